@@ -91,8 +91,9 @@ def judge(
             "verdict": "unclear",
             "reason": f"{first['reason']} But our inputs differ: {claim['differs']}.",
         }
-    if own_cohort and second["verdict"] == "no" and "differs" in claim:
-        second["reason"] += f" This is a verdict on our inputs: {claim['differs']}."
+    differs = claim.get("corrected_differs", claim.get("differs"))
+    if own_cohort and second["verdict"] == "no" and differs:
+        second["reason"] += f" This is a verdict on our inputs: {differs}."
     described = {key: claim[key] for key in ("claim", "where", "published")}
     return described | {
         "headline": claim.get("headline", False),

@@ -44,6 +44,12 @@ def test_other_inputs_soften_only_a_failure_to_reproduce():
     )
 
 
+def test_each_verdict_names_the_inputs_of_its_own_run():
+    row = judge(CLAIM | {"differs": "one table", "corrected_differs": "another"}, FAR, FAR, True)
+    assert "one table" in row["reproduced"]["reason"] and "one table" not in row["holds"]["reason"]
+    assert "another" in row["holds"]["reason"]
+
+
 def test_another_cohort_cannot_reproduce_but_can_test_the_conclusion():
     assert answers(NEAR, FAR, own_cohort=False) == ("untested", "no")
 

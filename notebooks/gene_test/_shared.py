@@ -46,6 +46,7 @@ PUBLISHED_GENES = list(dict.fromkeys(names.split()[0] for _, names in TWENTY.val
 PUBLISHED = pd.DataFrame(
     {
         "variance": [0.44, 0.10, 0.08, 0.05, 0.04, 0.04],
+        "cumulative": [0.44, 0.55, 0.62, 0.67, 0.71, 0.75],
         "LASSO adjusted_r2": [0.90, 0.78, 0.82, 0.89, 0.91, 0.85],
         "LASSO rmse": [0.13, 0.35, 0.28, 0.23, 0.19, 0.20],
         "ridge adjusted_r2": [0.85, 0.73, 0.76, 0.79, 0.88, 0.82],

@@ -107,3 +107,9 @@ claims:
     differs: *ratios
     reproduced: &agrees {measure: Share of high-or-low calls that agree with measurement, at_least: 0.9}
     holds: *agrees
+  early_detection:
+    claim: The test finds cancer early, by its mutations, and so lowers mortality.
+    where: Section 5
+    published: no figure given
+    reproduced: &saves {measure: Fall in mortality when the test is used, above: 0}
+    holds: *saves

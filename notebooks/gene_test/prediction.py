@@ -192,7 +192,7 @@ printed = pd.DataFrame(
     [
         (label[column], column, *name.split(), "published", value)
         for probe, column in six.items()
-        for name, value in paper.PUBLISHED.loc[probe].drop("variance").items()
+        for name, value in paper.PUBLISHED.loc[probe].drop(["variance", "cumulative"]).items()
     ],
     columns=["gene", "probe", "model", "metric", "protocol", "value"],
 )

@@ -156,7 +156,8 @@ page.say(
 # %% [markdown]
 # ## How well does the signature predict?
 #
-# The paper never scores its signature, so we do, over many random splits.
+# The paper credits its genes with predicting cancer early, but chose them to tell a poor outcome from a good one, and that is all these patients can test.
+# It never scores them, so we do, over many random splits.
 # **As published**, the probes are chosen on all patients, and only the last SVM is trained on the training part.
 # **Corrected**, every step is repeated on the training part alone.
 # We run both again with the outcomes **shuffled**, where there is nothing to find.

@@ -61,6 +61,7 @@ selection = paper.selection_steps(
 )
 ours = ev.fit(Pipeline(selection), patients.blocks["expression"], task).get_feature_names_out()
 found = paper.measured(patients, list(paper.TWENTY))
+six = paper.measured(patients, paper.SIX)
 probes = {"our probes": list(ours), "the paper's probes": list(dict.fromkeys(found.values()))}
 probes = {name: columns for name, columns in probes.items() if len(columns) >= 2}
 
@@ -72,7 +73,7 @@ for name, columns in probes.items():
     pca = reduce.fit(expression[columns])["pca"]
     representatives[name] = [columns[i] for i in pca.selected_]
     share = pca.explained_variance_ratio_
-    table = pd.DataFrame({"source": name, "component": np.arange(len(share)) + 1, "share": share})
+    table = pd.DataFrame({"source": name, "component": np.arange(len(share)) + 1, "share": share, "cumulative": share.cumsum()})
     tables.append(table.assign(gene=pd.Series(representatives[name]).map(patients.label_of)))
 printed = [paper.TWENTY[probe][0] for probe in paper.SIX]
 tables.append(
@@ -81,12 +82,12 @@ tables.append(
             "source": "published",
             "component": range(1, 7),
             "share": paper.PUBLISHED.variance.to_numpy(),
+            "cumulative": paper.PUBLISHED.cumulative.to_numpy(),
             "gene": printed,
         }
     )
 )
 scree = pd.concat(tables, ignore_index=True)
-scree["cumulative"] = scree.groupby("source").share.cumsum()
 page.table(
     "components",
     scree.dropna(subset="gene")[["source", "component", "gene", "share", "cumulative"]],
@@ -115,30 +116,34 @@ page.figure(
 
 
 # %%
-def explained_by_genes(block, split):
+def explained_by_genes(block, split, genes=None):
     train, test = (
         block.iloc[rows].fillna(block.iloc[split.train].mean())
         for rows in (split.train, split.test)
     )
-    genes = ComponentGenes(components).fit(train)
-    regression = LinearRegression().fit(genes.transform(train), train)
-    predicted = regression.predict(genes.transform(test))
+    genes = genes or block.columns[ComponentGenes(components).fit(train).selected_]
+    predicted = LinearRegression().fit(train[genes], train).predict(test[genes])
     return 1 - ((test - predicted) ** 2).sum().sum() / ((test - train.mean()) ** 2).sum().sum()
 
 
-by_genes = {
-    name: ev.resampled_interval(
-        [explained_by_genes(expression[columns], split) for split in splits],
-        ev.held_out_ratio(splits),
-    ).clipped(-np.inf, 1)
-    for name, columns in probes.items()
-}
+def in_new_patients(columns, genes=None):
+    shares = [explained_by_genes(expression[columns], s, genes) for s in splits]
+    return ev.resampled_interval(shares, ev.held_out_ratio(splits)).clipped(-np.inf, 1)
+
+
+by_genes = {name: in_new_patients(columns) for name, columns in probes.items()}
 
 # %% tags=["remove-input"]
 by_components = scree[scree.component <= components].groupby("source").cumulative.max()
 for name in probes:
     page.say(
         f"For {name}, the leading components hold {by_components[name]:.0%} of the variance. Their genes explain **{by_genes[name]:.0%}** in new patients."
+    )
+theirs = "the paper's probes"
+if theirs in probes and six:
+    page.say(
+        f"Those genes are picked afresh in each training part. Of the {len(six)} that the paper picked, our reading picks {len(set(six.values()) & set(representatives[theirs]))} on all patients.",
+        f"Kept fixed, the paper's own explain **{in_new_patients(probes[theirs], list(six.values())):.0%}** of its probes' variance in new patients.",
     )
 
 # %% [markdown]
@@ -148,7 +153,6 @@ for name in probes:
 # The paper's own Table 4 has correlations as large as 0.5.
 
 # %%
-six = paper.measured(patients, paper.SIX)
 values = expression[list(six.values())].set_axis(list(six), axis=1)
 values = values.fillna(values.mean())
 observed, published = values.corr(), paper.CORRELATIONS.loc[list(six), list(six)]
@@ -212,7 +216,6 @@ if page.own_cohort:
 # ## Verdicts
 
 # %% tags=["remove-input"]
-theirs = "the paper's probes"
 explained = (ev.Estimate.exact(by_components.get(theirs, np.nan)), by_genes.get(theirs))
 page.verdicts(
     **paper.if_measured(found, 20, six_explain=explained),

@@ -41,6 +41,7 @@ from sklearn.pipeline import Pipeline
 
 from bclit import evaluation as ev
 from bclit import plots
+from bclit.claims import Untested
 from bclit.page import Page
 from bclit.selection import ComponentGenes
 
@@ -238,7 +239,8 @@ page.say(
 # ## Verdicts
 
 # %% tags=["remove-input"]
-page.verdicts(**paper.if_measured(six, 6, replaces_measurement=agrees))
+no_trial = Untested("Every patient here already had a diagnosis, and expression is not mutation. It would take a screening trial.")
+page.verdicts(**paper.if_measured(six, 6, replaces_measurement=agrees), early_detection=(no_trial, no_trial))
 
 # %% [markdown] tags=["exercise"]
 # ## Exercises

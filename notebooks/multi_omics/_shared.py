@@ -240,6 +240,8 @@ class NineMeasures(ev.Survival):
             predictions = super().predict(model, train, test)
         else:
             predictions = pd.DataFrame({"risk": model.predict(test.X)})
+        if hasattr(model, "predict_time"):
+            predictions["predicted_time"] = model.predict_time(test.X)
         fitted = model.predict(train.X)
         predictions["called_long"] = predictions.risk <= self.cut(fitted, train.y)
         predictions["low_risk"] = predictions.risk <= np.median(fitted)

@@ -10,7 +10,7 @@
 # # Which blocks earn their place?
 #
 # The paper's reason for joining five kinds of data is that each adds something, the images above all.
-# It reports no model without them.
+# It also says that protein matters greatly and copy number very little, but it reports no model without any of them.
 # Here you will make that test, by taking each block away and by adding each to what the clinic knows.
 
 # %% tags=["parameters"]
@@ -149,11 +149,14 @@ page.figure(
 # Comparing two models split by split removes that, and gives each block's gain.
 
 # %% tags=["remove-input"]
+def gap(first, second, protocol, lacking):
+    if not {first, second} <= set(scores.model[scores.protocol == protocol]):
+        return Untested(f"This needs {lacking}.")
+    return results.difference((first, protocol), (second, protocol), judged_by[protocol])
+
+
 def gain_from(block, protocol):
-    group = patients if protocol == ev.AS_PUBLISHED else unselected
-    if block not in group.blocks or len(group.blocks) == 1:
-        return Untested(f"This needs a block named {block!r} and at least one other.")
-    return results.difference(("all blocks", protocol), (f"without {block}", protocol), judged_by[protocol])
+    return gap("all blocks", f"without {block}", protocol, f"a block named {block!r} and at least one other")
 
 
 gains = [
@@ -195,7 +198,8 @@ if all(isinstance(gain, ev.Estimate) for gain in images):
 # ## Verdicts
 
 # %% tags=["remove-input"]
-page.verdicts(images_add=images)
+protein = tuple(gap("protein alone", "copy_number alone", p, "blocks named 'protein' and 'copy_number'") for p in judged_by)
+page.verdicts(images_add=images, protein_over_copies=protein)
 
 # %% [markdown] tags=["exercise"]
 # ## Exercises

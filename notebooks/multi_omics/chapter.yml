@@ -44,7 +44,9 @@ claims:
       measure: Accuracy in new patients, counting both groups equally (a coin gets 50%)
       percent: true
       caveat: We rebuilt the measurements from public sources, so they are not exactly the paper's.
-    differs: &table we have Sun's feature table, and must guess how events were coded
+    <<: &inputs
+      differs: we have Sun's feature table, and must guess how events were coded
+      corrected_differs: our unselected blocks have far fewer genes and methylation sites than the paper's, and other image features
     reproduced: {measure: Accuracy, within: 0.05}
     # The row's sensitivity and specificity average 0.79. Plain accuracy would reward guessing.
     holds: {measure: Balanced accuracy, at_least: 0.74}
@@ -52,7 +54,7 @@ claims:
     claim: ELMBJ scores as in its row of Table 5, with an AUC of 0.83.
     where: Table 5
     published: 0.83
-    differs: *table
+    <<: *inputs
     reproduced: &row
       measure: Ours minus published, averaged over the row without its hazard ratio
       at_least: -0.05
@@ -62,49 +64,50 @@ claims:
     claim: ELMBJEN scores as in its row of Table 5, with an AUC of 0.835.
     where: Table 5
     published: 0.835
-    differs: *table
+    <<: *inputs
     reproduced: *row
     holds: {measure: AUC at the horizon, at_least: 0.785}
   elmcox:
     claim: ELMCox scores as in its row of Table 5, with an AUC of 0.84.
     where: Table 5
     published: 0.84
-    differs: *table
+    <<: *inputs
     reproduced: *row
     holds: {measure: AUC at the horizon, at_least: 0.79}
   elmcoxen:
     claim: ELMCoxEN scores as in its row of Table 5, with an AUC of 0.85.
     where: Table 5
     published: 0.85
-    differs: *table
+    <<: *inputs
     reproduced: *row
     holds: {measure: AUC at the horizon, at_least: 0.8}
   elmcoxboost:
     claim: ELMCoxBoost scores as in its row of Table 5, with an AUC of 0.84.
     where: Table 5
     published: 0.84
-    differs: *table
+    <<: *inputs
     reproduced: *row
     holds: {measure: AUC at the horizon, at_least: 0.79}
   elmboost:
     claim: ELMBoost scores as in its row of Table 5, with an AUC of 0.85.
     where: Table 5
     published: 0.85
-    differs: *table
+    <<: *inputs
     reproduced: *row
     holds: {measure: AUC at the horizon, at_least: 0.8}
   boost_is_best:
     claim: ELMBoost is the best of the six machines.
     where: Section 4.4
-    published: AUC 0.85
-    differs: *table
-    reproduced: {measure: Lead in AUC over the best of the other five, above: 0}
+    published: AUC 0.85, level with ELMCoxEN
+    <<: *inputs
+    # The paper's own table has a tie, to two decimals.
+    reproduced: {measure: Lead in AUC over the best of the other five, at_least: -0.005}
     holds: {measure: Lead in Uno's C over the best of the other five, above: 0}
   ensembles:
     claim: The two ensembles beat their single machines.
     where: Section 4.4
     published: 0.0075
-    differs: *table
+    <<: *inputs
     reproduced: {measure: Mean gain in AUC, above: 0}
     holds: {measure: Mean gain in Uno's C, above: 0}
   beat_baselines:
@@ -114,21 +117,21 @@ claims:
     headline:
       claim: The paper's models predict better than older methods.
       measure: Lead of its best model over the best older one, in AUC (the paper reports 0.05)
-    differs: *table
+    <<: *inputs
     reproduced: &five {measure: Lead of ELMBoost in AUC over the best baseline, at_least: 0.025}
     holds: *five
   concordance:
     claim: ELMBoost ranks survival times with a concordance of 0.64.
     where: Table 5
     published: 0.64
-    differs: *table
+    <<: *inputs
     reproduced: {measure: Harrell's C, within: 0.05}
     holds: {measure: Uno's C, at_least: 0.59}
   risk_groups:
     claim: ELMBoost's low-risk group has a twentieth of the hazard of its high-risk group.
     where: Table 5 and Figure 8
     published: 0.05
-    differs: *table
+    <<: *inputs
     reproduced: {measure: Hazard ratio, at_least: 0.025, at_most: 0.1}
     holds: {measure: Hazard ratio, at_most: 0.5}
   images_add:
@@ -138,6 +141,13 @@ claims:
     headline:
       claim: Microscope images add to what the molecular tests can tell.
       measure: Gain in the chance of rightly saying which of two women fares worse (C-index)
-    differs: *table
+    <<: *inputs
     reproduced: {measure: Gain in AUC from the images, above: 0}
     holds: {measure: Gain in Uno's C from the images, above: 0}
+  protein_over_copies:
+    claim: Protein has far more bearing on survival than copy number.
+    where: Section 3.4.1
+    published: no figure given
+    <<: *inputs
+    reproduced: {measure: "AUC, protein alone minus copy number alone", above: 0}
+    holds: {measure: "Uno's C, protein alone minus copy number alone", above: 0}

@@ -83,10 +83,11 @@ def steps_for(block, censored):
 # %% [markdown]
 # The paper leaves some things open, and each of our readings but the last is a parameter.
 #
-# - It filters at $p < 0.5$, which half of all useless genes would pass. We follow it; set `max_p` to 0.05 if you think that a misprint.
+# - It removes “10% missing values”, which we take to mean the features with over `max_missing` of their values missing.
+# - It filters genes by a test that it does not name, at $p < 0.5$, which half of all useless genes would pass. We use a t-test at that level; set `max_p` to 0.05 if you think that a misprint.
 # - It gives both 130 and 196 image features. We keep 130, as the shared table does; `features` can say 196.
 # - It codes expression by its sign, with zero as baseline, but does not say what zero is. We take everything within `baseline_width` standard deviations of the median.
-# - It does not scale the image features, or say how they were cut down. We leave those of the shared table as they are. Unselected ones come in wildly different units, so we treat them like protein.
+# - It does not scale the image features, or give the rule by which 1,991 were cut down. We leave those of the shared table as they are. Unselected ones come in wildly different units, so we treat them like protein.
 #
 # Filtering and ranking need a label, which `AtHorizon` makes from follow-up.
 # As published, the censored count as short survivors; corrected, {term}`censoring weights` stand in for them.

@@ -67,6 +67,10 @@ recipe = paper.Recipe(horizon, max_missing, clusters, max_p, baseline_width, fea
 # - **ELMCox** is a {term}`Cox model` on the hidden units, with an elastic-net penalty.
 # - **ELMBJEN** and **ELMCoxEN** average many such machines, each given a bootstrap sample of patients and a few of the features.
 # - **ELMCoxBoost** and **ELMBoost** build a Cox model in small steps, changing one weight at a time.
+#
+# The paper sets an *alpha* of 0.5 for four machines, and 0 for ELMCoxEN.
+# We read it as the lasso's share of the penalty, so it is ELMCox's `l1_ratio`, and ELMCoxEN is pure ridge.
+# Our ELMBJ and boosters have no such share, and it does not reach them.
 
 # %%
 layer = {"kernel": kernel, "standardise": standardise, "random_state": seed}
@@ -105,6 +109,7 @@ def rivals(censored):
 # ## The experiment
 #
 # Each model takes its features from the steps of {doc}`/notebooks/multi_omics/preparation`.
+# The shared table was selected and coded before we got it, so there only filling and scaling are left, and `max_p`, `baseline_width` and `features` act on the corrected run alone.
 # All but the forest choose their penalty or number of steps within the training patients, by {term}`cross-validation` or {term}`out of bag`.
 # The paper says only that a tenth of them served for validation; `folds` set to 10 comes nearest to that.
 #
@@ -141,7 +146,7 @@ order = [*paper.MACHINES, *paper.BASELINES, ev.CLINICAL_ONLY, ev.TRIVIAL]
 scores = scores.sort_values("model", key=lambda names: names.map(order.index), kind="stable")
 titles = plots.METRIC_NAMES | {"hazard_ratio": "Hazard ratio", "aupr": "AUPR"}
 captions = {
-    "published": "Table 5 as the paper prints it. The rows from Weibull down are quoted there from Sun and others. Precision is the share of those called long survivors who are, AUPR the area under the precision-recall curve, and MCC the correlation between prediction and truth.",
+    "published": "Table 5 as the paper prints it. The rows from Weibull down are quoted there from Sun and others; Weibull is our reading of its SurvReg, and the forest is its RSF. Precision is the share of those called long survivors who are, AUPR the area under the precision-recall curve, and MCC the correlation between prediction and truth.",
     ev.AS_PUBLISHED: f"Table 5 as published: means over {repeats} splits of {patients.name}, with the paper's label.",
     ev.CORRECTED: f"Table 5 corrected: means over {repeats} splits of {unselected.name}, with true status and censoring weights. Long survival may now be the larger class, which raises precision and AUPR for every model, even the trivial one.",
 }
@@ -184,6 +189,18 @@ for protocol, run in boost.items():
         f"**{protocol.capitalize()}**, ELMBoost has an AUC of **{results.estimate(run, 'auc'):.2f}** and an accuracy of {results.estimate(run, 'accuracy'):.0%}.",
         f"Always naming the larger class has an accuracy of {results.estimate((ev.TRIVIAL, protocol), 'accuracy').value:.0%}.",
     )
+
+# %% [markdown]
+# The paper also lists how far ELMBoost is ahead of GPMKL on each measure.
+
+# %% tags=["remove-input"]
+ahead = []
+for measure in ("accuracy", "sensitivity", "precision", "auc", "aupr", "mcc", "harrell_c"):
+    printed = paper.TABLE_5[measure]
+    leads = {"published": ev.Estimate.exact(printed["ELMBoost"] - printed["GPMKL"])}
+    leads |= {p: results.difference(run, ("GPMKL", p), measure) for p, run in boost.items()}
+    ahead += [{"measure": titles[measure], "protocol": p} | vars(lead) for p, lead in leads.items()]
+page.table("against_gpmkl", pd.DataFrame(ahead), "ELMBoost's score minus GPMKL's, split by split, with 95% intervals; compare the paper's Section 4.4.", across="protocol")
 
 # %% [markdown]
 # ## ROC curves
@@ -317,6 +334,21 @@ for (protocol, run), group in zip(boost.items(), (patients, unselected), strict=
         groups,
         f"Kaplan-Meier curves of ELMBoost's risk groups, {protocol}, with 95% bands. The further apart, the better. Over the splits, the hazard ratio is {paper.hazard_ratio(results, run):.2f}.",
         alt=f"Survival curves of the low-risk and high-risk groups, {protocol}.",
+    )
+
+# %% [markdown]
+# ## Predicted times
+#
+# The paper says that ELMBJ and its ensemble give correct survival times, and not merely risks, but it shows none.
+# A censored patient can prove a prediction too short, but never too long, so we count only the errors that are certain.
+
+# %% tags=["remove-input"]
+for model in ("ELMBJ", "ELMBJEN"):
+    tested = results.pooled(model)
+    ratio, seen = tested.time / tested.predicted_time, tested.event.astype(bool)
+    page.say(
+        f"Corrected, {model}'s median prediction is {tested.predicted_time.median():.1f} years, and {(ratio >= 1).mean():.0%} of test patients were followed for as long as theirs.",
+        f"**{((ratio > 2) | (seen & (ratio < 0.5))).mean():.0%}** of its predictions are known to be out by over a factor of two, and {(seen & ratio.between(0.5, 2)).mean():.0%} to be within it; follow-up cannot tell for the rest.",
     )
 
 # %% [markdown]

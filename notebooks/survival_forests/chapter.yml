@@ -44,8 +44,8 @@ claims:
     holds: *best
   best_on_both:
     claim: The random forest is the most accurate of five classifiers on both together.
-    where: Table 2
-    published: first of five
+    where: Table 2 and Section 8
+    published: first of five (Section 3.1 puts the SVM beside it)
     reproduced: *best
     holds: *best
   brier_score:
@@ -71,8 +71,8 @@ claims:
     claim: Concordance puts the survival forest first, the conditional forest second and Cox last.
     where: Figure 1
     published: in that order
-    reproduced: &order {measure: Smaller of the two gaps in Uno's C, above: 0}
-    holds: *order
+    reproduced: {measure: Smaller of the two gaps in Harrell's C, above: 0}
+    holds: {measure: Smaller of the two gaps in Uno's C, above: 0}
   grade_leads:
     claim: Grade has the greatest permutation importance.
     where: Table 5

@@ -175,6 +175,11 @@ gains = pd.DataFrame(
 )
 page.table("forest_gain", gains, "The forest's accuracy minus that of always answering with the larger class.", across="protocol", digits=3)
 page.say(f"The forest is clearly ahead of the trivial answer in **{(gains.low > 0).sum()} of these {len(gains)}** comparisons.")
+places = accuracy[(accuracy.protocol == ev.AS_PUBLISHED) & (accuracy.model != ev.TRIVIAL)].sort_values("value", ascending=False)
+page.say(
+    "The paper puts LDA last on clinical variables and on both, and the tree last on genes. As published, our order is",
+    "; ".join(f"{', '.join(places.model[places.features == name])} ({name})" for name in features) + ".",
+)
 
 # %% [markdown]
 # When most patients survive, a classifier can be accurate by hardly ever predicting a death.
@@ -259,20 +264,28 @@ fitted = {
 # %% tags=["remove-input"]
 names = {"clinical": list(clinical), "genes": [paper.symbol_of(patients, column) for column in expression]}
 names["both"] = names["clinical"] + names["genes"]
-rows = []
+rows, credited = [], {}
 for (name, model), pipeline in fitted.items():
     X, last = features[name], pipeline[-1]
     if model == "SVM":
         last = SVC(kernel="linear", C=penalty_c).fit(pipeline[:-1].transform(X), last_seen.target)
     merit = np.abs(last.coef_[0]) if hasattr(last, "coef_") else last.feature_importances_
-    top = [names[name][i] for i in np.argsort(-merit, kind="stable")[:5] if merit[i] > 0]
-    rows.append((name, model, ", ".join(top) or None, np.mean(pipeline.predict(X) == last_seen.target)))
+    top = [names[name][i] for i in np.argsort(-merit, kind="stable")[:40] if merit[i] > 0]
+    if name == "genes":
+        credited[model] = [gene for gene in paper.FOREST_GENES if gene in top]
+    rows.append((name, model, ", ".join(top[:5]) or None, np.mean(pipeline.predict(X) == last_seen.target)))
 favoured = pd.DataFrame(rows, columns=["features", "model", "five leading features", "accuracy on its training patients"])
 page.table(
     "favoured_features",
     favoured,
     "What each classifier leans on; a probe with no gene symbol appears under its own name. The last column is the other reading of the paper's Table 2. It measures memory, and a flexible model can come near 1 whatever the data.",
 )
+if measured := [gene for gene in paper.FOREST_GENES if gene in names["genes"]]:
+    page.say(
+        f"The paper says that the forest alone picks out six genes, of which this cohort measures {', '.join(measured)}.",
+        "Among its top 40 genes,",
+        "; ".join(f"the {model} classifier has {', '.join(genes) or 'none'}" for model, genes in credited.items()) + ".",
+    )
 
 # %% [markdown]
 # ## Verdicts

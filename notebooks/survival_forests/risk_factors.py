@@ -135,14 +135,17 @@ page.say(
 #
 # The paper mentions two remedies for such biases: growing trees on subsamples in place of bootstrap samples, and *conditional* importance, which shuffles a variable only among patients who are alike in its correlates.
 # A third is the conditional inference forest of the previous page, which gives each variable one chance at each split.
+# The paper ranks under both of its split rules, so we add the approximate one too.
 
 # %%
 subsampled = clone(forest).set_params(bootstrap=False, max_samples=0.632)
+approximate = clone(forest).set_params(split_rule="approximate")
 unbiased = ConditionalInferenceForest(
     ranking_trees, min_samples_leaf=min(7, min_node), **usual
 )
 variants = {
     "bootstrap": importance,
+    "approximate rule": approximate.fit(complete, y).permutation_importance(),
     "subsample": subsampled.fit(complete, y).permutation_importance(),
     "conditional importance": forest.permutation_importance(
         conditional=True, threshold=correlated
@@ -158,12 +161,12 @@ page.figure(
     "importance_variants",
     plots.intervals(kinds, "variable", "Rise in out-of-bag error (1 − C)", hue="kind", reference=cut),
     kinds,
-    "Four kinds of importance on all patients. These 95% intervals cover only the randomness of the trees. A variable that shrinks under conditional importance was borrowing from its correlates.",
-    alt="Four kinds of permutation importance for each clinical variable.",
+    "Five kinds of importance on all patients. These 95% intervals cover only the randomness of the trees. A variable that shrinks under conditional importance was borrowing from its correlates.",
+    alt="Five kinds of permutation importance for each clinical variable.",
 )
 page.say(
     f"First place goes to {', '.join(f'**{table.importance.idxmax()}** ({name})' for name, table in variants.items())}.",
-    f"In the conditional forest the least minimal depth belongs to **{unbiased.minimal_depth()['depth'].idxmin()}**.",
+    f"The least minimal depth belongs to **{approximate.minimal_depth()['depth'].idxmin()}** under the approximate rule, and to **{unbiased.minimal_depth()['depth'].idxmin()}** in the conditional forest.",
 )
 
 # %% [markdown]

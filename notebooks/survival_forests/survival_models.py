@@ -32,7 +32,9 @@ test_type: str = "univariate"  # How that p-value is adjusted (one of: univariat
 # %% tags=["hide-input"]
 import numpy as np
 import pandas as pd
+from scipy.stats import chi2
 from sklearn.pipeline import Pipeline
+from sksurv.nonparametric import nelson_aalen_estimator
 
 from bclit import evaluation as ev
 from bclit import plots
@@ -72,7 +74,6 @@ drifting = ratios.index[ratios["p, constant over time"] < 0.05 / len(ratios)]
 page.say(
     f"The interval excludes 1 for **{'; '.join(clear) or 'no variable'}**.",
     f"Allowing for {len(ratios)} tests, the ratio clearly changes with time for **{'; '.join(drifting) or 'no variable'}**.",
-    "The paper's closing section calls grade significant in one place, and age alone in another.",
 )
 
 # %% [markdown]
@@ -107,6 +108,19 @@ models = {
     name: Pipeline([("impute", paper.imputer()), ("model", estimator)])
     for name, estimator in estimators.items()
 }
+
+# %% [markdown]
+# The paper's closing section calls grade significant, by Cox regression and by the conditional forest, and a sentence later calls age alone so.
+# A forest gives no p-values, but the test at the root of its trees does: it correlates each variable with the patients' log-rank scores.
+
+# %%
+steps, hazard = nelson_aalen_estimator(y["event"], y["time"])
+log_rank = pd.Series(y["event"] - hazard[steps.searchsorted(y["time"])], clinical.index)
+statistic = (len(y) - 1) * paper.filled(clinical).corrwith(log_rank) ** 2
+significant = clinical.columns[chi2.sf(statistic, 1) < 0.05 / clinical.shape[1]]
+
+# %% tags=["remove-input"]
+page.say(f"Taken one at a time, and allowing for {clinical.shape[1]} tests, that test finds **{'; '.join(significant) or 'no variable'}**.")
 
 # %% [markdown]
 # ## Scoring a curve
@@ -195,7 +209,7 @@ page.figure(
 )
 errors = brier.pivot_table("value", "years", "model", sort=False).sort_index()
 errors.insert(0, "at risk", [(y["time"] >= time).sum() for time in task.times])
-page.table("brier_table", errors.rename(index="{:.3g}".format), "The same errors as numbers; compare the paper's Table 4.", digits=3)
+page.table("brier_table", errors.rename(index="{:.3g}".format), "The same errors as numbers; compare the paper's Table 4. That starts from 201 patients at risk, and so from only a part of its 272, and its errors fall again late in follow-up.", digits=3)
 lowest = errors[[forest, "conditional forest", "Cox"]].idxmin(axis=1)
 page.say(f"Of the paper's three models, the survival forest has the lowest error at **{(lowest == forest).sum()} of the {len(lowest)}** times.")
 
@@ -222,6 +236,7 @@ page.figure(
 # %% [markdown]
 # {term}`Concordance` asks only whether patients are put in the right order.
 # The paper's Figure 1 has the survival forest far ahead, and does not say on which patients it was scored.
+# It defines Harrell's C, which judges our as-published run; to follow concordance over time we use Uno's, which allows for censoring.
 # We score both readings: on new patients, and on the patients to whom each model was fitted.
 
 # %% tags=["remove-input"]
@@ -278,10 +293,10 @@ page.figure(
 
 # %% tags=["remove-input"]
 lowest_brier, order = [], []
-for protocol in (ev.AS_PUBLISHED, ev.CORRECTED):
+for protocol, concordance in ((ev.AS_PUBLISHED, "harrell_c"), (ev.CORRECTED, "uno_c")):
     first, second, third = ((name, protocol) for name in (forest, "conditional forest", "Cox"))
     lowest_brier.append(results.lead(first, [second, third], "ibs"))
-    order.append(paper.least([results.difference(a, b, "uno_c", 2) for a, b in ((first, second), (second, third))]))
+    order.append(paper.least([results.difference(a, b, concordance, 2) for a, b in ((first, second), (second, third))]))
 page.verdicts(
     brier_score=(results.estimate((forest, ev.AS_PUBLISHED), "ibs"), gain),
     lowest_brier=tuple(lowest_brier),

@@ -28,6 +28,8 @@ PUBLISHED_GENES = [
     *("FGF16", "ASAP1", "FBXO41", "FOSB", "VAMP4", "ARFGAP2"),
     *("BLP", "CT47A1", "PRPS1", "ICOSLG", "ARPC3", "ZFP91"),
 ]
+# The node at which the paper finds a gene higher (1) or lower (-1) in the node's own class.
+DIRECTIONS = {"FGF16": (0, 1), "UPF3B": (0, -1), "ASAP1": (1, -1), "VAMP4": (2, -1), "BLP": (2, 1)}
 ARMS = {"S": "mastectomy alone", "R": "radiotherapy", "H": "hormone therapy"}
 
 FOREST, TREE = "random forest", "hierarchy"
@@ -449,6 +451,26 @@ def interaction_p_values(
         total = terms.sum(axis=1, keepdims=True)
         statistics.append(total @ np.linalg.inv(terms.mT @ terms + steady[2:, 2:]) @ total.mT)
     return stats.chi2.sf(np.concatenate(statistics).ravel(), arms.shape[1] - 1)
+
+
+def directions_agree(study: SimpleNamespace, view: SimpleNamespace) -> ev.Estimate | Untested:
+    """The share of ``DIRECTIONS`` that the difference of class means follows."""
+    found = study.patients.find_genes(list(DIRECTIONS))
+    if len(found) < 3:
+        return Untested(f"This cohort measures {len(found)} of the five genes.")
+    if study.order != ORDER:
+        return Untested("These are not the paper's classes in the paper's order.")
+    genes = study.patients.blocks["expression"][list(found.values())]
+    values, everyone = genes.fillna(genes.mean()).to_numpy().T, np.arange(len(genes))
+    contrasts = []
+    for node, sign in map(DIRECTIONS.get, found):
+        task = task_of(view, node)
+        own, rest = (task.weights(everyone) * (task.target == side) for side in (1, 0))
+        contrasts.append(sign * (own / own.sum() - rest / rest.sum()))
+    terms = np.array(contrasts) * (values - values.mean(axis=1, keepdims=True))
+    return ev.bootstrap(
+        lambda rows: np.mean(terms[:, rows].sum(axis=1) > 0), len(genes), seed=view.seed
+    )
 
 
 def fit_nodes(node: Pipeline, view: SimpleNamespace) -> list[Pipeline]:

@@ -233,7 +233,8 @@ in_training = [len(wanted & set(np.concatenate(kept))) for kept in zip(*lists, s
 evidence = ev.Estimate.exact(on_all), paper.interval(in_training, study.splits, counts=True).clipped(0, 12)
 if len(named) < 9:
     evidence = (Untested(f"This cohort measures {len(named)} of the twelve genes."),) * 2
-page.verdicts(twelve_biomarkers=evidence)
+directions = tuple(paper.directions_agree(study, classes) for classes in (study.published, study.corrected))
+page.verdicts(twelve_biomarkers=evidence, directions=directions)
 
 # %% [markdown] tags=["exercise"]
 # ## Exercises

@@ -123,6 +123,12 @@ claims:
     published: 12
     reproduced: {measure: Named genes among those selected, at_least: 9}
     holds: {measure: Named genes among those selected in a training set, at_least: 6}
+  directions:
+    claim: FGF16 is high and UPF3B low in DH, ASAP1 is low in DR, and VAMP4 is low and BLP high in LH.
+    where: Biological Insight
+    published: 5 genes
+    reproduced: &all {measure: Share of the measured genes that differ in that direction, at_least: 1}
+    holds: *all
   guides_treatment:
     claim: The genes can guide the choice of treatment.
     where: Conclusion

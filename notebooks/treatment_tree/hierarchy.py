@@ -140,6 +140,7 @@ page.say(
 #
 # **As published**, everything before the forest sees all the patients.
 # **Corrected**, every step sees only the training folds, only real patients are tested, and the classes are the corrected ones of the previous page.
+# The paper speaks of each patient being classified nine times and voted on; we test her once a round, since the other nine models were trained on her.
 # A small class is missing from many folds, so every score here is computed from the pooled predictions of all folds.
 
 # %%
@@ -197,7 +198,7 @@ page.figure(
     "tree",
     figure,
     tree,
-    f"The hierarchy under {folds}-fold cross-validation; compare the paper's Figure 2. Majority is the accuracy of always giving real patients the commoner answer, and sensitivity is the share of the node's own class that is found. Counts are for one round of folds, and include any invented patients that were tested; among those evened-out classes, guessing scores 50%.",
+    f"The hierarchy under {folds}-fold cross-validation; compare the paper's Figure 2. Majority is the accuracy of always giving real patients the commoner answer, and sensitivity is the share of the node's own class that is found, which the paper calls specificity. Counts are for one round of folds, and include any invented patients that were tested; among those evened-out classes, guessing scores 50%.",
     alt="A chain of nodes, each with its scores as published and corrected, and an arrow to the class that leaves there.",
 )
 accuracy = [paper.score(r.predictions, splits, balanced=False) for r in results[ev.AS_PUBLISHED]]
@@ -295,7 +296,7 @@ by_classifier = comparison({name: name for name in [paper.FOREST, *classifiers]}
 show(
     "classifiers",
     by_classifier,
-    "Five classifiers on the same genes; compare the paper's Table 4. A flexible classifier gains most when test rows lie between training rows, so see whether the ranking on the left survives on the right.",
+    "Five classifiers on the same genes; compare the paper's Table 4, whose runners-up are naive Bayes at the first three nodes (99.5%, 96.3% and 92.4%), then the radial SVM (79.1%) and the linear SVM (77.1%). A flexible classifier gains most when test rows lie between training rows, so see whether the ranking on the left survives on the right.",
 )
 ways = {"smote": "SMOTE", "oversample": "random over-sampling"}
 show(
