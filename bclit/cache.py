@@ -1,5 +1,6 @@
 """Work kept on disk between runs, keyed so that changed code never returns an old result."""
 
+import contextlib
 import functools
 import hashlib
 import inspect
@@ -52,16 +53,26 @@ def cached(function: Callable[P, T]) -> Callable[P, T]:
         call.apply_defaults()
         code = (code_digest(), source)
         folder = Path(os.environ.get("BCLIT_WORK") or cache_dir() / "work")
-        folder.mkdir(parents=True, exist_ok=True)
         entry = folder / f"{function.__name__}-{joblib.hash((code, call.arguments))}.pickle"
-        with FileLock(entry.with_suffix(".lock")):
-            stored = read_checked(entry)
-            if stored is None:
-                stored = pickle.dumps(function(*args, **kwargs))
-                write_checked(entry, stored)
-        return pickle.loads(stored)
+        return stored_at(entry, lambda: function(*args, **kwargs))
 
     return wrapper
+
+
+def stored_at(entry: Path, compute: Callable[[], T]) -> T:
+    """What ``entry`` holds, or else what ``compute`` returns, which is then kept there.
+
+    A cache that cannot be written, on a full or read-only disk, costs only time.
+    """
+    with contextlib.ExitStack() as lock:
+        with contextlib.suppress(OSError):
+            entry.parent.mkdir(parents=True, exist_ok=True)
+            lock.enter_context(FileLock(entry.with_suffix(".lock")))
+        if not (stored := read_checked(entry)):
+            stored = pickle.dumps(compute(), protocol=5)
+            with contextlib.suppress(OSError):
+                write_checked(entry, stored)
+    return pickle.loads(stored)
 
 
 def write_checked(entry: Path, content: bytes) -> None:

@@ -16,3 +16,9 @@ def test_work_is_done_once_for_each_argument_and_again_after_damage(tmp_path, mo
         entry.write_bytes(entry.read_bytes()[:-2] + b"x.")
     assert power(3) == 9
     assert calls == [3, 4, 3]
+
+
+def test_a_cache_that_cannot_be_written_costs_only_time(tmp_path, monkeypatch):
+    (tmp_path / "file").touch()
+    monkeypatch.setenv("BCLIT_WORK", str(tmp_path / "file" / "work"))
+    assert cached(lambda x: x + 1)(2) == 3

@@ -13,6 +13,7 @@ from bclit.cache import cache_dir
 from bclit.chapters import Chapter
 from bclit.errors import BclitError
 from bclit.publishing import ledger, output
+from bclit.publishing.disk import explained_if_full
 from bclit.publishing.execution import execute_all
 from bclit.publishing.inputs import Inputs, parameters_of, versions
 from bclit.publishing.rendering import render
@@ -23,6 +24,12 @@ RESULTS_FORMAT = 1
 
 def build(request: Request, out: Path, fresh: bool = False, spark: str | None = None) -> Path:
     """Build into ``out`` and return the front page. On any failure the previous site stays."""
+    with explained_if_full(out):
+        _build(request, out, fresh, spark)
+    return out / "html" / "index.html"
+
+
+def _build(request: Request, out: Path, fresh: bool, spark: str | None) -> None:
     environment = {}
     if spark:
         from bclit.evaluation.spark import check
@@ -67,7 +74,6 @@ def build(request: Request, out: Path, fresh: bool = False, spark: str | None = 
             output.publish(stage, out, work)
         finally:
             shutil.rmtree(stage, ignore_errors=True)
-    return out / "html" / "index.html"
 
 
 def _assemble(

@@ -9,8 +9,9 @@ import re
 import signal
 import sys
 import tempfile
+import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass
 from pathlib import Path
@@ -68,31 +69,52 @@ def execute_all(
     workers = int(os.environ.get("BCLIT_JOBS") or joblib.cpu_count())
     if "BCLIT_SPARK" in environment:
         workers = 1  # Each notebook takes the whole cluster in turn.
-    kernels = _Kernels()
+    kernels, queue = _Kernels(), _Queue({key: distinct[key] for key in waiting})
 
-    def work(key: str) -> NotebookNode:
-        # While other notebooks queue, they keep the cores busy; the last few may spread out.
-        spread = workers if key in waiting[-workers:] else 1
-        notebook = _execute(
-            distinct[key], kernels.manager(environment | {"BCLIT_JOBS": str(spread)})
-        )
+    def work() -> str:
+        with queue.take() as (key, left):
+            # While other notebooks queue, they keep the cores busy; the last few may spread out.
+            spread = {"BCLIT_JOBS": str(workers if left < workers else 1)}
+            notebook = _execute(distinct[key], kernels.manager(environment | spread))
         for warning in _take_warnings(notebook):
             tell(f"{distinct[key].name} warned: {warning}")
         done[key] = nbformat.writes(notebook).encode()
         write_checked(store / key, done[key])
-        return notebook
+        return f"{distinct[key].name} ({notebook.metadata.bclit.seconds:.0f} s)"
 
     with tempfile.TemporaryDirectory() as kernels.sockets, ThreadPoolExecutor(workers) as pool:
-        futures = {pool.submit(work, key): distinct[key] for key in waiting}
+        futures = [pool.submit(work) for _ in waiting]
         try:
             for count, future in enumerate(as_completed(futures), start=1):
-                seconds = future.result().metadata.bclit.seconds
-                tell(f"[{count}/{len(waiting)}] {futures[future].name} ({seconds:.0f} s)")
+                tell(f"[{count}/{len(waiting)}] {future.result()}")
         except BaseException:
             pool.shutdown(wait=False, cancel_futures=True)
             kernels.kill()
             raise
     return [nbformat.reads(done[key].decode(), as_version=4) for key in keys]
+
+
+class _Queue:
+    """Hands out notebooks so that those running together come from different chapters.
+
+    Two of one chapter often need the same cached work, and one would sit idle waiting for it.
+    """
+
+    def __init__(self, jobs: dict[str, Job]) -> None:
+        self.waiting = {key: job.source.parent for key, job in jobs.items()}
+        self.running: list[Path] = []
+        self.lock = threading.Lock()
+
+    @contextlib.contextmanager
+    def take(self) -> Iterator[tuple[str, int]]:
+        """The key of the next notebook, and how many are left after it."""
+        with self.lock:
+            key = min(self.waiting, key=lambda key: self.running.count(self.waiting[key]))
+            chapter, left = self.waiting.pop(key), len(self.waiting)
+            self.running.append(chapter)
+        yield key, left
+        with self.lock:
+            self.running.remove(chapter)
 
 
 class _Kernels:
@@ -148,7 +170,7 @@ def _execute(job: Job, manager: type[AsyncKernelManager]) -> NotebookNode:
             start_timeout=300,
         )
     except papermill.PapermillExecutionError as error:
-        if error.ename in ("BclitError", "DataUnavailableError"):
+        if error.ename in ("BclitError", "DataUnavailableError", "OSError"):
             raise BclitError(f"{job.name} stopped: {error.evalue}") from None
         print(strip_escape_sequences("\n".join(error.traceback)), file=sys.stderr)
         cause = f"{error.ename}: {error.evalue}"

@@ -9,6 +9,7 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import jupytext
 import pytest
@@ -17,6 +18,7 @@ import bclit
 from bclit.chapters import ROOT
 from bclit.errors import BclitError
 from bclit.publishing import output
+from bclit.publishing.disk import explained_if_full
 
 pytestmark = pytest.mark.xdist_group("toy book")
 
@@ -29,7 +31,7 @@ cohort: str = "auto"  # Whom to study
 note: str = ""  # What to do or say
 
 # %%
-import pathlib, time
+import errno, os, pathlib, time
 from bclit.evaluation import Estimate
 from bclit.page import Page
 
@@ -40,6 +42,8 @@ with open("executions", "a") as log:
 if note == "hang":
     pathlib.Path("hanging").touch()
     time.sleep(100)
+if note == "fill":
+    raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 page.say(note, str(1 / (note != "fail")))
 page.table("ages", patients.clinical[["age"]].describe(), "Ages.")
 page.verdicts(many=(Estimate.exact(len(patients)),) * 2)
@@ -138,6 +142,29 @@ def test_failures_name_their_cause_and_leave_the_site_whole(book):
     assert "book/index.md" in said and "nowhere" in said
     assert book.published() == before
     assert book.executions == 2  # The unchanged notebook was reused.
+
+
+def test_a_full_disk_is_named_and_leaves_the_site_whole(book):
+    before = book.published()
+    said = book.build("-p", "note", "fill", status=1)
+    assert "A disk is full" in said and "Traceback" not in said
+    assert book.published() == before
+
+
+@pytest.mark.parametrize(
+    ("free", "error", "words"),
+    [
+        (0, RuntimeError("Kernel died"), "A disk is full"),
+        (0, BclitError("No such gene."), "No such gene"),
+        (10**9, RuntimeError("Kernel died"), "Kernel died"),
+    ],
+)
+def test_a_full_disk_is_blamed_only_for_what_nothing_else_explains(
+    tmp_path, monkeypatch, free, error, words
+):
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=free))
+    with pytest.raises(Exception, match=words), explained_if_full(tmp_path):
+        raise error
 
 
 @pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGKILL])
