@@ -1,0 +1,34 @@
+"""A full disk stops kernels and Sphinx in many obscure ways. Here they all get one message."""
+
+import contextlib
+import errno
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from bclit.cache import cache_dir
+from bclit.errors import BclitError
+
+_NO_ROOM = (os.strerror(errno.ENOSPC), os.strerror(errno.EDQUOT))
+_NEARLY_NOTHING = 1_000_000
+
+
+@contextlib.contextmanager
+def explained_if_full(out: Path) -> Iterator[None]:
+    """Replace a failure that comes of a full disk with one that names the folder."""
+    try:
+        yield
+    except Exception as error:
+        used = (out, cache_dir(), Path(tempfile.gettempdir()), Path.home())
+        free = {folder: shutil.disk_usage(folder).free for folder in used if folder.exists()}
+        fullest = min(free, key=free.__getitem__)
+        # A kernel that cannot start gives no cause at all.
+        unexplained = not isinstance(error, BclitError) and free[fullest] < _NEARLY_NOTHING
+        if not (unexplained or any(words in str(error) for words in _NO_ROOM)):
+            raise
+        raise BclitError(
+            f"A disk is full, probably the one that holds {fullest}. Earlier output is untouched. "
+            "Make room and build again; the notebooks that finished will be reused."
+        ) from error
