@@ -3,8 +3,6 @@
 import textwrap
 from typing import Any
 
-import numpy as np
-
 from bclit.cohorts.cohort import Cohort
 
 
@@ -17,9 +15,12 @@ def describe(cohort: Cohort) -> dict[str, Any]:
     summary: dict[str, Any] = {"name": cohort.name, "title": cohort.title, "patients": len(cohort)}
     summary |= dict.fromkeys(["endpoint", "events", "survival_5y", "median_follow_up"])
     if cohort.has_follow_up:
+        # Imported here, since it takes longer than loading a cohort.
+        from sksurv.nonparametric import kaplan_meier_estimator
+
         time, event = cohort.y["time"], cohort.y["event"]
-        times, survival = _kaplan_meier(time, event)
-        half_followed = times[_kaplan_meier(time, ~event)[1] <= 0.5]
+        times, survival = kaplan_meier_estimator(event, time)
+        half_followed = times[kaplan_meier_estimator(~event, time)[1] <= 0.5]
         summary |= {"endpoint": cohort.endpoint, "events": int(event.sum())}
         if times[-1] >= 5 or survival[-1] == 0:
             summary["survival_5y"] = float(survival[times <= 5].min(initial=1))
@@ -74,10 +75,3 @@ def describe_text(cohort: Cohort) -> str:
 
 def _counts(counts: dict[str, int]) -> str:
     return "; ".join(f"{name}: {count:,}" for name, count in counts.items())
-
-
-def _kaplan_meier(time: np.ndarray, event: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Written out because importing a survival library takes longer than loading a cohort."""
-    times, position, leaving = np.unique(time, return_inverse=True, return_counts=True)
-    at_risk = leaving[::-1].cumsum()[::-1]
-    return times, np.cumprod(1 - np.bincount(position, weights=event) / at_risk)

@@ -5,7 +5,7 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
-from sksurv.nonparametric import kaplan_meier_estimator
+from lifelines import KaplanMeierFitter
 
 from bclit import cohorts
 from bclit.cohorts import describe, load, overlap
@@ -174,10 +174,12 @@ def test_take_by_mask_position_or_identifier():
         assert part.excluded == {"a test": 2980}
 
 
-def test_five_year_survival_matches_scikit_survival():
+def test_survival_and_follow_up_match_lifelines():
     cohort = load("gbsg2").take(range(60))
-    times, survival = kaplan_meier_estimator(cohort.y["event"], cohort.y["time"])
-    assert describe(cohort)["survival_5y"] == pytest.approx(survival[times <= 5][-1])
+    time, event, summary = cohort.y["time"], cohort.y["event"], describe(cohort)
+    assert summary["survival_5y"] == pytest.approx(KaplanMeierFitter().fit(time, event).predict(5))
+    censoring = KaplanMeierFitter().fit(time, ~event)
+    assert summary["median_follow_up"] == pytest.approx(censoring.median_survival_time_)
     short = cohort.take(cohort.y["time"] < 3.5)
     assert describe(short.take(~short.y["event"]))["survival_5y"] is None
 
