@@ -45,7 +45,8 @@ def assemble(
 
     def align(table: pd.DataFrame) -> pd.DataFrame:
         table = table.reindex(patients).set_axis(patients.astype(str).rename("patient"))
-        return table.set_axis(pd.Index([str(column) for column in table], dtype=object), axis=1)
+        table.columns = pd.Index([str(column) for column in table], dtype=object)
+        return table
 
     clinical = align(clinical)
     clinical = clinical.astype(dict.fromkeys(clinical.select_dtypes(object), "category"))
@@ -58,7 +59,7 @@ def assemble(
         name,
         title,
         clinical,
-        {key: align(block).astype(float) for key, block in blocks.items()},
+        {key: align(block).astype(float, copy=False) for key, block in blocks.items()},
         align(outcomes),
         endpoints={key: align(table) for key, table in fields.pop("endpoints", {}).items()},
         competing=None if competing is None else align(competing),

@@ -1,9 +1,7 @@
 """Whether two cohorts share patients, and so cannot validate one another."""
 
-from collections import Counter
-
 from bclit.cohorts.catalogue import NAMES
-from bclit.cohorts.cohort import Cohort
+from bclit.cohorts.cohort import PER_YEAR, Cohort
 from bclit.cohorts.loading import load
 
 SAME_PATIENTS = (
@@ -53,6 +51,6 @@ def overlap(a: Cohort | str, b: Cohort | str) -> str | None:
 
 def _histories(cohort: Cohort) -> set[tuple[int, bool]]:
     """The days of follow-up and outcomes that single out one patient."""
-    days = (cohort.outcomes["time"] * 365.25).round().astype(int)
-    counts = Counter(zip(days, cohort.outcomes["event"], strict=True))
-    return {history for history, count in counts.items() if count == 1}
+    days = (cohort.outcomes["time"] * PER_YEAR["days"]).round().astype(int)
+    histories = cohort.outcomes[["event"]].assign(days=days).drop_duplicates(keep=False)
+    return set(zip(histories["days"], histories["event"], strict=True))

@@ -46,9 +46,7 @@ EXPRESSION_NOTE = "Expression is z-scores of a panel of 1,558 genes, with some e
 def tcga() -> Cohort:
     """The women who have all five blocks, none of them selected by outcome."""
     table, blocks = _clinical(), _five_blocks()
-    in_all = [
-        patient for patient in table.index if all(patient in b.index for b in blocks.values())
-    ]
+    in_all = pd.concat([part[[]] for part in (table, *blocks.values())], axis=1, join="inner").index
     blocks["protein"] = blocks["protein"].loc[:, blocks["protein"].loc[in_all].notna().any()]
     notes = (
         EXPRESSION_NOTE,

@@ -134,6 +134,16 @@ def test_geo_characteristics_are_read_by_key(study):
         study.load(text[:-99], id=None, blocks=None)
 
 
+def test_draft_tells_a_geo_series_from_a_table_of_its_values(study):
+    study.write(None, study.genes.rename_axis("ID_REF"))
+    study.check(load(drafted(study, "genes.csv", "patients.csv")))
+    without_values = re.sub(
+        r'(?ms)^"ESR1".*(?=^!series_matrix_table_end)', "", series_matrix(study)
+    )
+    study.write(without_values, study.genes.add_prefix("GSM"))
+    study.check(load(drafted(study, "genes.csv", "patients.csv")))
+
+
 def test_draft_leaves_outcomes_out(study):
     study.write(study.changed(dfs_months=range(40), copy=study.patients["status"] * 3))
     study.check(load(drafted(study, "genes.csv", "patients.csv")))

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from bclit.cohorts.genes import known_symbols
-from bclit.cohorts.own.identifiers import ID_NAME, match, patient_of
+from bclit.cohorts.own.identifiers import ID_NAME, match, named_like_id, patient_of
 from bclit.cohorts.own.leaks import copies_of_outcome, named_like_outcome
 from bclit.cohorts.own.settings import Block
 from bclit.cohorts.own.tables import Table, snake
@@ -38,8 +38,8 @@ def read_block(
             ends = [block.first or cells.columns[0], block.last or cells.columns[-1]]
             first, last = (list(cells).index(table.find(end)) for end in ends)
             positions = positions[first : last + 1]
-        part = cells.iloc[chosen, positions[positions != id_position]]
-        part = part.loc[:, [not re.search(ID_NAME, snake(column)) for column in part]]
+        kept = [p for p in positions if p != id_position and not named_like_id(cells.columns[p])]
+        part = cells.iloc[chosen, kept]
         features = genes = list(part)
         values = _numbers(table, part)
     if infinite := np.isinf(values).sum():
@@ -47,14 +47,14 @@ def read_block(
         values[np.isinf(values)] = np.nan
     frame = pd.DataFrame(values, list(found.values()), features, copy=False)
     frame = _one_sample_each(frame, [samples[position] for position in chosen], table, notes)
-    frame = frame[frame.notna().to_numpy().any(axis=1)]
+    measured = frame.index[frame.notna().to_numpy().any(axis=1)]
     axis = "columns" if in_columns else "rows"
     unused = len(samples) - len(chosen) - in_columns
     notes.append(
-        f"{name}: {len(frame)} of {len(known)} patients matched, in the {axis} of {table.name}."
+        f"{name}: {len(measured)} of {len(known)} patients matched, in the {axis} of {table.name}."
         + (f" Other {axis}, which are not used: {unused}." if unused > 0 else "")
     )
-    return frame.loc[known.index.intersection(frame.index, sort=False)], genes
+    return frame.loc[known.index.intersection(measured, sort=False)], genes
 
 
 def _locate(
@@ -65,8 +65,9 @@ def _locate(
     if block.patients_in != "rows":
         places[-1] = list(cells)
     if block.patients_in != "columns":
-        for position, column in enumerate(cells):
-            is_id = re.search(ID_NAME, snake(column)) or snake(column) == snake(str(known.name))
+        id_name = snake(str(known.name))
+        for position, column in enumerate(map(snake, cells)):
+            is_id = re.search(ID_NAME, column) or column == id_name
             if is_id or position == 0 or (position < 5 and cells.iloc[:, position].dtype == object):
                 places[position] = list(as_text(cells.iloc[:, position]).fillna(""))
     matches = {place: match(names, known) for place, names in places.items()}
@@ -124,6 +125,14 @@ def _row_names(table: Table, patients: set[int]) -> tuple[list[str], list[str]]:
     return list(names), list(symbols[-1].fillna(names) if symbols else names)
 
 
+def probe_genes(table: Table) -> dict[str, str]:
+    """Probe -> gene, from a platform's table whose first column names the probes."""
+    named = [column for column in table.cells if re.fullmatch(SYMBOL_NAME, snake(column))]
+    genes = table.text(named[-1] if named else "Gene Symbol")
+    pairs = zip(table.text(table.cells.columns[0]), genes, strict=True)
+    return {probe: gene for probe, gene in pairs if isinstance(gene, str)}
+
+
 def _numbers(table: Table, cells: pd.DataFrame) -> np.ndarray:
     is_number = np.array([dtype.kind in "fiub" for dtype in cells.dtypes], dtype=bool)
     if is_number.all():
@@ -164,20 +173,18 @@ def _one_sample_each(
         return frame
     order = np.argsort(samples, kind="stable")
     frame, names = frame.iloc[order], pd.Series(np.array(samples)[order], frame.index[order])
-    for patient in frame.index[frame.index.duplicated()].unique():
-        # TCGA's barcodes rank a tumour's aliquots; elsewhere nothing says which to trust.
-        aliquots = (
-            names[patient].is_unique
-            and patient_of(names[patient].iloc[-1]) != names[patient].iloc[-1]
-        )
-        if not aliquots and frame.loc[patient].nunique(dropna=False).max() > 1:
-            raise BclitError(
-                f"{table.name} has different values for one patient, under "
-                f"{examples(names[patient])}. Keep one sample a patient."
-            )
     repeated = frame.index.duplicated()
+    first, later = frame[~repeated], frame[repeated]
+    same = np.isclose(later, first.loc[later.index], rtol=0, atol=0, equal_nan=True).all(axis=1)
+    for _, own in names[names.index.isin(later.index[~same])].groupby(level=0, sort=False):
+        # TCGA's barcodes rank a tumour's aliquots; elsewhere nothing says which to trust.
+        if not own.is_unique or patient_of(own.iloc[-1]) == own.iloc[-1]:
+            raise BclitError(
+                f"{table.name} has different values for one patient, under {examples(own)}. "
+                "Keep one sample a patient."
+            )
     notes.append(f"{repeated.sum()} samples of {table.name} repeat a patient; the first is used.")
-    return frame[~repeated]
+    return first
 
 
 def tidy_features(

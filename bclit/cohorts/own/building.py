@@ -1,6 +1,5 @@
 """A user's tables and settings -> a validated cohort."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -16,7 +15,7 @@ from bclit.cohorts.own.files import check_limit
 from bclit.cohorts.own.identifiers import by_patient, one_row_each
 from bclit.cohorts.own.outcomes import read_follow_up
 from bclit.cohorts.own.settings import Block, Endpoint, Settings, checked
-from bclit.cohorts.own.tables import Table, from_frame, snake
+from bclit.cohorts.own.tables import Table, from_frame
 from bclit.cohorts.own.values import categories, examples
 from bclit.cohorts.pins import can_fetch
 from bclit.errors import BclitError
@@ -134,7 +133,7 @@ def build(
 
 def _outcome_columns(table: Table, settings: Settings) -> list[str]:
     endpoints: list[Endpoint] = [settings, *settings.endpoints.values()]
-    names = [name for e in endpoints for name in (*e.time, e.start, *e.end, e.event)]
+    names = [name for e in endpoints for name in e.columns]
     return [table.find(name) for name in (*names, settings.label) if name]
 
 
@@ -160,7 +159,7 @@ def _outcomes(
     table: Table, settings: Settings, notes: list[str]
 ) -> tuple[pd.DataFrame, pd.DataFrame | None]:
     outcomes, competing = pd.DataFrame(index=table.cells.index), None
-    if settings.time or settings.start or settings.end or settings.event:
+    if settings.columns:
         outcomes, competing = read_follow_up(table, settings, notes)
     elif not settings.label:
         raise BclitError("Name the outcome: time and event, or label.")
@@ -215,11 +214,3 @@ def _validated(cohort: Cohort, source: str) -> Cohort:
         if instant := (outcomes["time"] == 0).sum():
             notes = (*notes, f"Patients with a time of zero, who are kept: {instant}.")
     return replace(cohort, outcomes=outcomes, notes=notes)
-
-
-def probe_genes(table: Table) -> dict[str, str]:
-    """Probe -> gene, from a platform's table whose first column names the probes."""
-    named = [column for column in table.cells if re.fullmatch(blocks.SYMBOL_NAME, snake(column))]
-    genes = table.text(named[-1] if named else "Gene Symbol")
-    pairs = zip(table.text(table.cells.columns[0]), genes, strict=True)
-    return {probe: gene for probe, gene in pairs if isinstance(gene, str)}

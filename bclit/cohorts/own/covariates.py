@@ -20,17 +20,8 @@ _PERSONAL_NAME = (
     r"|(hospital|record|chart|nhs|study|insurance)_?(no|nr|number)$"
 )
 _PLACEHOLDERS = (-9999, -999, -99, 999, 9999)
-_GRADES = {
-    "1": 1,
-    "2": 2,
-    "3": 3,
-    "i": 1,
-    "ii": 2,
-    "iii": 3,
-    "low": 1,
-    "intermediate": 2,
-    "high": 3,
-}
+_GRADES = {"1": 1, "2": 2, "3": 3, "i": 1, "ii": 2, "iii": 3}
+_GRADES |= {"low": 1, "intermediate": 2, "high": 3}
 _USUAL_NAMES = {
     "age": r"(patient_|diagnosis_)?age(_at)?(_(initial_pathologic_)?diagnosis|_dx)?(_y(ea)?rs?)?",
     "size_mm": r"(tumou?r_?|t)?(size|diam|diameter)(_in)?(_mm|_cm)?",
@@ -170,11 +161,9 @@ def _standard(key: str, name: str, values: pd.Series) -> dict[str, pd.Series]:
     binary = values.dropna().isin([0, 1]).all()
     if key == "nodes":
         counted = {} if binary or "status" in name else {key: values}
-        return (
-            counted | {"node_positive": values.clip(upper=1)}
-            if binary or values.min() == 0
-            else counted
-        )
+        if binary or values.min() == 0:
+            counted["node_positive"] = values.clip(upper=1)
+        return counted
     if key == "size_mm" and name.endswith("_cm"):
         return {key: values * 10}
     # Small sizes without a unit could be centimetres or T categories.

@@ -12,11 +12,11 @@ import pandas as pd
 
 from bclit.cohorts.own import cbioportal
 from bclit.cohorts.own.covariates import TREATMENT_NAME, candidates, read_covariates
-from bclit.cohorts.own.identifiers import ID_NAME
+from bclit.cohorts.own.identifiers import named_like_id
 from bclit.cohorts.own.leaks import named_like_outcome
 from bclit.cohorts.own.outcomes import read_events, read_follow_up, unit_in_name
 from bclit.cohorts.own.settings import Settings
-from bclit.cohorts.own.tables import Table, read_table, snake
+from bclit.cohorts.own.tables import EmptyTableError, Table, read_table, snake
 from bclit.cohorts.own.values import examples
 from bclit.errors import BclitError
 
@@ -28,6 +28,7 @@ BLOCK_NAMES = {
 }
 # A run of this many measured columns in the clinical table is a block.
 SHORTEST_BLOCK = 30
+_FRACTION = re.compile(r"-?\d*[.,]\d*[1-9]\d*(?:[eE].*)?")
 
 
 def draft(paths: Iterable[str | os.PathLike[str]]) -> str:
@@ -48,14 +49,7 @@ def draft(paths: Iterable[str | os.PathLike[str]]) -> str:
         outcomes = read_follow_up(table, settings, [])[0]
     except BclitError:
         outcomes = pd.DataFrame({"time": float("nan")}, table.cells.index)
-    used = [
-        identifier,
-        *settings.time,
-        settings.start,
-        *settings.end,
-        settings.event,
-        settings.label,
-    ]
+    used = [identifier, *settings.columns, settings.label]
     allowed, left_out = candidates(table, used)
     clinical, unusable = read_covariates(table, allowed, outcomes, settings, [])
     treatments = [name for name in clinical if re.search(TREATMENT_NAME, snake(name))]
@@ -97,8 +91,7 @@ def _study(path: Path) -> tuple[str, Table, list[str], list[str]]:
 
 
 def _tables(files: list[Path]) -> tuple[str, Table, list[str], list[str]]:
-    tables = {file: read_table(file, block=len(files) > 1) for file in files}
-    path = max(files, key=lambda file: _clinical_merit(tables[file]))
+    path = max(files, key=_clinical_merit) if len(files) > 1 else files[0]
     table = read_table(path)
     blocks: dict[str, str] = {}
     run = _longest_measured_run(table)
@@ -116,15 +109,20 @@ def _tables(files: list[Path]) -> tuple[str, Table, list[str], list[str]]:
     return f"clinical: {_yaml(path.as_posix())}", table, lines, run
 
 
-def _clinical_merit(table: Table) -> tuple[bool, bool, int]:
-    columns = table.cells.columns
-    return columns[0] == "ID_REF", any(map(named_like_outcome, columns[:300])), -table.cells.size
+def _clinical_merit(file: Path) -> tuple[bool, bool, int]:
+    try:
+        table = read_table(file, block=True)
+    except EmptyTableError:
+        # A GEO series of sequencing data has characteristics but no matrix.
+        table = read_table(file)
+    return table.is_geo, any(map(named_like_outcome, table.cells.columns[:300])), -table.cells.size
 
 
 def _longest_measured_run(table: Table) -> list[str]:
+    top = table.cells.head(20).to_numpy(object)
+
     def is_measured(position: int) -> bool:
-        cells = table.cells.iloc[:20, position].dropna().astype(str)
-        fractional = any(re.fullmatch(r"-?\d*[.,]\d*[1-9]\d*(?:[eE].*)?", cell) for cell in cells)
+        fractional = any(_FRACTION.fullmatch(str(cell)) for cell in top[:, position])
         return fractional and not named_like_outcome(table.cells.columns[position])
 
     groups = itertools.groupby(range(table.cells.shape[1]), is_measured)
@@ -133,7 +131,7 @@ def _longest_measured_run(table: Table) -> list[str]:
 
 
 def _identifier(table: Table) -> str:
-    named = [column for column in table.cells if re.search(ID_NAME, snake(column))]
+    named = [column for column in table.cells if named_like_id(column)]
     # A patient's identifier is preferred to a sample's, and any heading to none.
     named.sort(key=lambda name: (not re.search("patient|case|subject", name.lower()), not name))
     return next(iter(named), table.cells.columns[0])

@@ -18,7 +18,8 @@ def is_series_matrix(text: str) -> bool:
 
 def characteristics(text: str, name: str) -> pd.DataFrame:
     """One row a sample. Values are read by key: a sample that lacks one has the rest moved up."""
-    lines = re.findall(r'^"?!Sample_.*', text, flags=re.MULTILINE)
+    above = text.partition("!series_matrix_table_begin")[0]
+    lines = re.findall(r'^"?!Sample_.*', above, flags=re.MULTILINE)
     rows = [(row[0].removeprefix("!Sample_"), row[1:]) for row in csv.reader(lines, delimiter="\t")]
     if ID not in dict(rows):
         raise BclitError(f"{name} has no !Sample_geo_accession line. Download it again.")
@@ -38,9 +39,7 @@ def characteristics(text: str, name: str) -> pd.DataFrame:
 
 def matrix(text: str, name: str) -> str:
     """The lines of the matrix, which are only a header if the values are kept elsewhere."""
-    table, end, _ = text.partition("!series_matrix_table_begin")[2].partition(
-        "!series_matrix_table_end"
-    )
-    if not end:
+    begin, end = text.find("!series_matrix_table_begin"), text.rfind("!series_matrix_table_end")
+    if not 0 <= begin < end:
         raise BclitError(f"{name} is cut short before the end of its matrix. Download it again.")
-    return table.partition("\n")[2].rpartition("\n")[0] + "\n"
+    return text[text.find("\n", begin) + 1 : text.rfind("\n", 0, end) + 1]

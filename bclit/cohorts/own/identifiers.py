@@ -17,6 +17,11 @@ _TISSUE_COLUMN = r"(sample|tissue|specimen)_type|tissue|source_name"
 _NORMAL = r"(?i)^(?!.*(?:tumou?r|cancer|carcinoma|like)).*\b(?:normal|healthy)\b|adjacent|non-?tumo"
 
 
+def named_like_id(column: str) -> bool:
+    """Whether a column's name suggests that it identifies patients or samples."""
+    return bool(re.search(ID_NAME, snake(column)))
+
+
 def patient_of(name: str) -> str | None:
     """The patient of a TCGA barcode, or None if it is no primary tumour; other names stand."""
     found = _BARCODE.fullmatch(name)
@@ -53,8 +58,9 @@ def by_patient(table: Table, column: str, excluded: dict[str, int], notes: list[
         )
         excluded["no primary tumour"] = everyone.nunique() - patients[tumour].nunique()
     # Identifiers that differ only in case are one patient.
-    patients = patients[tumour].groupby(patients.str.upper()).transform("min")
-    cells = table.cells[tumour].set_axis(pd.Index(patients, dtype=object))
+    spelling = {name.upper(): name for name in sorted(patients[tumour], reverse=True)}
+    index = pd.Index([spelling[name.upper()] for name in patients[tumour]], object, name=names.name)
+    cells = table.cells[tumour].set_axis(index)
     # Sorted so that neither the order of rows nor lost leading zeros change any result.
     order = [(len(key), key, name) for name in cells.index for key in [loose(name)]]
     return replace(table, cells=cells.iloc[sorted(range(len(order)), key=order.__getitem__)])

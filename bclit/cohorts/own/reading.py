@@ -8,11 +8,12 @@ from pathlib import Path
 from bclit.cohorts.cohort import Cohort
 from bclit.cohorts.genes import GENE_TABLE
 from bclit.cohorts.own import cbioportal
-from bclit.cohorts.own.building import build, probe_genes
+from bclit.cohorts.own.blocks import probe_genes
+from bclit.cohorts.own.building import build
 from bclit.cohorts.own.files import check_limit, existing, reading
 from bclit.cohorts.own.settings import Block, Settings, read_settings
 from bclit.cohorts.own.tables import EmptyTableError, Table, read_table, split_sheet
-from bclit.cohorts.pins import PINS, can_fetch, sha256
+from bclit.cohorts.pins import can_fetch, sha256, verified
 from bclit.errors import BclitError
 
 
@@ -47,9 +48,7 @@ def checksums_of_own(path: Path) -> dict[str, str]:
         check_limit(file.name, "bytes", file.stat().st_size)
         with reading(file.name):
             found[f"{file.name} ({len(found)})" if file.name in found else file.name] = sha256(file)
-    if can_fetch(GENE_TABLE):
-        found[GENE_TABLE] = PINS[GENE_TABLE]["sha256"]
-    return found
+    return found | verified(filter(can_fetch, [GENE_TABLE]))
 
 
 def _settings(path: Path) -> Settings:

@@ -46,6 +46,11 @@ class Endpoint:
     event_values: tuple[str, ...] = ()
     competing_values: tuple[str, ...] = ()
 
+    @property
+    def columns(self) -> list[str]:
+        """The columns that are named."""
+        return [name for name in (*self.time, self.start, *self.end, self.event) if name]
+
 
 @dataclass(frozen=True)
 class Settings(Endpoint):

@@ -6,7 +6,7 @@ import itertools
 import re
 import zipfile
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pandas as pd
@@ -86,7 +86,7 @@ def read_table(path: Path, *, block: bool = False) -> Table:
         if not geo.is_series_matrix(text):
             return _parse(name, text, block)
         if block:
-            return _parse(name, geo.matrix(text, name), block)
+            return replace(_parse(name, geo.matrix(text, name), block), is_geo=True)
         return Table(name, geo.characteristics(text, name), is_geo=True)
 
 
