@@ -140,3 +140,21 @@ def test_the_shared_pipelines_are_those_that_the_pages_show(paper):
         space = {"paper": paper, "study": study}
         exec("\n".join([settings, imports.partition("page = ")[0], model]), space)
         assert joblib.hash(space[name]) == joblib.hash(shared)
+
+
+@pytest.mark.parametrize(("flipped", "share"), [(0, 1.0), (2, 0.6)])
+def test_directions_are_those_of_planted_differences(paper, flipped, share):
+    random = np.random.default_rng(0)
+    labels = np.resize(paper.ORDER, 240)
+    genes = pd.DataFrame(random.normal(size=(240, 5)), columns=list(paper.DIRECTIONS))
+    for number, (gene, (node, sign)) in enumerate(paper.DIRECTIONS.items()):
+        genes[gene] += 3 * (-sign if number < flipped else sign) * (labels == paper.ORDER[node])
+    patients = cohorts.from_frames(
+        pd.DataFrame({"class": labels}), {"expression": genes}, label="class"
+    )
+    everyone = np.ones(240, dtype=bool)
+    view = SimpleNamespace(
+        labels=labels, among=everyone, follow_up=None, horizon=5, order=paper.ORDER, seed=0
+    )
+    study = SimpleNamespace(patients=patients, order=paper.ORDER)
+    assert paper.directions_agree(study, view) == ev.Estimate.exact(share)
