@@ -1,5 +1,6 @@
 """Three ways to give a small class as much say as a large one."""
 
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -10,7 +11,8 @@ from sklearn.utils import check_X_y
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from bclit.errors import BclitError, suggest
+from bclit.checks import check_choice, row_order
+from bclit.errors import BclitError
 from bclit.selection.held_out import fit_weighted
 from bclit.selection.labelled import check_classes
 from bclit.weights import check_weights
@@ -45,8 +47,7 @@ def balance(
     >>> balance([[0], [1], [2], [9]], ["a", "a", "a", "b"], method="cost")[2].round(2)
     array([0.67, 0.67, 0.67, 2.  ])
     """
-    if method not in METHODS:
-        raise BclitError(f"There is no balancing {method!r}. {suggest(str(method), METHODS)}")
+    check_choice("method", method, METHODS)
     values, labels = check_X_y(X, y, dtype=float)
     weight = check_weights(sample_weight, len(labels))
     values, labels, weight = values[weight > 0], labels[weight > 0], weight[weight > 0]
@@ -60,19 +61,21 @@ def balance(
         )
         # The weight rides along as a column too faint to decide who is a neighbour.
         faint = 2.0**-200
-        rows, codes = sampler.fit_resample(np.column_stack([values, weight * faint]), codes)
+        rows, order = np.column_stack([values, weight * faint]), row_order(values, codes, weight)
+        rows, codes = sampler.fit_resample(rows[order], codes[order])
+        rows[order], codes[order] = rows[: len(order)].copy(), codes[: len(order)].copy()
         values, weight = rows[:, :-1], rows[:, -1] / faint
     if method != "none":
         weight = weight * len(codes) / (len(classes) * np.bincount(codes, weight)[codes])
     return values, classes[codes], weight
 
 
+@dataclass(repr=False, eq=False)
 class OverSampler(BaseEstimator):
     """The rows of :func:`balance`, as a step of an imbalanced-learn pipeline."""
 
-    def __init__(self, method: str = "smote", random_state: int | None = None) -> None:
-        self.method = method
-        self.random_state = random_state
+    method: str = "smote"
+    random_state: int | None = None
 
     def fit_resample(self, X: ArrayLike, y: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
         """The patients, followed by the added rows."""
@@ -81,6 +84,7 @@ class OverSampler(BaseEstimator):
         return balance(X, y, method=self.method, random_state=self.random_state)[:2]
 
 
+@dataclass(repr=False, eq=False)
 class Balanced(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
     """A classifier fitted to classes that :func:`balance` has evened out.
 
@@ -88,12 +92,9 @@ class Balanced(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
     probabilities describe a world of equal classes, so they overstate a rare class's risk.
     """
 
-    def __init__(
-        self, estimator: BaseEstimator, method: str = "smote", random_state: int | None = None
-    ) -> None:
-        self.estimator = estimator
-        self.method = method
-        self.random_state = random_state
+    estimator: BaseEstimator
+    method: str = "smote"
+    random_state: int | None = None
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Balance the patients given, and no others, then fit."""

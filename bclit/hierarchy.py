@@ -1,7 +1,7 @@
 """A chain of one-against-the-rest classifiers, in an order found greedily (Tabl and others)."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -13,7 +13,8 @@ from sklearn.utils import Tags, _safe_indexing, get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from bclit.errors import BclitError, suggest
+from bclit.checks import check_choice
+from bclit.errors import BclitError
 from bclit.selection.held_out import fit_weighted, held_out_score
 from bclit.selection.labelled import check_classes
 from bclit.weights import check_weights
@@ -45,6 +46,7 @@ class Node:
     scores: dict[Any, float]
 
 
+@dataclass(repr=False, eq=False)
 class GreedyHierarchy(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
     """Try each class against the rest, keep the best, remove that class, and go on.
 
@@ -82,27 +84,17 @@ class GreedyHierarchy(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
     [0, 1, 2]
     """
 
-    def __init__(
-        self,
-        estimator: BaseEstimator,
-        *,
-        scoring: str | Scorer = "balanced_accuracy",
-        cv: Any = 5,
-        scout: BaseEstimator | None = None,
-        rule: str = "probability",
-        order: Sequence[Any] | None = None,
-    ) -> None:
-        self.estimator = estimator
-        self.scoring = scoring
-        self.cv = cv
-        self.scout = scout
-        self.rule = rule
-        self.order = order
+    estimator: BaseEstimator
+    _: KW_ONLY
+    scoring: str | Scorer = "balanced_accuracy"
+    cv: Any = 5
+    scout: BaseEstimator | None = None
+    rule: str = "probability"
+    order: Sequence[Any] | None = None
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Choose the order and fit the nodes. Weights go to every step that takes them."""
-        if self.rule not in RULES:
-            raise BclitError(f"There is no rule {self.rule!r}. {suggest(str(self.rule), RULES)}")
+        check_choice("rule", self.rule, RULES)
         values, labels = validate_data(self, X, y, dtype=None, ensure_all_finite=False)
         table = X if isinstance(X, pd.DataFrame) else values
         weight = check_weights(sample_weight, len(labels))

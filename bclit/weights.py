@@ -1,4 +1,4 @@
-"""The check of ``sample_weight`` that every estimator makes."""
+"""The weights of patients: those that a user gives, and those that make up for censoring."""
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,3 +18,34 @@ def check_weights(sample_weight: ArrayLike | None, n_rows: int) -> np.ndarray:
     if not (np.isfinite(weight).all() and (weight >= 0).all() and weight.any()):
         raise BclitError("The weights must be finite, not negative, and not all zero.")
     return weight
+
+
+def chance_followed(y: np.ndarray, times: ArrayLike) -> np.ndarray:
+    """The Kaplan-Meier chance of not being censored before each of ``times``."""
+    from sksurv.nonparametric import kaplan_meier_estimator  # slow to import
+
+    steps, followed = kaplan_meier_estimator(y["event"], y["time"], reverse=True)
+    return np.r_[1.0, followed][np.searchsorted(steps, times, side="left")]
+
+
+def status_at(y: np.ndarray, horizon: float) -> tuple[np.ndarray, np.ndarray]:
+    """Whether each patient had the event by ``horizon``, and her weight.
+
+    A patient censored earlier has weight 0. Every other patient has the inverse of the chance
+    of being followed for as long as it took to learn her status, so the weighted share of
+    events equals the Kaplan-Meier estimate.
+
+    Examples
+    --------
+    >>> from sksurv.util import Surv
+    >>> status_at(Surv.from_arrays([True, False, True, False], [1, 2, 3, 9]), horizon=5)
+    (array([ True, False,  True, False]), array([1. , 0. , 1.5, 1.5]))
+    """
+    had_event = y["event"] & (y["time"] <= horizon)
+    known = had_event | (y["time"] >= horizon)
+    if not (known & ~had_event).any():
+        raise BclitError(
+            f"No patient was followed to {horizon:g} years without an event; the longest "
+            f"follow-up is {y['time'].max():.1f} years. Choose a shorter horizon."
+        )
+    return had_event, known / chance_followed(y, np.minimum(y["time"], horizon))

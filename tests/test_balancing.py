@@ -28,6 +28,8 @@ def test_classes_of_any_size_end_with_equal_weight(method, rare):
 
 def test_weights_do_not_move_the_synthetic_patients():
     X, y = patients(10)
+    order = np.lexsort((X[:, 0], y))
+    X, y = X[order], y[order]
     rows, _, _ = balance(X, y, np.linspace(1, 1000, len(y)), random_state=3)
     assert rows == pytest.approx(SMOTE(random_state=3).fit_resample(X, y)[0])
 

@@ -1,6 +1,6 @@
 """What the survival estimators share: checked input, tuning along a path, survival curves."""
 
-from collections.abc import Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
 
@@ -10,28 +10,25 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from bclit.baselines.risk_sets import RiskSets
+from bclit.checks import check_survival, row_order
 from bclit.errors import BclitError
 
 
 def read_outcomes(y: np.ndarray, patients: int) -> tuple[np.ndarray, RiskSets]:
     """Check scikit-survival's structured array; return the sorting order and the risk sets."""
-    names: Sequence[str] = getattr(getattr(y, "dtype", None), "names", None) or ()
-    if len(names) != 2 or y.dtype[0].kind != "b":
-        raise BclitError(
-            "y must be a structured array of event (boolean) and time. "
-            "Make one with sksurv.util.Surv.from_arrays(event, time)."
-        )
-    event, time = y[names[0]], y[names[1]].astype(float)
-    if len(y) != patients:
-        raise BclitError(f"X has {patients} patients but y has {len(y)}.")
-    if not (np.isfinite(time) & (time >= 0)).all() or not time.any():
-        raise BclitError(
-            "Times must be known, not negative and not all zero. Correct or drop them."
-        )
-    if not event.any():
-        raise BclitError("Every patient is censored, and a survival model needs an event.")
-    order = np.lexsort((event, -time))
-    return order, RiskSets(event[order], time[order])
+    status, time = check_survival(y, patients)
+    if not time.any():
+        raise BclitError("Every time is zero. Check that y holds the lengths of follow-up.")
+    order = np.lexsort((status, -time))
+    return order, RiskSets(status[order] > 0, time[order])
+
+
+def read_patients(model: BaseEstimator, X: ArrayLike, y: np.ndarray) -> tuple[np.ndarray, RiskSets]:
+    """Check what ``model`` is to be fitted to; return the sorted features and the risk sets."""
+    values = validate_data(model, X, dtype=float, ensure_min_samples=2)
+    order, sets = read_outcomes(y, len(values))
+    listed = order.argsort()
+    return values[row_order(values, -sets.time[listed], sets.event[listed])], sets
 
 
 def require_positive(model: BaseEstimator, *names: str) -> None:
@@ -50,9 +47,8 @@ class SurvivalModel(BaseEstimator):
 
     def fit(self, X: ArrayLike, y: np.ndarray) -> Self:
         """Fit to features ``X`` and scikit-survival's structured array of event and time."""
-        values = validate_data(self, X, dtype=float, ensure_min_samples=2)
-        order, sets = read_outcomes(y, len(values))
-        design = self._fit_design(values[order])
+        values, sets = read_patients(self, X, y)
+        design = self._fit_design(values)
         self._fit(design, sets)
         self._finish(design, sets)
         return self
@@ -66,8 +62,9 @@ class SurvivalModel(BaseEstimator):
         """Harrell's concordance index."""
         from sksurv.metrics import concordance_index_censored
 
-        event, time = (y[name] for name in y.dtype.names or ())
-        return concordance_index_censored(event, time, self.predict(X))[0]
+        risk = self.predict(X)
+        status, time = check_survival(y, len(risk))
+        return concordance_index_censored(status > 0, time, risk)[0]
 
     def _fit_design(self, X: np.ndarray) -> np.ndarray:
         constant = np.ptp(X, axis=0) == 0
@@ -104,6 +101,17 @@ class LinearRisk(SurvivalModel):
 
     def _risk(self, X: np.ndarray) -> np.ndarray:
         return X @ self.weights_
+
+
+def in_row_space(solve: Callable[[np.ndarray], np.ndarray], X: np.ndarray) -> np.ndarray:
+    """Solve for ridge coefficients on no more columns than there are patients.
+
+    One penalty for all columns is blind to their rotation, so the result is exact.
+    """
+    if X.shape[1] <= len(X):
+        return solve(X)
+    basis, rotated = np.linalg.qr(X.T)
+    return solve(rotated.T) @ basis.T
 
 
 def folds(event: np.ndarray, count: int | None) -> list[np.ndarray]:

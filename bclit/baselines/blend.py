@@ -70,7 +70,7 @@ class Blend(ProportionalHazards):
             self.n_estimators,
             min_samples_leaf=self.min_samples_leaf,
             random_state=self.random_state,
-        ).fit(self._for_forest(summary), np.rec.fromarrays([sets.event, sets.time]))
+        ).fit(self._for_forest(summary), sets.y)
 
     def _finish(self, X: np.ndarray, sets: RiskSets) -> None:
         # The forest flatters the patients that it grew on, which would bias the baseline hazard.

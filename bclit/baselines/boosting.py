@@ -8,6 +8,7 @@ from numba import njit
 
 from bclit.baselines.base import ProportionalHazards, Tuned, require_positive
 from bclit.baselines.risk_sets import TINY, RiskSets
+from bclit.weights import chance_followed
 
 # Pairs grow with the square of the cohort; this many events, spread over time, anchor them.
 MAX_PAIRED_EVENTS = 500
@@ -103,7 +104,7 @@ class BoostCI(_GradientBoosted):
         events = np.flatnonzero(sets.event)
         events = events[:: -(-len(events) // MAX_PAIRED_EVENTS)]
         outlived_by = sets.first_tied[events]
-        weight = sets.uncensored()[sets.last_tied[events] + 1] ** -2
+        weight = chance_followed(sets.y, sets.time[events]) ** -2
         # The 4 undoes the sigmoid's slope of a quarter, so that steps compare with least squares.
         weight *= 4 * len(sets.event) / max(weight @ outlived_by, 1)
         return lambda risk: _pair_gradient(np.exp(risk - risk.max()), events, outlived_by, weight)

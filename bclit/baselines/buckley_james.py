@@ -7,7 +7,7 @@ import numpy as np
 from numba import njit
 from numpy.typing import ArrayLike
 
-from bclit.baselines.base import SurvivalModel, Tuned, require_positive
+from bclit.baselines.base import SurvivalModel, Tuned, in_row_space, require_positive
 from bclit.baselines.risk_sets import RiskSets
 
 
@@ -89,4 +89,5 @@ class BuckleyJames(PredictsTime, Tuned):
     def _path(self, X: np.ndarray, sets: RiskSets) -> np.ndarray:
         require_positive(self, "alpha", "n_iter")
         alphas = np.sort(self.alpha, axis=None)[::-1]
-        return buckley_james(X, sets, alphas, self.n_iter, np.ones(len(X)))
+        weight = np.ones(len(X))
+        return in_row_space(lambda Z: buckley_james(Z, sets, alphas, self.n_iter, weight), X)

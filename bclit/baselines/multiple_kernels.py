@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.svm import SVC, LinearSVC
 
 from bclit.baselines.base import SurvivalModel, folds, require_positive
-from bclit.baselines.horizon import status_at
+from bclit.baselines.horizon import early_status
 from bclit.baselines.kernels import inverse_root, kernel_matrix
 from bclit.baselines.risk_sets import RiskSets
 from bclit.errors import BclitError
@@ -28,7 +28,7 @@ class GPMKL(SurvivalModel):
         The block of each column. By default it is what precedes ``__`` in the column's name, as
         ``ColumnTransformer`` writes it; columns without that form one block.
     horizon, censored
-        When status is read, and what becomes of patients censored earlier: see :func:`status_at`.
+        When status is read, and the fate of patients censored earlier: see :func:`early_status`.
     C
         The machine's penalty on errors, or candidates to compare in ``cv`` folds.
     n_iter
@@ -58,7 +58,7 @@ class GPMKL(SurvivalModel):
         self.blocks_ = np.asarray(prefixes if self.blocks is None else self.blocks)
         if len(self.blocks_) != X.shape[1]:
             raise BclitError(f"blocks must name the block of each of the {X.shape[1]} columns.")
-        early, weight = status_at(sets, self.horizon, self.censored)
+        early, weight = early_status(sets, self.horizon, self.censored)
         X, early, weight = (each[weight > 0] for each in (X, early, weight))
         weight = weight / weight.mean()
         # Rows are in order of time, so an even spread that includes both ends has both classes.

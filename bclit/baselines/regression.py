@@ -4,13 +4,20 @@ import warnings
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.linalg import eigh
 from scipy.optimize import minimize
 
-from bclit.baselines.base import LinearRisk, ProportionalHazards, Tuned, require_positive
+from bclit.baselines.base import (
+    LinearRisk,
+    ProportionalHazards,
+    Tuned,
+    in_row_space,
+    require_positive,
+)
 from bclit.baselines.risk_sets import RiskSets, ridge_cox
 from bclit.errors import BclitError
 
@@ -45,7 +52,8 @@ class Cox(ProportionalHazards, LinearRisk):
             raise BclitError(
                 f"alpha must be zero or more: one value, or one for each of {X.shape[1]} columns."
             )
-        self.weights_ = ridge_cox(X, sets, alpha)
+        solve = partial(ridge_cox, sets=sets, alpha=alpha)
+        self.weights_ = solve(X) if alpha.ndim else in_row_space(solve, X)
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
@@ -73,15 +81,13 @@ class ElasticNetCox(ProportionalHazards, Tuned):
 
     def _path(self, X: np.ndarray, sets: RiskSets) -> np.ndarray:
         from sksurv.linear_model import CoxnetSurvivalAnalysis
-        from sksurv.util import Surv
 
-        y = Surv.from_arrays(sets.event, sets.time)
         for count in range(len(self.alphas_), 0, -1):
             model = CoxnetSurvivalAnalysis(l1_ratio=self.l1_ratio, alphas=self.alphas_[:count])
             # The library reports divergence by either error.
             with warnings.catch_warnings(), suppress(ArithmeticError, AssertionError):
                 warnings.filterwarnings("ignore", "all coefficients are zero")
-                path = model.fit(X, y).coef_.T
+                path = model.fit(X, sets.y).coef_.T
                 break
         else:
             if len(self.alphas_) == 1:

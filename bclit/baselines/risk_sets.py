@@ -23,6 +23,11 @@ class RiskSets:
     def __getitem__(self, rows: np.ndarray) -> "RiskSets":
         return RiskSets(self.event[rows], self.time[rows])
 
+    @property
+    def y(self) -> np.ndarray:
+        """The outcomes as a structured array."""
+        return np.rec.fromarrays([self.event, self.time], [("event", bool), ("time", float)])
+
     @cached_property
     def log_time(self) -> np.ndarray:
         """Log time, with a time of zero read as half the shortest positive one."""
@@ -51,11 +56,6 @@ class RiskSets:
         """Cox's score test of each column alone: positive where high values fail early."""
         score, information = self.scores(X - X[0], np.zeros(len(X)))
         return score / np.sqrt(np.maximum(information, TINY))
-
-    def uncensored(self) -> np.ndarray:
-        """Kaplan-Meier chance of escaping censoring: entry ``i`` allows for rows ``i`` onwards."""
-        kept = 1 - ~self.event / np.arange(1, len(self.event) + 1)
-        return np.append(kept[::-1].cumprod()[::-1], 1)
 
 
 @njit(cache=True, nogil=True, error_model="numpy")

@@ -8,7 +8,7 @@ from scipy.special import expit
 
 from bclit.baselines.base import SurvivalModel, require_positive
 from bclit.baselines.kernels import inverse_root, kernel_matrix
-from bclit.errors import BclitError, suggest
+from bclit.checks import check_choice
 
 KERNELS = ("linear", "rbf", "poly", "random")
 
@@ -26,10 +26,7 @@ class KernelModel(SurvivalModel):
     random_state: int | None = 0
 
     def _fit_design(self, X: np.ndarray) -> np.ndarray:
-        if self.kernel not in KERNELS:
-            raise BclitError(
-                f"There is no {self.kernel!r} kernel. {suggest(str(self.kernel), KERNELS)}"
-            )
+        check_choice("kernel", self.kernel, KERNELS)
         require_positive(self, "gamma", "degree", "n_hidden")
         return super()._fit_design(X)
 

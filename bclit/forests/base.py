@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -14,6 +14,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import validate_data
 
+from bclit.checks import check_choice, check_count
 from bclit.errors import BclitError, suggest
 from bclit.forests import depth, importance, inputs, predicting
 from bclit.forests.compiled import Outcome, batches, in_threads, tree_seeds
@@ -23,28 +24,11 @@ from bclit.weights import check_weights
 
 # Turns leaves (row by tree) into predictions (row by anything).
 Combine = Callable[[np.ndarray], np.ndarray]
-BATCH_CELLS = 1_000_000  # rows times trees or time points predicted at a time
+BATCH_CELLS = 1_000_000  # rows times trees predicted at a time
 
 
 class OutOfBagError(BclitError, AttributeError):
     """There is no out-of-bag result. As an AttributeError, it makes ``hasattr`` answer no."""
-
-
-def check_count(name: str, value: Any, least: int = 1, out_of: int | None = None) -> int:
-    """A whole-number parameter, or its share of ``out_of`` where a fraction is allowed."""
-    if isinstance(value, Integral):
-        if int(value) >= least:
-            return int(value)
-    elif out_of is not None and isinstance(value, Real) and 0 < float(value) <= 1:
-        return max(least, round(float(value) * out_of))
-    fraction = "" if out_of is None else ", or a fraction in (0, 1]"
-    raise BclitError(f"{name} must be a whole number from {least} up{fraction}; got {value!r}.")
-
-
-def check_choice(name: str, value: Any, choices: Iterable[str]) -> str:
-    if not isinstance(value, str) or value not in choices:
-        raise BclitError(f"Unknown {name} {value!r}. {suggest(str(value), choices)}")
-    return value
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -65,7 +49,7 @@ class Forest(BaseEstimator):
     _cause = 1  # whose concordance is the error, or importance.MISCLASSIFICATION
 
     def _read_outcome(self, y: Any, weight: np.ndarray) -> tuple[Outcome, np.ndarray]:
-        """The outcome in the order that the grower needs, and that order."""
+        """The outcome of the rows as they were given, and their times."""
         raise NotImplementedError
 
     def _rule(self) -> dict[str, Any]:
@@ -101,7 +85,10 @@ class Forest(BaseEstimator):
         self._categories = inputs.find_categories(X)
         self._labels = X.columns if isinstance(X, pd.DataFrame) else None
         values, n_categories = inputs.encode(X, self._categories)
-        self._outcome, self._order = self._read_outcome(y, check_weights(sample_weight, len(X)))
+        weight = check_weights(sample_weight, len(X))
+        outcome, time = self._read_outcome(y, weight)
+        self._outcome, self._order = inputs.in_order(outcome, time, values)
+        self._given_weight = weight[self._order]
         values = values.take(self._order, axis=1)
         return Columns(values, n_categories), inputs.rank(values)
 
@@ -178,15 +165,11 @@ class Forest(BaseEstimator):
             predicting.find_leaves(self.trees_, source, rows, columns is None, leaves, scratch)
             return combine(leaves)
 
-        largest = BATCH_CELLS // max(n_trees, self._working_width())
+        largest = BATCH_CELLS // n_trees
         parts = in_threads(
             predict_batch, batches(source.values.shape[1], largest, self.n_jobs), self.n_jobs
         )
         return parts[0] if len(parts) == 1 else np.concatenate(parts)
-
-    def _working_width(self) -> int:
-        """How many numbers a row needs on the way to any prediction."""
-        return 1
 
     def _out_of_bag(self, combine: Combine) -> np.ndarray:
         """Out-of-bag predictions, in the order of the rows as they were given."""
@@ -346,11 +329,8 @@ class Forest(BaseEstimator):
         means = []
         for code in codes:
             columns.values[position] = code
-            means.append(np.average(self._predict(columns, combine), 0, self._sample_weight()))
+            means.append(np.average(self._predict(columns, combine), 0, self._given_weight))
         return pd.DataFrame(means, pd.Index(grid, name=feature), labels)
-
-    def _sample_weight(self) -> np.ndarray:
-        return self._outcome.weight
 
 
 _NOTHING_TO_SCORE = (

@@ -8,12 +8,20 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.utils import Tags
 
+from bclit.checks import check_survival
 from bclit.errors import BclitError
 from bclit.forests import inputs
 from bclit.forests.base import Combine, Forest
 from bclit.forests.compiled import HAZARD, INCIDENCE, Outcome
 from bclit.forests.importance import prediction_error
 from bclit.forests.predicting import average_curves
+
+
+def _as_outcome(label: np.ndarray, time: np.ndarray, weight: np.ndarray) -> Outcome:
+    event_times = np.unique(time[label > 0])
+    step = event_times.searchsorted(time, "right")
+    worth = len(event_times) + 1.0 - step
+    return Outcome(label.astype(np.uint32), step.astype(np.uint32), weight, worth)
 
 
 class CensoredForest(Forest):
@@ -24,28 +32,17 @@ class CensoredForest(Forest):
         tags.target_tags.required = True
         return tags
 
-    def _label(self, status: np.ndarray) -> np.ndarray:
-        """Number the causes from 1."""
-        if status.max() > 1:
-            raise BclitError(
-                f"y has the event codes {np.unique(status)[:6].tolist()}. Code an event as True "
-                "and censoring as False, or use CompetingRiskForest for several kinds of event."
-            )
-        return status
-
-    def _sorted(self, y: Any, weight: np.ndarray) -> tuple[Outcome, np.ndarray, np.ndarray]:
-        status, time = inputs.split_outcome(y)
-        if len(time) != len(weight):
-            raise BclitError(f"X has {len(weight)} rows but y has {len(time)}.")
-        if not (status * weight).any():
-            raise BclitError("Every patient is censored. At least one event is needed.")
-        return inputs.in_time_order(self._label(status), time, weight)
+    def _read_status(self, y: Any, patients: int) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's cause, numbered from 1 with 0 for censored, and its time."""
+        return check_survival(y, patients)
 
     def _read_outcome(self, y: Any, weight: np.ndarray) -> tuple[Outcome, np.ndarray]:
-        outcome, order, self.event_times_ = self._sorted(y, weight)
-        self.unique_times_ = np.unique(inputs.split_outcome(y)[1])
+        label, time = self._read_status(y, len(weight))
+        if not (label * weight).any():
+            raise BclitError("Every patient with an event has weight 0. At least one must count.")
+        self.unique_times_, self.event_times_ = np.unique(time), np.unique(time[label > 0])
         self.is_event_time_ = np.isin(self.unique_times_, self.event_times_)
-        return outcome, order
+        return _as_outcome(label, time, weight), time
 
     def _steps(self, times: ArrayLike | None) -> np.ndarray:
         """How many event times have passed at each of ``times``."""
@@ -119,7 +116,10 @@ class CensoredForest(Forest):
     def score(self, X: Any, y: Any) -> float:
         """Harrell's concordance between predicted risk and outcome."""
         risks = self._predict(self._read(X), self._mean_values)
-        outcome, order, _ = self._sorted(y, np.ones(len(risks)))
+        label, time = self._read_status(y, len(risks))
+        outcome, order = inputs.in_order(
+            _as_outcome(label, time, np.ones(len(time))), time, risks.T
+        )
         error = prediction_error(outcome, self._cause, risks[order])
         if np.isnan(error):
             raise BclitError("Concordance needs an event that another patient outlives.")

@@ -10,8 +10,9 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d
 
+from bclit.checks import check_choice
 from bclit.errors import BclitError
-from bclit.forests.base import Combine, Forest, check_choice
+from bclit.forests.base import Combine, Forest
 from bclit.forests.compiled import FEATURE, GINI, LEAF, Outcome
 from bclit.forests.importance import MISCLASSIFICATION
 from bclit.weights import check_weights
@@ -51,13 +52,12 @@ class ClassificationForest(ClassifierMixin, Forest):
         if y.ndim != 1:
             y = column_or_1d(y, warn=True)
         if len(y) != len(weight):
-            raise BclitError(f"X has {len(weight)} rows but y has {len(y)}.")
+            raise BclitError(f"X has {len(weight)} patients but y has {len(y)}.")
         if y.dtype.kind not in "biuU":
             if pd.isna(y).any():
                 raise BclitError("y holds missing (NaN) classes. Drop those rows.")
             check_classification_targets(y)
         self.classes_, label = np.unique(y, return_inverse=True)
-        self._given_weight = weight
         if isinstance(self.class_weight, dict):
             classes = self.classes_.tolist()
             unknown = self.class_weight.keys() - classes
@@ -69,13 +69,10 @@ class ClassificationForest(ClassifierMixin, Forest):
             check_choice("class_weight", self.class_weight, ["balanced"])
             weight = weight / np.maximum(np.bincount(label, weight), 1e-300)[label]
         unused = np.zeros(len(y), np.uint32)
-        return Outcome(label.astype(np.uint32), unused, weight, weight), np.arange(len(y))
+        return Outcome(label.astype(np.uint32), unused, weight, weight), unused
 
     def _rule(self) -> dict[str, Any]:
         return {"rule": GINI, "cause_weights": np.ones(len(self.classes_))}
-
-    def _sample_weight(self) -> np.ndarray:
-        return self._given_weight
 
     def _profile(self, times: ArrayLike | None) -> tuple[Combine, pd.Index]:
         if times is not None:

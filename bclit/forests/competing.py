@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from bclit.checks import check_choice, check_survival
 from bclit.errors import BclitError
-from bclit.forests.base import Combine, check_choice
+from bclit.forests.base import Combine
 from bclit.forests.censored import CensoredForest
 from bclit.forests.compiled import GRAY, HAZARD, INCIDENCE, LOGRANK, Outcome
-from bclit.forests.inputs import split_outcome
 
 MAX_CAUSES = 50
 
@@ -50,26 +50,27 @@ class CompetingRiskForest(CensoredForest):
     cause: int = 1
     cause_weights: ArrayLike | None = None
 
-    def _label(self, status: np.ndarray) -> np.ndarray:
+    def _read_status(self, y: Any, patients: int) -> tuple[np.ndarray, np.ndarray]:
+        status, time = check_survival(y, patients, competing=True)
         # A cause that training lacked still competes when new patients are scored.
         known = np.isin(status, self.causes_)
         label = np.where(known, self.causes_.searchsorted(status), len(self.causes_)) + 1
-        return label * (status > 0)
+        return label * (status > 0), time
 
     def _read_outcome(self, y: Any, weight: np.ndarray) -> tuple[Outcome, np.ndarray]:
-        self.causes_ = np.setdiff1d(split_outcome(y)[0], [0])
+        self.causes_ = np.setdiff1d(check_survival(y, len(weight), competing=True)[0], [0])
         if len(self.causes_) > MAX_CAUSES:
             raise BclitError(
                 f"y has {len(self.causes_)} causes and the limit is {MAX_CAUSES}. "
                 "Check that its first field is the event and its second the time."
             )
-        outcome, order = super()._read_outcome(y, weight)
+        outcome, time = super()._read_outcome(y, weight)
         causes = self.causes_.tolist()
         if self.cause not in causes:
             raise BclitError(f"No patient has cause {self.cause!r}. Set cause to one of {causes}.")
         self._cause = causes.index(self.cause) + 1
         time_left = self.event_times_[-1] - self.event_times_[outcome.step.astype(int) - 1]
-        return outcome._replace(worth=time_left), order
+        return outcome._replace(worth=time_left), time
 
     def _rule(self) -> dict[str, Any]:
         rules = {"logrank": LOGRANK, "gray": GRAY}

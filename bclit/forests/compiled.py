@@ -33,8 +33,8 @@ def kernel(function: Callable) -> Any:
 GINI, LOGRANK, APPROXIMATE, GRAY, CONDITIONAL = range(5)
 # The columns of Trees.nodes.
 FEATURE, TO_LEFT, TO_RIGHT, START, END, DEPTH, EVENTS = range(7)
-# The columns of Trees.jumps.
-HAZARD, INCIDENCE = range(2)
+# What a prediction adds up. The first two are the columns of Trees.jumps.
+HAZARD, INCIDENCE, SURVIVAL, RISK = range(4)
 LEAF = -1
 # A set of categories is held as the bits of a cut, and a float has 53 exact ones.
 MAX_CATEGORIES = 53
@@ -66,6 +66,12 @@ class Trees(NamedTuple):
 def count_ones(_: Any, word: Any) -> Any:
     """How many bits of a word are set: one instruction, which numba has no name for."""
     return word(word), lambda context, builder, signature, words: builder.ctpop(words[0])
+
+
+@helper
+def lowest_bit(word: np.uint64) -> np.uint64:
+    """The place of a word's lowest set bit."""
+    return count_ones(~word & (word - np.uint64(1)))
 
 
 @helper

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from bclit.forests.compiled import count_ones, helper
+from bclit.forests.compiled import count_ones, helper, lowest_bit
 from bclit.forests.rules import (
     AT_RISK,
     DRIFT,
@@ -47,7 +47,7 @@ def sort_by_rank(
         for block in range((len(marks) + 63) >> 6):
             words, in_use[block] = in_use[block], 0
             while words:
-                at = np.uint64(block << 6) + count_ones(~words & (words - ONE))
+                at = np.uint64(block << 6) + lowest_bit(words)
                 words &= words - ONE
                 below[at], kept[at], marks[at] = count, marks[at], 0
                 count += count_ones(kept[at])

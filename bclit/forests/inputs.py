@@ -1,4 +1,4 @@
-"""Check a user's features, outcomes and weights, and lay them out for the compiled code."""
+"""Check a user's features, and lay them out with the outcome for the compiled code."""
 
 from typing import Any, NamedTuple
 
@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from sklearn.utils import check_array
 
+from bclit.checks import row_order
 from bclit.errors import BclitError, suggest
 from bclit.forests.compiled import MAX_CATEGORIES, Outcome
 
@@ -98,32 +99,7 @@ def rank(values: np.ndarray) -> np.ndarray:
     return ranks
 
 
-def split_outcome(y: Any) -> tuple[np.ndarray, np.ndarray]:
-    """The status (0 for censored) and time of a structured survival outcome."""
-    fields = y.dtype.names if isinstance(y, np.ndarray) and y.ndim == 1 else None
-    if fields is None or len(fields) != 2 or any(y[f].dtype.kind not in "biuf" for f in fields):
-        raise BclitError(
-            "y must be a structured array with the event first and the time second. "
-            "Make one with sksurv.util.Surv.from_arrays(event, time)."
-        )
-    time_first = fields[0].lower() == "time" or y[fields[1]].dtype.kind == "b"
-    status, time = (
-        y[field].astype(np.float64) for field in (fields[::-1] if time_first else fields)
-    )
-    if not (np.isfinite(time) & (time >= 0)).all():
-        raise BclitError("y holds missing, infinite or negative times. Correct or drop those rows.")
-    if not (np.isfinite(status) & (status >= 0) & (status == status.round())).all():
-        raise BclitError("The first field of y must be the event: 0 if censored, else 1, 2, ...")
-    return status.astype(np.int64), time
-
-
-def in_time_order(
-    label: np.ndarray, time: np.ndarray, weight: np.ndarray
-) -> tuple[Outcome, np.ndarray, np.ndarray]:
-    """The sorted outcome, the order that sorts it, and the distinct event times."""
-    event_times = np.unique(time[label > 0])
-    order = np.lexsort((label == 0, time))
-    step = event_times.searchsorted(time[order], "right")
-    worth = len(event_times) + 1.0 - step
-    outcome = Outcome(label[order].astype(np.uint32), step.astype(np.uint32), weight[order], worth)
-    return outcome, order, event_times
+def in_order(outcome: Outcome, time: np.ndarray, values: np.ndarray) -> tuple[Outcome, np.ndarray]:
+    """The outcome in order of time, events ahead of censorings, and the order that sorts it."""
+    order = row_order(values.T, time, -outcome.label.astype(int), outcome.weight)
+    return Outcome._make(part[order] for part in outcome), order

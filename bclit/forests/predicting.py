@@ -8,13 +8,16 @@ from bclit.forests.compiled import (
     FEATURE,
     INCIDENCE,
     LEAF,
+    RISK,
     START,
+    SURVIVAL,
     TO_RIGHT,
     Outcome,
     Trees,
     goes_left,
     helper,
     kernel,
+    lowest_bit,
 )
 from bclit.forests.inputs import Columns
 
@@ -132,23 +135,44 @@ def average_curves(
 
 
 @kernel
-def pool_hazards(
-    trees: Trees, outcome: Outcome, leaves: np.ndarray, exits: np.ndarray, rates: np.ndarray
+def pool_leaves(
+    trees: Trees,
+    outcome: Outcome,
+    leaves: np.ndarray,
+    kind: int,
+    bins: np.ndarray,
+    tally: np.ndarray,
+    marks: np.ndarray,
+    pooled: np.ndarray,
 ) -> None:
-    """Add to ``rates`` (row by step) the hazard among the pooled members of each row's leaves."""
+    """Gather in ``pooled`` (row by bin) one life table of the members of each row's leaves.
+
+    ``tally`` counts exits and events by step, from the last back. A bitmap ``marks`` the steps in
+    use, so a row costs what its members do, however many event times there are.
+    """
+    last = np.uint32(len(bins) - 1)
     for i in range(len(leaves)):
-        for step in range(len(exits)):
-            exits[step] = 0.0
         for tree in range(leaves.shape[1]):
             leaf = leaves[i, tree]
             if leaf != IN_BAG:
                 for row in trees.members[tree][trees.nodes[leaf, START] : trees.nodes[leaf, END]]:
                     weight = trees.draws[tree, row] * outcome.weight[row]
-                    rates[i, outcome.step[row]] += weight * outcome.label[row]
-                    exits[outcome.step[row]] += weight
+                    back = np.uint64(last - outcome.step[row])
+                    tally[back, 0] += weight
+                    tally[back, 1] += weight * outcome.label[row]
+                    marks[back >> np.uint64(6)] |= np.uint64(1) << (back & np.uint64(63))
         at_risk = 0.0
-        for step in range(len(exits) - 1, -1, -1):
-            at_risk += exits[step]
-            rates[i, step] /= max(at_risk, 1e-300)
+        for block in range(len(marks)):
+            word, marks[block] = marks[block], 0
+            while word:
+                back = np.uint64(block << 6) + lowest_bit(word)
+                word &= word - np.uint64(1)
+                at_risk += tally[back, 0]
+                rate, own = tally[back, 1] / at_risk, bins[np.uint32(last - back)]
+                tally[back, 0] = tally[back, 1] = 0.0
+                if kind == SURVIVAL:
+                    pooled[i, own] *= 1 - rate
+                else:
+                    pooled[i, own] += rate * (back + 1.0 if kind == RISK else 1.0)
         if at_risk == 0:
-            rates[i, 0] = np.nan  # which the running sums and products carry to every time
+            pooled[i, 0] = np.nan  # which the running sums and products carry to every time

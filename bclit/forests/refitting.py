@@ -14,8 +14,9 @@ from bclit.forests.inputs import Columns
 class Refitter:
     """Gives the errors and rankings that a fresh fit on ``X[:, kept]`` would give.
 
-    The one difference is that a node always tries two features or more. With one, chance alone
-    would pick each split's feature, and minimal depth would rank the last few at random.
+    There are two differences. Rows with equal outcomes stay in the order that all the columns gave
+    them, so every fit has the same bags. And a node always tries two features or more: with one,
+    chance alone would pick each split's feature, and minimal depth would rank at random.
     """
 
     def __init__(self, forest: Forest, X: Any, y: Any, sample_weight: ArrayLike | None) -> None:

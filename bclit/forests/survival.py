@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from bclit.checks import check_choice
 from bclit.errors import BclitError
-from bclit.forests.base import check_choice
 from bclit.forests.censored import CensoredForest
-from bclit.forests.compiled import APPROXIMATE, CONDITIONAL, LOGRANK
-from bclit.forests.predicting import pool_hazards
+from bclit.forests.compiled import APPROXIMATE, CONDITIONAL, HAZARD, LOGRANK, RISK, SURVIVAL
+from bclit.forests.predicting import pool_leaves
 
 
 class _OneEventForest(CensoredForest):
@@ -118,20 +118,22 @@ class ConditionalInferenceForest(_OneEventForest):
             "bonferroni": test == "bonferroni",
         }
 
-    def _working_width(self) -> int:
-        return len(self.event_times_) + 1
-
-    def _rates(self, leaves: np.ndarray) -> np.ndarray:
-        """The pooled hazard before the first event time, and at each; NaN without leaves."""
-        rates = np.zeros((len(leaves), self._working_width()))
-        pool_hazards(self.trees_, self._outcome, leaves, np.empty(rates.shape[1]), rates)
-        return rates
+    def _pooled(self, leaves: np.ndarray, kind: int, steps: np.ndarray) -> np.ndarray:
+        """What each row's pooled members do between one of the rising ``steps`` and the next."""
+        n_steps = len(self.event_times_) + 1
+        bins = steps.searchsorted(np.arange(n_steps)).astype(np.uint32)
+        pooled = np.full((len(leaves), len(steps) + 1), 1.0 if kind == SURVIVAL else 0.0)
+        tally, marks = np.zeros((n_steps, 2)), np.zeros(n_steps // 64 + 1, np.uint64)
+        pool_leaves(self.trees_, self._outcome, leaves, kind, bins, tally, marks, pooled)
+        return pooled
 
     def _survival(self, leaves: np.ndarray, steps: np.ndarray) -> np.ndarray:
-        return (1 - self._rates(leaves)).cumprod(axis=1)[:, steps]
+        distinct, picks = np.unique(steps, return_inverse=True)
+        return self._pooled(leaves, SURVIVAL, distinct).cumprod(axis=1)[:, picks]
 
     def _hazard(self, leaves: np.ndarray, steps: np.ndarray) -> np.ndarray:
-        return self._rates(leaves).cumsum(axis=1)[:, steps]
+        distinct, picks = np.unique(steps, return_inverse=True)
+        return self._pooled(leaves, HAZARD, distinct).cumsum(axis=1)[:, picks]
 
     def _mean_values(self, leaves: np.ndarray) -> np.ndarray:
-        return (self._rates(leaves) * np.arange(self._working_width(), 0, -1)).sum(1, keepdims=True)
+        return self._pooled(leaves, RISK, np.empty(0))

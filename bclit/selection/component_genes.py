@@ -1,14 +1,18 @@
 """One representative feature for each principal component."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from sklearn.decomposition import PCA
 from sklearn.utils.validation import validate_data
 
+from bclit.checks import check_count
+from bclit.errors import BclitError
 from bclit.selection.labelled import RankingSelector
 
 
+@dataclass(repr=False, eq=False)
 class ComponentGenes(RankingSelector):
     """For each leading component, keep the highest-loading feature that is not yet taken.
 
@@ -20,11 +24,16 @@ class ComponentGenes(RankingSelector):
         The share of variance of every component, kept or not.
     """
 
-    def __init__(self, n_components: int = 6) -> None:
-        self.n_components = n_components
+    n_components: int = 6
 
     def fit(self, X: Any, y: Any = None) -> "ComponentGenes":
-        pca = PCA(svd_solver="full").fit(validate_data(self, X, ensure_min_samples=2))
+        check_count("n_components", self.n_components)
+        values = validate_data(self, X, ensure_min_samples=2)
+        if (values == values[0]).all():
+            raise BclitError(
+                "Every feature is constant, so there are no components. Check the data."
+            )
+        pca = PCA(svd_solver="full").fit(values)
         order: list[int] = []
         for loadings in np.abs(pca.components_[: self.n_components]):
             loadings[order] = -1

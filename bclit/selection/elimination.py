@@ -1,26 +1,28 @@
 """Backward elimination of features with a forest, judged by its out-of-bag error."""
 
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator
-from sklearn.feature_selection import SelectorMixin
-from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import validate_data
 
+from bclit.checks import check_count
 from bclit.errors import BclitError
 from bclit.forests import ClassificationForest, RandomSurvivalForest
-from bclit.forests.base import Forest, check_count
+from bclit.forests.base import Forest
 from bclit.forests.refitting import Refitter
+from bclit.selection.labelled import RankingSelector
 
 
-class _Elimination(SelectorMixin, BaseEstimator):
-    estimator: Forest | None
-    n_features_to_select: int | None
-    step: int | float
-    rerank: bool
+@dataclass(repr=False, eq=False)
+class _Elimination(RankingSelector):
+    estimator: Forest | None = None
+    n_features_to_select: int | None = None
+    step: int | float = 1
+
+    rerank = True
 
     def _merit(self, forest: Refitter) -> np.ndarray:
         raise NotImplementedError
@@ -55,18 +57,11 @@ class _Elimination(SelectorMixin, BaseEstimator):
         self.n_features_ = int(self.oob_errors_.round(12).idxmin()) if wanted is None else size
         self.ranking_ = standing.argsort() + 1
         self.support_ = self.ranking_ <= self.n_features_
+        self.selected_ = standing[: self.n_features_]
         return self
 
-    def _get_support_mask(self) -> np.ndarray:
-        check_is_fitted(self)
-        return self.support_
 
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.target_tags.required = True
-        return tags
-
-
+@dataclass(repr=False, eq=False)
 class ImportanceElimination(_Elimination):
     """Drop the features of least permutation importance, a fraction at a time.
 
@@ -93,17 +88,8 @@ class ImportanceElimination(_Elimination):
         optimistic: judge the selector inside a cross-validated pipeline.
     """
 
-    def __init__(
-        self,
-        estimator: Forest | None = None,
-        n_features_to_select: int | None = None,
-        step: int | float = 0.1,
-        rerank: bool = False,
-    ) -> None:
-        self.estimator = estimator
-        self.n_features_to_select = n_features_to_select
-        self.step = step
-        self.rerank = rerank
+    step: int | float = 0.1
+    rerank: bool = False
 
     def _merit(self, forest: Refitter) -> np.ndarray:
         return forest.importance()
@@ -115,18 +101,6 @@ class MinimalDepthElimination(_Elimination):
     The parameters and attributes are those of :class:`ImportanceElimination`, except that every
     step ranks the features afresh.
     """
-
-    rerank = True
-
-    def __init__(
-        self,
-        estimator: Forest | None = None,
-        n_features_to_select: int | None = None,
-        step: int | float = 1,
-    ) -> None:
-        self.estimator = estimator
-        self.n_features_to_select = n_features_to_select
-        self.step = step
 
     def _merit(self, forest: Refitter) -> np.ndarray:
         return -forest.minimal_depth()

@@ -1,13 +1,14 @@
 """Filters that score each feature alone, on its MDL intervals, as Weka and FSelector do."""
 
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import validate_data
 
-from bclit.errors import BclitError, suggest
-from bclit.selection.labelled import RankingSelector, check_count, labelled
+from bclit.checks import check_choice, check_count
+from bclit.selection.labelled import RankingSelector, labelled
 from bclit.selection.mdl import Intervals, mdl_intervals
 
 CRITERIA = ("information_gain", "gain_ratio", "chi_squared")
@@ -57,6 +58,7 @@ def _score(intervals: Intervals, criterion: str) -> np.ndarray:
     return getattr(intervals, criterion)
 
 
+@dataclass(repr=False, eq=False)
 class MDLFilter(RankingSelector):
     """Keep the features whose MDL intervals say most about the class.
 
@@ -84,18 +86,13 @@ class MDLFilter(RankingSelector):
         The positions of the kept features, best first.
     """
 
-    def __init__(
-        self, criterion: str = "information_gain", k: int | None = None, min_features: int = 1
-    ) -> None:
-        self.criterion = criterion
-        self.k = k
-        self.min_features = min_features
+    criterion: str = "information_gain"
+    k: int | None = None
+    min_features: int = 1
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Score the features. Only the ratios of the weights matter."""
-        if self.criterion not in CRITERIA:
-            hint = suggest(str(self.criterion), CRITERIA)
-            raise BclitError(f"There is no criterion {self.criterion!r}. {hint}")
+        check_choice("criterion", self.criterion, CRITERIA)
         check_count("min_features", self.min_features)
         if self.k is not None:
             check_count("k", self.k)

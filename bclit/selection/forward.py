@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -10,13 +11,13 @@ from sklearn.base import BaseEstimator
 from sklearn.naive_bayes import GaussianNB
 from sklearn.utils.validation import validate_data
 
+from bclit.checks import check_count
 from bclit.errors import BclitError
 from bclit.selection.held_out import held_out_score
-from bclit.selection.labelled import Labelled, RankingSelector, check_count, labelled
-
-DEFAULT_SIZES = tuple(range(1, 21))
+from bclit.selection.labelled import Labelled, RankingSelector, labelled
 
 
+@dataclass(repr=False, eq=False)
 class ForwardSelector(RankingSelector):
     """A selector that ranks features and keeps a given number, or the best of several numbers.
 
@@ -42,10 +43,11 @@ class ForwardSelector(RankingSelector):
         optimistic: they serve to choose a size, not to report.
     """
 
-    n_features_to_select: int | Sequence[int]
-    estimator: BaseEstimator | None
-    scoring: str
-    cv: Any
+    n_features_to_select: int | Sequence[int] = tuple(range(1, 21))
+    _: KW_ONLY
+    estimator: BaseEstimator | None = None
+    scoring: str = "balanced_accuracy"
+    cv: Any = 5
 
     @abstractmethod
     def _rank(self, data: Labelled, count: int) -> tuple[np.ndarray, np.ndarray]:
@@ -62,7 +64,8 @@ class ForwardSelector(RankingSelector):
         data = labelled(X, y, sample_weight)
         sizes = sorted({min(size, data.X.shape[1]) for size in asked})
         self.order_, self.scores_ = self._rank(data, sizes[-1])
-        self.size_scores_ = {size: self._score(data, size) for size in sizes if len(asked) > 1}
+        search = len(asked) > 1 and (data.X[0] != data.X).any()
+        self.size_scores_ = {size: self._score(data, size) for size in sizes if search}
         best = max(sizes, key=lambda size: self.size_scores_.get(size, 0))
         self.selected_ = self.order_[:best]
         return self

@@ -3,13 +3,15 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.base import BaseEstimator, clone
 from sklearn.model_selection import StratifiedKFold, check_cv
 from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import has_fit_parameter
 
-from bclit.errors import BclitError, suggest
+from bclit.checks import check_choice, row_order
+from bclit.errors import BclitError
 
 SCORINGS = ("balanced_accuracy", "accuracy")
 
@@ -48,13 +50,12 @@ def held_out_score(
     of one cannot be both learnt and tested, so its patient counts as missed. For balanced
     accuracy, out-of-bag votes are read relative to each class's mean vote.
     """
-    if scoring not in SCORINGS:
-        raise BclitError(f"There is no scoring {scoring!r}. {suggest(str(scoring), SCORINGS)}")
+    check_choice("scoring", scoring, SCORINGS)
     if cv == "oob":
         predicted = _out_of_bag(fit_weighted(clone(estimator), X, y, weight), scoring)
     else:
         predicted = np.full(len(y), -1)
-        for train, test in _folds(cv, y):
+        for train, test in _folds(cv, X, y, weight):
             model = fit_weighted(
                 clone(estimator), _safe_indexing(X, train), y[train], weight[train]
             )
@@ -63,14 +64,19 @@ def held_out_score(
     return float(right.sum() / total.sum() if scoring == "accuracy" else np.mean(right / total))
 
 
-def _folds(cv: Any, y: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
+def _folds(
+    cv: Any, X: Any, y: np.ndarray, weight: np.ndarray
+) -> list[tuple[np.ndarray, np.ndarray]]:
     if not isinstance(cv, int | np.integer):
         return list(check_cv(cv).split(y, y))
+    numbers = pd.DataFrame(X).infer_objects().select_dtypes(["number", "bool"])
+    order = row_order(numbers.to_numpy(float, na_value=0), y, weight)
     size = np.bincount(y)[y]
-    testable, alone = np.flatnonzero(size > 1), np.flatnonzero(size == 1)
+    testable, alone = order[size[order] > 1], order[size[order] == 1]
     if not len(testable):
         return []
-    folds = StratifiedKFold(min(cv, size[testable].min())).split(testable, y[testable])
+    splitter = StratifiedKFold(min(cv, size[testable].min()), shuffle=True, random_state=0)
+    folds = splitter.split(testable, y[testable])
     return [(np.append(testable[train], alone), testable[test]) for train, test in folds]
 
 

@@ -10,6 +10,7 @@ from sklearn.utils import Tags, check_X_y
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
+from bclit.checks import check_count as check_count
 from bclit.errors import BclitError
 from bclit.weights import check_weights
 
@@ -41,12 +42,6 @@ def labelled(X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None) -> Lab
     if not weight.all():
         values, labels, weight = values[weight > 0], labels[weight > 0], weight[weight > 0]
     return Labelled(values, check_classes(labels)[1], weight)
-
-
-def check_count(name: str, value: object) -> None:
-    """Refuse anything but a whole number from 1 upwards."""
-    if not isinstance(value, int | np.integer) or value < 1:
-        raise BclitError(f"{name} must be a whole number of at least 1, not {value!r}.")
 
 
 class RankingSelector(SelectorMixin, BaseEstimator):

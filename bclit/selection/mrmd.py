@@ -1,16 +1,15 @@
 """Maximum relevance, maximum distance (MRMD; Zou and others, 2016)."""
 
-from collections.abc import Sequence
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
-from sklearn.base import BaseEstimator
 from sklearn.metrics import pairwise_distances_chunked
 
-from bclit.selection.forward import DEFAULT_SIZES, ForwardSelector
+from bclit.selection.forward import ForwardSelector
 from bclit.selection.labelled import Labelled
 
 
+@dataclass(repr=False, eq=False, kw_only=True)
 class MRMD(ForwardSelector):
     """Rank features by Pearson relevance plus mean Euclidean distance from all the features.
 
@@ -26,20 +25,7 @@ class MRMD(ForwardSelector):
         then depends on the units, and distance usually outweighs relevance.
     """
 
-    def __init__(
-        self,
-        n_features_to_select: int | Sequence[int] = DEFAULT_SIZES,
-        *,
-        standardise: bool = True,
-        estimator: BaseEstimator | None = None,
-        scoring: str = "balanced_accuracy",
-        cv: Any = 5,
-    ) -> None:
-        self.n_features_to_select = n_features_to_select
-        self.standardise = standardise
-        self.estimator = estimator
-        self.scoring = scoring
-        self.cv = cv
+    standardise: bool = True
 
     def _rank(self, data: Labelled, count: int) -> tuple[np.ndarray, np.ndarray]:
         values = data.X.astype(float)

@@ -1,20 +1,19 @@
 """Minimum redundancy, maximum relevance (Peng, Long and Ding, 2005)."""
 
-from collections.abc import Sequence
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 from numba import njit
-from sklearn.base import BaseEstimator
 
 from bclit.errors import BclitError
-from bclit.selection.forward import DEFAULT_SIZES, ForwardSelector
+from bclit.selection.forward import ForwardSelector
 from bclit.selection.labelled import Labelled
 
 MOST_CATEGORIES = 16
 TIE = 1e-12  # scores this close are equal, and the more relevant feature wins
 
 
+@dataclass(repr=False, eq=False, kw_only=True)
 class MRMR(ForwardSelector):
     """Add the feature whose relevance most exceeds its mean redundancy with those chosen.
 
@@ -37,20 +36,7 @@ class MRMR(ForwardSelector):
     array([0, 2])
     """
 
-    def __init__(
-        self,
-        n_features_to_select: int | Sequence[int] = DEFAULT_SIZES,
-        *,
-        threshold: float = 1.0,
-        estimator: BaseEstimator | None = None,
-        scoring: str = "balanced_accuracy",
-        cv: Any = 5,
-    ) -> None:
-        self.n_features_to_select = n_features_to_select
-        self.threshold = threshold
-        self.estimator = estimator
-        self.scoring = scoring
-        self.cv = cv
+    threshold: float = 1.0
 
     def _rank(self, data: Labelled, count: int) -> tuple[np.ndarray, np.ndarray]:
         if not self.threshold >= 0:

@@ -1,5 +1,6 @@
 """Selection by mutual information between binned features and the class."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -7,10 +8,13 @@ from scipy.special import entr
 from scipy.stats import rankdata
 from sklearn.utils.validation import validate_data
 
-from bclit.errors import BclitError, suggest
-from bclit.selection.labelled import RankingSelector, check_count, labelled
+from bclit.checks import check_choice, check_count
+from bclit.selection.labelled import RankingSelector, labelled
+
+BLOCK = 100  # features compared with all the others at a time, which bounds memory
 
 
+@dataclass(repr=False, eq=False)
 class MutualInformation(RankingSelector):
     """Keep the ``k`` features with the most mutual information, on equal-frequency bins.
 
@@ -28,24 +32,25 @@ class MutualInformation(RankingSelector):
         Positions of the kept features, best first.
     """
 
-    def __init__(self, k: int = 20, against: str = "class", bins: int = 4) -> None:
-        self.k = k
-        self.against = against
-        self.bins = bins
+    k: int = 20
+    against: str = "class"
+    bins: int = 4
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "MutualInformation":
         check_count("k", self.k)
+        check_count("bins", self.bins, 2)
+        check_choice("against", self.against, ["class", "genes"])
         X, y = validate_data(self, X, y)
         X, y, weight = labelled(X, y, sample_weight)
         share = weight / weight.sum()
         binned = np.eye(self.bins)[((rankdata(X, axis=0) - 0.5) * self.bins / len(X)).astype(int)]
         if self.against == "class":
             bits = _shared(binned, (y[:, None] == np.unique(y))[:, None], share)[:, 0]
-        elif self.against == "genes":
-            between = _shared(binned, binned, share)
-            bits = between.sum(axis=1) - between.diagonal()
         else:
-            raise BclitError(f"Unknown `against`. {suggest(self.against, ['class', 'genes'])}")
+            bits = np.empty(X.shape[1])
+            for at in range(0, len(bits), BLOCK):
+                between = _shared(binned[:, at : at + BLOCK], binned, share)
+                bits[at : at + BLOCK] = between.sum(axis=1) - between.diagonal(at)
         # Binned scores often tie; rounding makes the earlier column win on every machine.
         self.scores_ = np.round(bits / bits.max() if bits.max() > 1e-12 else 0 * bits, 10)
         self.selected_ = np.argsort(-self.scores_, kind="stable")[: self.k]

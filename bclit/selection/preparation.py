@@ -1,5 +1,6 @@
 """Steps that prepare one block of features, each learnt from the training patients alone."""
 
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -11,7 +12,9 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from bclit.checks import row_order
 from bclit.errors import BclitError
+from bclit.weights import check_weights
 
 # Enough to place a patient in a cluster; more would only slow a block of 25,000 features.
 CLUSTERING_FEATURES = 500
@@ -29,6 +32,7 @@ class _AcceptsMissing(BaseEstimator):
         return tags
 
 
+@dataclass(repr=False, eq=False)
 class DropMissing(SelectorMixin, _AcceptsMissing):
     """Drop the features that are missing for more than the fraction ``max_missing`` of patients.
 
@@ -38,8 +42,7 @@ class DropMissing(SelectorMixin, _AcceptsMissing):
     array([ True, False])
     """
 
-    def __init__(self, max_missing: float = 0.1) -> None:
-        self.max_missing = max_missing
+    max_missing: float = 0.1
 
     def fit(self, X: ArrayLike, y: object = None) -> Self:
         if not 0 <= self.max_missing <= 1:
@@ -57,6 +60,7 @@ class DropMissing(SelectorMixin, _AcceptsMissing):
         return (self.missing_ <= self.max_missing) & (self.missing_ < 1)
 
 
+@dataclass(repr=False, eq=False)
 class KMeansImputer(OneToOneFeatureMixin, TransformerMixin, _AcceptsMissing):
     """Fill a missing value with the feature's mean in the patient's k-means cluster.
 
@@ -64,9 +68,8 @@ class KMeansImputer(OneToOneFeatureMixin, TransformerMixin, _AcceptsMissing):
     the nearest by those that she has. A cluster that never saw a feature lends the overall mean.
     """
 
-    def __init__(self, n_clusters: int = 5, random_state: int | None = 0) -> None:
-        self.n_clusters = n_clusters
-        self.random_state = random_state
+    n_clusters: int = 5
+    random_state: int | None = 0
 
     def fit(self, X: ArrayLike, y: object = None) -> Self:
         values = self._read(X, reset=True)
@@ -79,7 +82,9 @@ class KMeansImputer(OneToOneFeatureMixin, TransformerMixin, _AcceptsMissing):
         self.features_ = np.argsort(-spread, kind="stable")[:CLUSTERING_FEATURES]
         points = np.nan_to_num(values[:, self.features_] - mean[self.features_])
         clusters = min(self.n_clusters, len({row.tobytes() for row in points}))
-        labels = KMeans(clusters, random_state=self.random_state).fit(points).labels_
+        order = row_order(points)
+        means = KMeans(clusters, random_state=self.random_state).fit(points[order])
+        labels = means.labels_[order.argsort()]
         members = labels == np.arange(clusters)[:, None]
         counts = np.array([seen[member].sum(axis=0) for member in members])
         self.centres_ = np.where(
@@ -96,6 +101,7 @@ class KMeansImputer(OneToOneFeatureMixin, TransformerMixin, _AcceptsMissing):
         return filled
 
 
+@dataclass(repr=False, eq=False)
 class DifferentialExpression(SelectorMixin, BaseEstimator):
     """Keep the genes whose means differ between two classes at ``p < max_p`` by Student's t-test.
 
@@ -103,12 +109,11 @@ class DifferentialExpression(SelectorMixin, BaseEstimator):
     passes, the one that comes nearest is kept, so that later steps have something to work on.
     """
 
-    def __init__(self, max_p: float = 0.5) -> None:
-        self.max_p = max_p
+    max_p: float = 0.5
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         values, labels = validate_data(self, X, y, dtype=float)
-        weight = np.ones(len(labels)) if sample_weight is None else np.asarray(sample_weight)
+        weight = check_weights(sample_weight, len(labels))
         classes = np.unique(labels[weight > 0])
         if len(classes) != 2:
             raise BclitError(f"Differential expression compares 2 classes, not {len(classes)}.")
@@ -118,7 +123,7 @@ class DifferentialExpression(SelectorMixin, BaseEstimator):
         values = values - values[0]  # makes a constant gene exactly zero
         mean = share @ values
         freedom = max(size.sum() - 2, 1)
-        pooled = size @ (share @ values**2 - mean**2) / freedom
+        pooled = size @ (share @ np.square(values, out=values) - mean**2) / freedom
         error = np.sqrt(np.maximum(pooled * (1 / size).sum(), 1e-300))
         self.pvalues_ = 2 * stats.t.sf(abs(mean[0] - mean[1]) / error, freedom)
         return self
@@ -130,6 +135,7 @@ class DifferentialExpression(SelectorMixin, BaseEstimator):
         return keep
 
 
+@dataclass(repr=False, eq=False)
 class ThreeLevels(OneToOneFeatureMixin, TransformerMixin, _AcceptsMissing):
     """Code expression as under-expressed (-1), baseline (0) or over-expressed (1).
 
@@ -142,8 +148,7 @@ class ThreeLevels(OneToOneFeatureMixin, TransformerMixin, _AcceptsMissing):
     array([-1.,  0.,  0.,  0.,  1.])
     """
 
-    def __init__(self, threshold: float = 1.0) -> None:
-        self.threshold = threshold
+    threshold: float = 1.0
 
     def fit(self, X: ArrayLike, y: object = None) -> Self:
         values = self._read(X, reset=True)
@@ -155,4 +160,5 @@ class ThreeLevels(OneToOneFeatureMixin, TransformerMixin, _AcceptsMissing):
 
     def transform(self, X: ArrayLike) -> np.ndarray:
         values = self._read(X, reset=False)
-        return np.sign(values - np.clip(values, self.low_, self.high_))
+        levels = np.clip(values, self.low_, self.high_)  # reused, since a block may take gigabytes
+        return np.sign(np.subtract(values, levels, out=levels), out=levels)

@@ -1,5 +1,6 @@
 """A selector whose choice is kept on disk, for work that several notebooks share."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,11 +11,11 @@ from bclit.cache import cached
 from bclit.selection.labelled import RankingSelector
 
 
+@dataclass(repr=False, eq=False)
 class Remembered(RankingSelector):
     """Choose what ``selector`` chooses, fitting it only on data that it has not seen before."""
 
-    def __init__(self, selector: Any) -> None:
-        self.selector = selector
+    selector: Any
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "Remembered":
         X, y = validate_data(self, X, y, order="C")

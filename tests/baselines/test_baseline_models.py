@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import expit
 from sklearn.decomposition import PCA
+from sklearn.linear_model import Ridge
 from sksurv.linear_model import CoxPHSurvivalAnalysis
 from sksurv.nonparametric import kaplan_meier_estimator
 from sksurv.util import Surv
@@ -26,7 +27,7 @@ from bclit.baselines import (
     Weibull,
 )
 from bclit.baselines.base import read_outcomes
-from bclit.baselines.horizon import status_at
+from bclit.baselines.horizon import early_status
 from bclit.errors import BclitError
 from bclit.selection import DifferentialExpression
 
@@ -92,6 +93,14 @@ def test_cox_matches_scikit_survival_with_a_penalty_for_each_column():
     assert ours.predict_survival_function(X)[3](7.5) == pytest.approx(
         peer.predict_survival_function(X)[3](7.5), abs=1e-6
     )
+
+
+def test_ridge_fits_to_more_features_than_patients_equal_the_direct_solutions():
+    X, y = simulate(30, 70)
+    assert Cox(5).fit(X, y).coef_ == pytest.approx(Cox(np.full(70, 5)).fit(X, y).coef_, abs=1e-6)
+    y["event"] = True
+    expected = Ridge(5).fit(X, -np.log(y["time"])).coef_
+    assert BuckleyJames(alpha=5, standardise=False).fit(X, y).coef_ == pytest.approx(expected)
 
 
 def test_collinear_and_constant_columns_change_no_unpenalised_risk():
@@ -186,16 +195,16 @@ def test_cross_validation_shrinks_noise_more_than_signal():
 @given(st.integers(0, 99))
 def test_weighted_status_gives_the_kaplan_meier_estimate(seed):
     _, y = simulate(seed=seed)
-    early, weight = status_at(read_outcomes(y, len(y))[1], 6, "weight")
+    early, weight = early_status(read_outcomes(y, len(y))[1], 6, "weight")
     times, survival = kaplan_meier_estimator(y["event"], y["time"])
-    assert np.mean(weight * ~early) == pytest.approx(survival[times < 6][-1])
+    assert np.mean(weight * ~early) == pytest.approx(survival[times <= 6][-1])
     assert weight.mean() == pytest.approx(1)
 
 
 def test_a_selector_sees_the_label_that_the_reading_implies():
     X, y = simulate(p=20)
     wrapped = AtHorizon(DifferentialExpression(), censored="short").fit(X, y)
-    direct = DifferentialExpression().fit(X, y["time"] < 5)
+    direct = DifferentialExpression().fit(X, (y["time"] < 5) | ((y["time"] == 5) & y["event"]))
     assert wrapped.selector_.pvalues_ == pytest.approx(direct.pvalues_)
     assert (wrapped.transform(X) == direct.transform(X)).all()
 
@@ -214,8 +223,8 @@ def test_multiple_kernels_favour_the_block_with_the_signal(n_landmarks):
     ("model", "message"),
     [
         (Cox([1, 2]), "one for each of 4 columns"),
-        (GPMKL(horizon=1e6), "No training patient was followed as far as"),
-        (GPMKL(horizon=0.5), "No training patient had an event before"),
+        (GPMKL(horizon=1e6), "No patient was followed to"),
+        (GPMKL(horizon=0.5), "No training patient had an event by"),
         (GPMKL(censored="weigh"), "Did you mean 'weight'"),
         (GPMKL(blocks=["a"]), "each of the 4 columns"),
         (CoxBoost(n_steps=0), "n_steps must be above zero"),

@@ -59,7 +59,7 @@ def test_conda_and_pip_ask_for_the_same_versions():
 
 
 LAYERS = [
-    {"errors", "cache", "markup", "chapters", "weights"},
+    {"errors", "cache", "markup", "chapters", "checks", "weights"},
     {"cohorts", "selection", "forests", "elm", "baselines", "hierarchy", "balancing", "histology"},
     {"evaluation"},
     {"claims", "plots"},

@@ -152,7 +152,7 @@ def test_the_seed_decides_the_bags():
         (ELMBJ(), np.ones(3), "structured array"),
         (ELMBJ(), Surv.from_arrays([True, True], [1, 2]), "X has 3 patients but y has 2"),
         (ELMCox(), Surv.from_arrays([False] * 3, [1, 2, 3]), "Every patient is censored"),
-        (ELMCox(), np.array([(1, -1)] * 3, dtype="?,f8"), "not negative"),
+        (ELMCox(), np.array([(1, -1)] * 3, dtype="?,f8"), "negative times"),
         (ELMBoost(kernel="rbg"), Surv.from_arrays([True] * 3, [1, 2, 3]), "Did you mean 'rbf'"),
         (ELMBJEN(n_estimators=0), Surv.from_arrays([True] * 3, [1, 2, 3]), "n_estimators must be"),
     ],

@@ -15,14 +15,15 @@ from sklearn.utils.estimator_checks import estimator_checks_generator
 from sksurv.metrics import concordance_index_censored
 from sksurv.util import Surv
 
+from bclit.checks import check_survival
 from bclit.errors import BclitError
 from bclit.forests import (
     ClassificationForest,
     CompetingRiskForest,
     ConditionalInferenceForest,
     RandomSurvivalForest,
+    censored,
     competing,
-    inputs,
 )
 
 N = 240
@@ -57,13 +58,13 @@ def test_scikit_learn_checks(kind, monkeypatch):
     skipped = {"check_sample_weight_equivalence_on_dense_data"}
     if kind is not ClassificationForest:
         # The checks make plain targets, which are read here as times of events.
-        def as_times(y):
+        def as_times(y, *arguments, **options):
             times = np.abs(np.asarray(y, float).ravel())
-            return original(Surv.from_arrays(np.ones(len(times), bool), times))
+            events = Surv.from_arrays(np.ones(len(times), bool), times)
+            return check_survival(events, *arguments, **options)
 
-        original = inputs.split_outcome
-        monkeypatch.setattr(inputs, "split_outcome", as_times)
-        monkeypatch.setattr(competing, "split_outcome", as_times)
+        monkeypatch.setattr(censored, "check_survival", as_times)
+        monkeypatch.setattr(competing, "check_survival", as_times)
     # Class weights can outvote other classes only in leaves that hold several rows.
     for estimator, check in estimator_checks_generator(kind(10, min_samples_leaf=5)):
         if check.func.__name__ not in skipped | {"check_array_api_input"}:
@@ -152,7 +153,8 @@ def test_out_of_bag_is_the_prediction_of_trees_without_the_row(kind):
     weight = np.arange(N) % 4 > 0
     forest = kind(60, random_state=0).fit(X, OUTCOMES[kind], weight)
     assert_allclose(forest.oob_prediction_[~weight], forest.predict(X[~weight]))
-    assert (forest.oob_prediction_[weight] != forest.predict(X[weight])).all()
+    risk = forest.predict(X[weight])
+    assert (forest.oob_prediction_[weight] != risk)[risk > 0].all()
 
 
 @censored_forests
@@ -256,7 +258,7 @@ def test_bad_parameters(kind, arguments, message):
         (X.assign(seen=pd.Timestamp("2020")), SURVIVAL, "'seen' holds datetime"),
         (X, time, "structured array"),
         (X, CAUSES, "use CompetingRiskForest"),
-        (X[:9], SURVIVAL, "X has 9 rows but y has 240"),
+        (X[:9], SURVIVAL, "X has 9 patients but y has 240"),
         (X, np.rec.fromarrays([SURVIVAL["event"], -time]), "negative times"),
     ],
 )

@@ -153,8 +153,12 @@ def test_categories_are_tested_with_their_degrees_of_freedom(n_levels):
 
 
 def test_conditional_forest_pools_its_leaves():
-    _, y, _ = simulate(2, 60)
-    forest = ConditionalInferenceForest(20, random_state=0).fit(np.ones((60, 1)), y)
+    _, y, _ = simulate(2, 400, decimals=3)
+    forest = ConditionalInferenceForest(20, random_state=0).fit(np.ones((400, 1)), y)
     pooled = y[np.repeat(forest._order, forest.trees_.draws.sum(axis=0, dtype=int))]
     times, expected = kaplan_meier_estimator(pooled.status > 0, pooled.time)
     assert_allclose(forest.predict_survival_function([[1]], times=times)[0], expected, atol=1e-12)
+    hazard = nelson_aalen_estimator(pooled.status > 0, pooled.time)[1]
+    some = forest.predict_cumulative_hazard_function([[1]], times=times[[90, 7, 90]])
+    assert_allclose(some[0], hazard[[90, 7, 90]])
+    assert_allclose(forest.predict([[1]]), hazard[np.isin(times, forest.event_times_)].sum())

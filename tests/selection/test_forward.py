@@ -9,7 +9,7 @@ from scipy.spatial.distance import cdist
 from scipy.stats import zscore
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import balanced_accuracy_score, mutual_info_score
-from sklearn.model_selection import cross_val_predict
+from sklearn.model_selection import StratifiedKFold, cross_val_predict
 from sklearn.naive_bayes import GaussianNB
 from sklearn.utils.estimator_checks import check_estimator
 
@@ -73,7 +73,7 @@ class TestBothRankings:
 
     def test_search_keeps_the_smallest_best_size(self, method):
         X, y = patients()
-        fitted = method([1, 2, 4, 8]).fit(X, y)
+        fitted = method([1, 2, 4, 8], cv=StratifiedKFold()).fit(X, y)
         expected = {
             size: balanced_accuracy_score(
                 y, cross_val_predict(GaussianNB(), X[:, fitted.order_[:size]], y)

@@ -1,0 +1,76 @@
+"""Checks of parameters and outcomes that estimators of every kind make."""
+
+from collections.abc import Iterable
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from bclit.errors import BclitError, suggest
+
+
+def check_count(name: str, value: Any, least: int = 1, out_of: int | None = None) -> int:
+    """A whole-number parameter, or its share of ``out_of`` where a fraction is allowed."""
+    if isinstance(value, Integral):
+        if int(value) >= least:
+            return int(value)
+    elif out_of is not None and isinstance(value, Real) and 0 < float(value) <= 1:
+        return max(least, round(float(value) * out_of))
+    fraction = "" if out_of is None else ", or a fraction in (0, 1]"
+    raise BclitError(f"{name} must be a whole number of at least {least}{fraction}, not {value!r}.")
+
+
+def check_choice(name: str, value: Any, choices: Iterable[str]) -> str:
+    """A parameter that must be one of a few names."""
+    if not isinstance(value, str) or value not in choices:
+        raise BclitError(f"{name} cannot be {value!r}. {suggest(str(value), choices)}")
+    return value
+
+
+def check_survival(y: Any, patients: int, competing: bool = False) -> tuple[np.ndarray, np.ndarray]:
+    """The status and time of a structured outcome: 0 if censored, else 1 or a competing cause."""
+    fields = y.dtype.names if isinstance(y, np.ndarray) and y.ndim == 1 else None
+    if fields is None or len(fields) != 2 or any(y[f].dtype.kind not in "biuf" for f in fields):
+        raise BclitError(
+            "y must be a structured array with the event first and the time second. "
+            "Make one with sksurv.util.Surv.from_arrays(event, time)."
+        )
+    if len(y) != patients:
+        raise BclitError(f"X has {patients} patients but y has {len(y)}.")
+    time_first = fields[0].lower() == "time" or y[fields[1]].dtype.kind == "b"
+    status, time = (
+        y[field].astype(np.float64) for field in (fields[::-1] if time_first else fields)
+    )
+    if not (np.isfinite(time) & (time >= 0)).all():
+        raise BclitError("y holds missing, infinite or negative times. Correct or drop those rows.")
+    if not (np.isfinite(status) & (status >= 0) & (status == status.round())).all():
+        raise BclitError("The first field of y must be the event: 0 if censored, else 1, 2, ...")
+    if not status.any():
+        raise BclitError("Every patient is censored. At least one event is needed.")
+    codes = status.astype(np.int64)
+    if codes.max() > 1 and not competing:
+        raise BclitError(
+            f"y has the event codes {np.unique(codes)[:6].tolist()}. Code an event as True "
+            "and censoring as False, or use CompetingRiskForest for several kinds of event."
+        )
+    return codes, time
+
+
+def row_order(X: np.ndarray, *keys: np.ndarray) -> np.ndarray:
+    """Sort patients by ``keys``, then by their features.
+
+    Bags and folds are drawn by position, so an estimator that first puts its patients in this
+    order gives the same fit however they were listed.
+
+    Examples
+    --------
+    >>> row_order(np.array([[5, 2], [5, 1], [9, 9]]), np.array([1, 1, 0]))
+    array([2, 1, 0])
+    """
+    width = 1  # one column usually settles every tie, and there may be thousands
+    while True:
+        columns = np.vstack([*keys, X[:, :width].T])
+        order = np.lexsort(columns[::-1])
+        if width >= X.shape[1] or np.diff(columns[:, order]).any(axis=0).all():
+            return order
+        width *= 16
