@@ -61,6 +61,14 @@ def test_cbioportal(study, portal, packing):
     study.check(load(drafted(study, Path(path).name)))
 
 
+def test_cbioportal_headings_in_lower_case(study, portal):
+    for file in portal.glob("data_clinical*"):
+        pd.read_csv(file, sep="\t", comment="#", dtype=str).rename(columns=str.lower).to_csv(
+            file, sep="\t", index=False
+        )
+    study.check(load(portal))
+
+
 def test_cbioportal_cause_of_death(portal):
     file = portal / "data_clinical_patient.txt"
     table = pd.read_csv(file, sep="\t", comment="#", dtype=str)

@@ -161,7 +161,7 @@ def _with_one_sample(
 ) -> Table:
     """Join to each patient one tumour sample: a primary, measured one where there is a choice."""
     names = samples.text("SAMPLE_ID")
-    kind = samples.text("SAMPLE_TYPE") if "SAMPLE_TYPE" in samples.cells else names.str[:0]
+    kind = samples.text("SAMPLE_TYPE") if samples.has("SAMPLE_TYPE") else names.str[:0]
     merit = pd.DataFrame(
         {
             "later": kind.str.contains("(?i)metast|recur").fillna(False),
@@ -183,7 +183,7 @@ def _with_one_sample(
 
 
 def _usual(settings: Settings, table: Table) -> Settings:
-    sample = "SAMPLE_ID" if "SAMPLE_ID" in table.cells else ""
+    sample = "SAMPLE_ID" if table.has("SAMPLE_ID") else ""
     settings = replace(settings, id=settings.id or "PATIENT_ID", sample=settings.sample or sample)
     if not settings.treatment and settings.covariates is None:
         named = [
@@ -194,17 +194,21 @@ def _usual(settings: Settings, table: Table) -> Settings:
         )
     if settings.time or settings.event or settings.start or settings.label:
         return settings
-    endpoints = {
+    usual = {
         name: Endpoint(time=(f"{key}_MONTHS",), event=f"{key}_STATUS")
         for key, name in ENDPOINTS.items()
-        if {f"{key}_MONTHS", f"{key}_STATUS"} <= set(table.cells.dropna(axis=1, how="all"))
+    }
+    endpoints = {
+        name: endpoint
+        for name, endpoint in usual.items()
+        if all(table.has(column) and table.text(column).count() for column in endpoint.columns)
     }
     if not endpoints:
         raise BclitError(
             f"{table.name} has no OS_MONTHS and OS_STATUS, nor another usual outcome. "
             "`bclit draft` on the study writes a cohort file in which to name one."
         )
-    if "death" in endpoints and "VITAL_STATUS" in table.cells:  # METABRIC's cause of death
+    if "death" in endpoints and table.has("VITAL_STATUS"):  # METABRIC's cause of death
         of_cancer = Endpoint(
             time=("OS_MONTHS",), event="VITAL_STATUS", event_values=("Died of Disease",)
         )

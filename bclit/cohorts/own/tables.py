@@ -33,6 +33,10 @@ class Table:
     missing: tuple[str, ...] = ()
     is_geo: bool = False
 
+    def has(self, column: str) -> bool:
+        """Whether a column has this name, but for case, spaces and punctuation."""
+        return snake(column) in map(snake, self.cells)
+
     def find(self, column: str) -> str:
         """The table's own spelling of a column's name."""
         if column in self.cells:
