@@ -4,7 +4,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
-from skimage import draw
+from skimage import draw, metrics
 
 from bclit.errors import BclitError
 
@@ -63,13 +63,10 @@ def nucleus_f1(truth: np.ndarray, labels: np.ndarray) -> float:
     0.0
     """
     _check_shapes(truth, labels)
-    true, found = truth.ravel().astype(np.int64), labels.ravel().astype(np.int64)
-    true_area, found_area = np.bincount(true), np.bincount(found)
-    pairs, shared = np.unique(
-        (true * len(found_area) + found)[(true > 0) & (found > 0)], return_counts=True
-    )
-    first, second = np.divmod(pairs, len(found_area))
-    matches = np.count_nonzero(2 * shared > true_area[first] + found_area[second] - shared)
+    table = metrics.contingency_table(truth.astype(int), labels.astype(int), sparse_type="array")
+    true_area, found_area, shared = table.sum(axis=1), table.sum(axis=0), table.tocoo()
+    union = true_area[shared.row] + found_area[shared.col] - shared.data
+    matches = np.count_nonzero((2 * shared.data > union) & (shared.row > 0) & (shared.col > 0))
     total = np.count_nonzero(true_area[1:]) + np.count_nonzero(found_area[1:])
     return float(2 * matches / total) if total else 1.0
 
