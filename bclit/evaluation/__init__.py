@@ -4,7 +4,13 @@ from bclit.evaluation.censoring import status_at, survival_at
 from bclit.evaluation.controls import CLINICAL_ONLY, TRIVIAL, clinical_encoder, controls
 from bclit.evaluation.descriptions import calibration_table, kaplan_meier_table, patient_table
 from bclit.evaluation.fitting import fit
-from bclit.evaluation.intervals import Estimate, bootstrap, resampled_interval
+from bclit.evaluation.intervals import (
+    Estimate,
+    bootstrap,
+    least,
+    refitted_interval,
+    resampled_interval,
+)
 from bclit.evaluation.parallel import run_parallel
 from bclit.evaluation.protocols import (
     AS_PUBLISHED,
@@ -15,6 +21,7 @@ from bclit.evaluation.protocols import (
     evaluate,
 )
 from bclit.evaluation.results import Results
+from bclit.evaluation.seeds import reseeded
 from bclit.evaluation.splits import Split, held_out_ratio, holdout, kfold, restrict
 from bclit.evaluation.tasks import Classification, Regression, Survival, Task, time_grid
 
@@ -43,8 +50,11 @@ __all__ = [
     "holdout",
     "kaplan_meier_table",
     "kfold",
+    "least",
     "patient_table",
+    "refitted_interval",
     "resampled_interval",
+    "reseeded",
     "restrict",
     "run_parallel",
     "status_at",

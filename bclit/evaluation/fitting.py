@@ -1,6 +1,6 @@
 """Fit a pipeline step by step, carrying weights through samplers and sharing common steps."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from time import process_time
 from typing import Any
 
@@ -12,6 +12,7 @@ from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import has_fit_parameter
 
 from bclit.errors import BclitError
+from bclit.evaluation.seeds import reseeded
 from bclit.evaluation.tasks import Sample, Task
 
 Steps = list[tuple[str, Any]]
@@ -42,13 +43,17 @@ class Stage:
     seconds: float = 0.0
     _next: dict[int, "Stage"] = field(default_factory=dict)
 
-    def through(self, steps: Steps) -> "Stage":
+    def through(self, steps: Steps, draw: int = 0) -> "Stage":
         stage = self
         for name, step in steps:
             if id(step) not in stage._next:
-                stage._next[id(step)] = stage._apply(name, clone(step))
+                stage._next[id(step)] = stage._apply(name, reseeded(step, draw))
             stage = stage._next[id(step)]
         return stage
+
+    def copy(self) -> "Stage":
+        """The same patients and fitted steps, with no successors."""
+        return replace(self, _next={})
 
     def forget(self) -> None:
         """Release the intermediate matrices, which may be as wide as the genome."""

@@ -1,12 +1,14 @@
 """Estimates with 95% intervals."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import stats
+
+from bclit.evaluation.splits import Split, held_out_ratio
 
 
 @dataclass(frozen=True)
@@ -25,7 +27,7 @@ class Estimate:
 
     @classmethod
     def exact(cls, value: float) -> "Estimate":
-        """A count, or any other value that involves no sampling."""
+        """A value that involves no sampling and no seed, such as a count of patients."""
         return cls(float(value), float(value), float(value))
 
     def __format__(self, spec: str) -> str:
@@ -68,6 +70,26 @@ def resampled_interval(
     half_width = float(stats.t.ppf(1 - 0.025 / comparisons, len(values) - 1) * error)
     mean = float(values.mean())
     return Estimate(mean, mean - half_width, mean + half_width)
+
+
+def refitted_interval(
+    values: ArrayLike, splits: list[Split] | None, comparisons: int = 1, *, counts: bool = False
+) -> Estimate:
+    """The mean of what a method chose in several fits, such as a penalty or a number of genes.
+
+    With ``splits`` each fit had one training set, and the variance is the delete-d jackknife's:
+    training sets overlap, so they differ far less than cohorts would. With None the fits had
+    all patients and differ only in seed. A paper reports one run, so that interval is for one
+    more seed, and not for their mean.
+    """
+    ratio = 1 / held_out_ratio(splits) if splits else 1.0
+    return resampled_interval(values, ratio, comparisons, counts=counts)
+
+
+def least(estimates: Iterable[Estimate]) -> Estimate:
+    """The smallest of several quantities whose intervals hold simultaneously."""
+    rows = [(each.value, each.low, each.high) for each in estimates]
+    return Estimate(*np.min(rows, axis=0).tolist()) if rows else Estimate.exact(np.nan)
 
 
 def bootstrap(

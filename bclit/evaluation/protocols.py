@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import joblib
 import numpy as np
@@ -14,6 +14,7 @@ from bclit.errors import BclitError, suggest
 from bclit.evaluation.fitting import Stage, Steps, steps_of, subset
 from bclit.evaluation.parallel import run_parallel
 from bclit.evaluation.results import CORRECTED, Results
+from bclit.evaluation.seeds import seeds_of
 from bclit.evaluation.splits import Split, held_out_ratio
 from bclit.evaluation.tasks import Sample, Task
 
@@ -45,9 +46,10 @@ def evaluate(
         The predictors, a row for each patient of the task.
     protocol
         Corrected, every step is fitted on the training part. As published, the leading steps
-        are fitted once on all patients, and synthetic patients that they add are dealt into
-        the folds. The shuffled protocols first give each patient another's predictors, afresh
-        in each repeat.
+        are fitted on all patients, and synthetic patients that they add are dealt into the
+        folds; random ones get a new seed for each split, so that the interval covers their
+        luck. The shuffled protocols first give each patient another's predictors, afresh in
+        each repeat.
     before_split
         As published, the name of the last step that sees all patients. By default that is
         every step but the final one.
@@ -62,8 +64,8 @@ def evaluate(
         raise BclitError(f"There are {len(X)} rows of predictors but {len(task.target)} outcomes.")
     plans = {name: _plan(model, protocol, before_split) for name, model in models.items()}
     run = _Run(plans, X, task, splits, protocol.endswith("shuffled"), keep, seed)
-    if any(early for early, _ in plans.values()):
-        repeats = sorted({run.draw(split) for split in splits})
+    if any(plan.once for plan in plans.values()):
+        repeats = sorted({run.shuffle(split) for split in splits})
         run = replace(
             run, early=dict(zip(repeats, run_parallel(_early, repeats, run), strict=True))
         )
@@ -79,23 +81,31 @@ def evaluate(
     )
 
 
-def _plan(model: Any, protocol: str, before_split: str | None) -> tuple[Steps, Steps]:
-    """The steps fitted before the split, and those fitted after it."""
+class _Plan(NamedTuple):
+    """The steps fitted before the split, once and then for each split, and those after it."""
+
+    once: Steps
+    redrawn: Steps
+    after: Steps
+
+
+def _plan(model: Any, protocol: str, before_split: str | None) -> _Plan:
     steps = steps_of(model)
     names = [name for name, _ in steps[:-1]]
     if not protocol.startswith(AS_PUBLISHED):
-        return [], steps
+        return _Plan([], [], steps)
     if before_split is not None and before_split not in names:
         raise BclitError(
             f"No leading step is named {before_split!r}. {suggest(before_split, names)}"
         )
     cut = len(names) if before_split is None else names.index(before_split) + 1
-    return steps[:cut], steps[cut:]
+    fixed = next((i for i, (_, step) in enumerate(steps[:cut]) if seeds_of(step)), cut)
+    return _Plan(steps[:fixed], steps[fixed:cut], steps[cut:])
 
 
 @dataclass(frozen=True)
 class _Run:
-    plans: dict[str, tuple[Steps, Steps]]
+    plans: dict[str, _Plan]
     X: Any
     task: Task
     splits: list[Split]
@@ -104,7 +114,7 @@ class _Run:
     seed: int
     early: dict[int, dict[str, Stage]] | None = None
 
-    def draw(self, split: Split) -> int:
+    def shuffle(self, split: Split) -> int:
         """Which shuffle a split uses. Real outcomes are the same in every repeat."""
         return split.repeat if self.shuffled else self.splits[0].repeat
 
@@ -118,7 +128,9 @@ class _Run:
         whole = not self.shuffled and len(rows) == len(self.X)
         X = self.X if whole else _safe_indexing(self.X, source)
         sample = Sample(X, self.task.target[rows], self.scoring_weights(split), rows)
-        return Stage(subset(sample, sample.weight > 0))
+        sample = subset(sample, sample.weight > 0)
+        self.task.check_training(sample.y)
+        return Stage(sample)
 
     def divide(self, stage: Stage, split: Split) -> Stage:
         sample, synthetic = stage.train, stage.train.row < 0
@@ -136,8 +148,7 @@ class _Run:
 
 def _early(run: _Run, repeat: int) -> dict[str, Stage]:
     everyone = run.everyone(next(split for split in run.splits if split.repeat == repeat))
-    run.task.check_training(everyone.train.y)
-    stages = {name: everyone.through(early) for name, (early, _) in run.plans.items()}
+    stages = {name: everyone.through(plan.once) for name, plan in run.plans.items()}
     everyone.forget()
     return stages
 
@@ -145,13 +156,18 @@ def _early(run: _Run, repeat: int) -> dict[str, Stage]:
 def _one_split(run: _Run, number: int) -> tuple[pd.DataFrame, pd.DataFrame, dict[str, Any]]:
     split = run.splits[number]
     if run.early:
-        starts = run.early[run.draw(split)]
+        starts = run.early[run.shuffle(split)]
     else:
         starts = dict.fromkeys(run.plans, run.everyone(split))
-    divided = {key: run.divide(s, split) for key, s in {id(s): s for s in starts.values()}.items()}
+    own = {id(start): start.copy() for start in starts.values()}
+    whole = {
+        name: own[id(starts[name])].through(plan.redrawn, draw=number)
+        for name, plan in run.plans.items()
+    }
+    divided = {key: run.divide(s, split) for key, s in {id(s): s for s in whole.values()}.items()}
     scores, predictions, kept = [], {}, {}
-    for name, (_, (*steps, last)) in run.plans.items():
-        stage = divided[id(starts[name])].through(steps)
+    for name, (_, _, (*steps, last)) in run.plans.items():
+        stage = divided[id(whole[name])].through(steps)
         pipeline, seconds = stage.finish(*last)
         kept[name] = run.keep(pipeline) if run.keep else None
         if (test := stage.test) is None or not len(test.y):

@@ -4,11 +4,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from bclit.errors import BclitError, suggest
-from bclit.evaluation.intervals import Estimate, resampled_interval
+from bclit.evaluation.intervals import Estimate, least, resampled_interval
 
 CORRECTED = "corrected"
 
@@ -88,7 +87,7 @@ class Results:
         gaps = [self.difference(run, rival, metric, len(rivals)) for rival in rivals]
         if metric.partition("@")[0] in _LOWER_IS_BETTER:
             gaps = [-gap for gap in gaps]
-        return Estimate(*np.min([(gap.value, gap.low, gap.high) for gap in gaps], axis=0).tolist())
+        return least(gaps)
 
     def pooled(self, run: Run) -> pd.DataFrame:
         """One run's test predictions from every split, ready for ``task.score``."""

@@ -23,6 +23,7 @@ random_lists: int = 1000  # Random lists drawn for each test (20 to 100000)
 quick: bool = False  # Re-run the four papers on a few features and splits, only to check that they run
 
 # %% tags=["hide-input"]
+import numpy as np
 import pandas as pd
 from scipy import stats
 
@@ -146,12 +147,15 @@ page.say(
 # ## Verdicts
 #
 # The interval treats the tests as independent, though some share a list or a cohort.
+# A list so near the 95% line that other random lists could move it across counts as a loss for the lower end, and as a win for the upper.
 
 # %% tags=["remove-input"]
 share = ev.Estimate.exact(float("nan"))
 if common.FULL_ADJUSTMENT in passed.index:
-    test = stats.binomtest(*passed.loc[common.FULL_ADJUSTMENT])
-    share = ev.Estimate(test.statistic, *test.proportion_ci())
+    beaten = published.beaten[published["adjusted for"] == common.FULL_ADJUSTMENT] / 100
+    ranges = np.array([stats.binomtest(round(own * random_lists), random_lists).proportion_ci() for own in beaten])
+    surely, possibly = (stats.binomtest(wins, len(beaten)).proportion_ci() for wins in (ranges >= 0.95).sum(axis=0))
+    share = ev.Estimate((beaten >= 0.95).mean(), surely.low, possibly.high)
 page.verdicts(beat_random=(common.NO_PAPER, share))
 
 # %% [markdown] tags=["exercise"]

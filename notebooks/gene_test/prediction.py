@@ -346,9 +346,7 @@ def both(by_split):
 
 def penalty(protocol):
     logs = np.log([runs[column, protocol].kept["LASSO", protocol] for column in targets[main]])
-    return ev.Estimate(
-        *np.exp(list(vars(ev.resampled_interval(logs.mean(axis=0), ratio)).values()))
-    )
+    return ev.Estimate(*np.exp(list(vars(ev.refitted_interval(logs.mean(axis=0), splits)).values())))
 
 
 def error(model):

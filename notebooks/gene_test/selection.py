@@ -311,7 +311,7 @@ if page.own_cohort:
 
 # %% tags=["remove-input"]
 counts = [len(set(chosen) & set(found.values())) for chosen in lists]
-recovered = ev.resampled_interval(counts, ev.held_out_ratio(splits), counts=True).clipped(0, 20)
+recovered = ev.refitted_interval(counts, splits, counts=True).clipped(0, 20)
 page.verdicts(
     **paper.if_measured(found, 20, twenty_probes=(ev.Estimate.exact(in_common), recovered)),
     signature_predicts=(auc[ev.AS_PUBLISHED], auc[ev.CORRECTED]),

@@ -133,35 +133,15 @@ def scored(
     return ev.evaluate({name: model}, X, task, splits, protocol, seed=seed)
 
 
-def refitted_interval(
-    values: pd.Series, splits: list | None, comparisons: int = 1, counts: bool = False
-) -> ev.Estimate:
-    """The mean of a statistic over refits, with its interval.
-
-    With ``splits`` each refit used one training set, and the variance is the delete-d
-    jackknife's. Without, the refits differ only in seed, and so the patients are taken as fixed.
-    The paper reports one run, so that interval is for one more seed, and not for their mean.
-    """
-    ratio = 1 / ev.held_out_ratio(splits) if splits else 1.0
-    return ev.resampled_interval(values, ratio, comparisons, counts=counts)
-
-
-def least(estimates: list[ev.Estimate]) -> ev.Estimate:
-    """The smallest of several quantities whose intervals hold simultaneously."""
-    if not estimates:
-        return ev.Estimate(np.nan, np.nan, np.nan)
-    return ev.Estimate(*np.min([(e.value, e.low, e.high) for e in estimates], axis=0).tolist())
-
-
 def lead(merit: pd.DataFrame, leaders: list[str], splits: list | None) -> ev.Estimate:
     """How far the weakest of ``leaders`` is above the best other column, over refits in rows."""
     pairs = [(a, b) for a in leaders for b in merit if b not in leaders]
-    return least([refitted_interval(merit[a] - merit[b], splits, len(pairs)) for a, b in pairs])
+    return ev.least(ev.refitted_interval(merit[a] - merit[b], splits, len(pairs)) for a, b in pairs)
 
 
 def summarised(refits: pd.DataFrame, splits: list | None) -> pd.DataFrame:
     """``variable, value, low, high`` for each column."""
-    rows = [{"variable": c} | vars(refitted_interval(v, splits)) for c, v in refits.items()]
+    rows = [{"variable": c} | vars(ev.refitted_interval(v, splits)) for c, v in refits.items()]
     return pd.DataFrame(rows)
 
 
@@ -179,7 +159,7 @@ def rankings(
 
 def _ranking(shared: tuple, item: tuple) -> np.ndarray:
     (forest, X, conditional), (number, (rows, y)) = shared, item
-    forest = clone(forest).set_params(random_state=forest.random_state + number)
+    forest = ev.reseeded(forest, number)
     forest.fit(imputer().fit_transform(X.to_numpy()[rows]), y)
     importance = forest.permutation_importance(conditional=conditional)
     return np.r_[importance["importance"], forest.minimal_depth()["depth"]]
@@ -373,12 +353,6 @@ def select_on_everyone(screen: BaseEstimator, narrow: BaseEstimator, X: np.ndarr
     """The fitted attributes of ``TwoStages``, as published."""
     step = TwoStages(screen, narrow, None).fit(imputer().fit_transform(X), y)
     return {name: getattr(step, f"{name}_") for name in ("order", "top", "n_chosen", "oob_errors")}
-
-
-def reseeded(elimination: BaseEstimator, offset: int) -> BaseEstimator:
-    """The same elimination, with its forest's seed moved on."""
-    seed = elimination.estimator.random_state + offset
-    return clone(elimination).set_params(estimator__random_state=seed)
 
 
 def blend_632_plus(apparent: float, left_out: float, no_information: float) -> float:

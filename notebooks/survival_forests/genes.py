@@ -121,7 +121,7 @@ narrow = MinimalDepthElimination(forest)
 found = paper.select_on_everyone(screen, narrow, X, y)
 chosen = found["top"][: found["n_chosen"]]
 reruns = [
-    paper.select_on_everyone(paper.reseeded(screen, k), paper.reseeded(narrow, k), X, y)
+    paper.select_on_everyone(ev.reseeded(screen, k), ev.reseeded(narrow, k), X, y)
     for k in range(seeds)
 ]
 
@@ -139,7 +139,7 @@ page.say(
 # ## Do a few genes beat all of them?
 #
 # That comparison is the paper's, and it is not a fair one: every out-of-bag patient helped to choose the few genes.
-# **As published**, we select on all patients and train only the last forest on the training part.
+# **As published**, we select on all patients, with a new seed for each split, and train only the last forest on the training part.
 # **Corrected**, both stages see only the training part, and the first predicts status at the horizon.
 # The final forests predict the same survival times under both.
 # One more run selects inside the split but keeps the paper's label, to tell the effect of the label from that of the leak.
@@ -335,8 +335,8 @@ else:
 # %%
 tree_counts = [10, 20, 50, 100, 200, 300, 500, 750, 1000]
 by_trees = pd.DataFrame(
-    clone(forest)
-    .set_params(n_estimators=1000, random_state=seed + repeat)
+    ev.reseeded(forest, repeat)
+    .set_params(n_estimators=1000)
     .fit(complete[:, chosen], y)
     .oob_error_by_trees(tree_counts)
     for repeat in range(gene_repeats)
@@ -353,7 +353,7 @@ page.figure(
     f"The mean and range of the error over {gene_repeats} seeds; compare the paper's Figure 4. A flat curve shows that there are enough trees. It does not show that the error is honest.",
     alt="Out-of-bag error against the number of trees.",
 )
-fall = (paper.refitted_interval(by_trees[100] - by_trees[1000], None), results.difference("1000 trees", "100 trees", "harrell_c"))
+fall = (ev.refitted_interval(by_trees[100] - by_trees[1000], None), results.difference("1000 trees", "100 trees", "harrell_c"))
 page.say(f"From 100 to 1,000 trees the error falls by {fall[0]:.3f} out of bag, and by {fall[1]:.3f} on test patients under the corrected protocol.")
 
 # %% [markdown]
@@ -365,14 +365,14 @@ def passing_share(genes):
     if among.sum() < 3:
         return (Untested(f"This cohort measures {among.sum()} of these genes."),) * 2
     return tuple(
-        paper.refitted_interval(passes[name][:, among].mean(axis=1), design, counts=True).clipped(0, 1)
+        ev.refitted_interval(passes[name][:, among].mean(axis=1), design, counts=True).clipped(0, 1)
         for name, design in (("seeds", None), ("training sets, corrected", splits))
     )
 
 
 too_few = (Untested("Ten genes are not a selection from so few."),) * 2 if top_size <= 10 else None
 page.verdicts(
-    about_ten=too_few or (paper.refitted_interval(rerun_sizes, None, counts=True).clipped(1, top_size), paper.refitted_interval(counts, splits, counts=True).clipped(1, top_size)),
+    about_ten=too_few or (ev.refitted_interval(rerun_sizes, None, counts=True).clipped(1, top_size), ev.refitted_interval(counts, splits, counts=True).clipped(1, top_size)),
     ten_beat_all=too_few or (advantage[ev.AS_PUBLISHED], advantage[ev.CORRECTED]),
     named_genes=passing_share(paper.PUBLISHED_GENES),
     forest_genes=passing_share(paper.FOREST_GENES),

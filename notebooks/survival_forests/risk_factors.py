@@ -251,7 +251,7 @@ if treatments:
     effects = pd.DataFrame(
         {
             "treatment": name,
-            "importance": f"{paper.refitted_interval(treated_refits[ev.CORRECTED][name], treated_splits):.4f}",
+            "importance": f"{ev.refitted_interval(treated_refits[ev.CORRECTED][name], treated_splits):.4f}",
             "hazard ratio, alone": paper.estimate_in(paper.hazard_ratios(variables[[name]], treated.y, cox_penalty), name),
             "hazard ratio, given the other variables": paper.estimate_in(adjusted, name),
         }
@@ -279,7 +279,7 @@ for claim, standard, measure, sign in (("grade_leads", "grade", "importance", 1)
         for protocol, design in designs.items()
     )
 evidence["treatments_below"] = tuple(
-    -paper.least([-paper.refitted_interval(treated_refits[protocol][name], design and treated_splits, len(treatments)) for name in treatments])
+    -ev.least([-ev.refitted_interval(treated_refits[protocol][name], design and treated_splits, len(treatments)) for name in treatments])
     if treatments and protocol in treated_refits
     else Untested("The cohort records no treatments.")
     for protocol, design in designs.items()

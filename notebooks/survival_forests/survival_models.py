@@ -296,7 +296,7 @@ lowest_brier, order = [], []
 for protocol, concordance in ((ev.AS_PUBLISHED, "harrell_c"), (ev.CORRECTED, "uno_c")):
     first, second, third = ((name, protocol) for name in (forest, "conditional forest", "Cox"))
     lowest_brier.append(results.lead(first, [second, third], "ibs"))
-    order.append(paper.least([results.difference(a, b, concordance, 2) for a, b in ((first, second), (second, third))]))
+    order.append(ev.least([results.difference(a, b, concordance, 2) for a, b in ((first, second), (second, third))]))
 page.verdicts(
     brier_score=(results.estimate((forest, ev.AS_PUBLISHED), "ibs"), gain),
     lowest_brier=tuple(lowest_brier),

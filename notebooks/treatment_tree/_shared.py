@@ -6,6 +6,7 @@ from types import SimpleNamespace
 import numpy as np
 import pandas as pd
 from imblearn.pipeline import Pipeline
+from numpy.typing import ArrayLike
 from scipy import special, stats
 from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.impute import SimpleImputer
@@ -311,18 +312,20 @@ def run_tree(tree: GreedyHierarchy, view: SimpleNamespace, protocol: str) -> ev.
 
 @cached
 def search(
-    node: Pipeline, view: SimpleNamespace, before_split: str
+    node: Pipeline, view: SimpleNamespace, before_split: str, draw: int = 0
 ) -> tuple[list[str], list[dict]]:
     """The paper's greedy search on all patients: the order, and each node's candidates' accuracy."""
     folds = sum(split.repeat == 0 for split in view.splits)
 
     def accuracy(model: Pipeline, X: np.ndarray, y: np.ndarray, _: np.ndarray) -> float:
-        task, splits = ev.Classification(y), ev.kfold(y, min(folds, len(y)), 1, view.seed)
+        task, splits = ev.Classification(y), ev.kfold(y, min(folds, len(y)), draw + 1, view.seed)
+        splits = [split for split in splits if split.repeat == draw]
         options = {"before_split": before_split, "seed": view.seed}
         results = ev.evaluate({FOREST: model}, X, task, splits, ev.AS_PUBLISHED, **options)
         return task.score(results.predictions)["accuracy"]
 
-    quick = clone(node).set_params(model__n_estimators=node["wrapper"].estimator.n_estimators)
+    quick = ev.reseeded(node, draw)
+    quick.set_params(model__n_estimators=node["wrapper"].estimator.n_estimators)
     tree = GreedyHierarchy(quick, scoring=accuracy)
     tree.fit(view.X[view.among], view.labels[view.among])
     return tree.order_, [found.scores for found in tree.nodes_]
@@ -348,10 +351,16 @@ def by_fold(predictions: pd.DataFrame, splits: list, balanced: bool = True) -> n
     return recall.mean() + len(splits) * excess / len(recall)
 
 
-def interval(
-    terms: np.ndarray, splits: list, comparisons: int = 1, counts: bool = False
-) -> ev.Estimate:
-    return ev.resampled_interval(terms, ev.held_out_ratio(splits), comparisons, counts=counts)
+def interval(terms: np.ndarray, splits: list, comparisons: int = 1) -> ev.Estimate:
+    return ev.resampled_interval(terms, ev.held_out_ratio(splits), comparisons)
+
+
+def of_choices(as_published: ArrayLike, corrected: ArrayLike, splits: list) -> tuple:
+    """Evidence from a count that varies with the seed as published, and with the training set."""
+    return (
+        ev.refitted_interval(as_published, None, counts=True),
+        ev.refitted_interval(corrected, splits, counts=True),
+    )
 
 
 def score(predictions: pd.DataFrame, splits: list, balanced: bool = True) -> ev.Estimate:

@@ -228,11 +228,12 @@ page.table("circos_links", links, "How many links are significant, and how many 
 
 # %% tags=["remove-input"]
 wanted = set(study.patients.blocks["expression"].columns.get_indexer(list(named.values())))
-on_all = len(wanted & {column for model in fitted for column in paper.chosen(model)})
-in_training = [len(wanted & set(np.concatenate(kept))) for kept in zip(*lists, strict=True)]
-evidence = ev.Estimate.exact(on_all), paper.interval(in_training, study.splits, counts=True).clipped(0, 12)
-if len(named) < 9:
-    evidence = (Untested(f"This cohort measures {len(named)} of the twelve genes."),) * 2
+evidence = (Untested(f"This cohort measures {len(named)} of the twelve genes."),) * 2
+if len(named) >= 9:
+    seeded = paper.run_nodes({paper.FOREST: node}, view, ev.AS_PUBLISHED, "balance")
+    by_node = [results.kept[paper.FOREST, ev.AS_PUBLISHED] for results in seeded], lists
+    found = [[len(wanted & set(np.concatenate(kept))) for kept in zip(*own, strict=True)] for own in by_node]
+    evidence = tuple(count.clipped(0, 12) for count in paper.of_choices(*found, study.splits))
 directions = tuple(paper.directions_agree(study, classes) for classes in (study.published, study.corrected))
 page.verdicts(twelve_biomarkers=evidence, directions=directions)
 

@@ -4,9 +4,10 @@ stand_in: gse7390
 needs: {clinical: true, blocks: [expression]}
 
 profiles:
-  smoke: {folds: 3, repeats: 1, trees: 10, small_trees: 25, sizes: [2, 4], noise_genes: 300}
+  smoke: {folds: 3, repeats: 1, trees: 10, small_trees: 25, sizes: [2, 4], noise_genes: 300, searches: 2}
   paper:
     small_trees: 100
+    searches: 10
     sizes: [1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20]
 
 claims:

@@ -28,6 +28,7 @@ balancing: str = "smote"  # How the smaller class is enlarged (one of: smote, ov
 trees: int = 300  # Trees in the forest of each node (1 to 5000)
 small_trees: int = 30  # Trees in the forests that choose sizes and order (25 to 1000)
 balance_first: bool = True  # Whether the as-published protocol balances before it splits
+searches: int = 4  # Seeds with which the as-published search for the order is repeated (2 to 100)
 
 # %% tags=["hide-input"]
 import numpy as np
@@ -175,18 +176,16 @@ page.say(f"The {len(orders)} training sets chose {len(distinct)} different order
 # ## Verdicts
 #
 # As published, the whole tree is right about a real patient if every node on her way is right.
+# The paper's search moves with the seed, so we run it `searches` times.
 # On any other cohort, the order of class size stands for the paper's order.
 
 # %% tags=["remove-input"]
 view, last = study.published, paper.last_before_split(balance_first)
-searched, _ = paper.search(node, view, last)
+searched = [paper.search(node, view, last, draw)[0] for draw in range(searches)]
 nodes = paper.run_nodes({paper.FOREST: node}, view, ev.AS_PUBLISHED, last)
-in_place = [paper.share_in_place(found, study.usual_order) for found in orders]
+in_place = [[paper.share_in_place(found, study.usual_order) for found in runs] for runs in (searched, orders)]
 page.verdicts(
-    node_order=(
-        ev.Estimate.exact(paper.share_in_place(searched, study.usual_order)),
-        paper.interval(in_place, splits, counts=True).clipped(0, 1),
-    ),
+    node_order=tuple(share.clipped(0, 1) for share in paper.of_choices(*in_place, splits)),
     high_performance=(paper.score(paper.end_to_end(nodes, view), splits), paper.score(pooled, splits)),
 )
 

@@ -69,7 +69,7 @@ splits, names = study.splits, paper.node_names(study)
 #
 # The paper does not say when it stopped adding.
 # We try each of `sizes`, and keep the one at which a small forest has the best {term}`balanced accuracy` {term}`out of bag`.
-# With few patients in a class that choice is noisy, and the as-published accuracies and order move with it, so try another `seed`.
+# With few patients in a class that choice is noisy, so even as published we make it afresh, with a new seed, for each fold.
 #
 # **Balancing** by {term}`SMOTE` then invents patients of the smaller class, each on the line between two real ones, until the classes are equal.
 
@@ -270,8 +270,7 @@ def show(name, table, caption):
 def lead(protocol, nodes, model, others):
     """The smallest lead at these nodes, with an interval that holds for every comparison."""
     gaps = [terms(model, protocol, i) - terms(rival, protocol, i) for i in nodes for rival in others]
-    gaps = [vars(paper.interval(gap, splits, len(gaps))) for gap in gaps]
-    return ev.Estimate(**pd.DataFrame(gaps).min().round(12)).clipped(-1, 1)
+    return ev.least(paper.interval(gap.round(12), splits, len(gaps)) for gap in gaps).clipped(-1, 1)
 
 
 show(
@@ -289,7 +288,7 @@ gene_counts.loc["all"] = gene_counts.sum()
 page.table(
     "genes_per_node",
     gene_counts.rename_axis("node"),
-    "Genes kept at each node; corrected, the mean over training sets. The paper reports 47 in all for mRMR and 60 for MRMD.",
+    "Genes kept at each node: as published, the mean over seeds, and corrected, over training sets. The paper reports 47 in all for mRMR and 60 for MRMD.",
     digits=1,
 )
 by_classifier = comparison({name: name for name in [paper.FOREST, *classifiers]})
@@ -322,10 +321,9 @@ def at(nodes, evidence):
     return paper.unless_few(study, nodes, *map(evidence, runs))
 
 
-def counted(measure):
-    """As published there is one list of genes; corrected, one for each training set."""
-    first, second = (measure(counts["mRMR", p], counts["MRMD", p]) for p in runs)
-    return ev.Estimate.exact(first[0]), paper.interval(second, splits, counts=True)
+def counted(measure, least=0):
+    evidence = paper.of_choices(*(measure(counts["mRMR", p], counts["MRMD", p]) for p in runs), splits)
+    return tuple(estimate.clipped(least, np.inf) for estimate in evidence)
 
 
 every = list(range(len(names)))
@@ -342,7 +340,7 @@ page.verdicts(
     mrmd_wins=at([3, 4], lambda p: lead(p, [3, 4], "MRMD", [paper.FOREST])),
     mrmr_genes=counted(lambda mrmr, _: mrmr.sum(axis=0)) if whole else too_short,
     genes_per_node=counted(lambda mrmr, _: abs(mrmr[:4] - published_counts).mean(axis=0)) if whole else too_short,
-    mrmd_needs_more=counted(lambda mrmr, mrmd: (mrmd - mrmr).sum(axis=0)),
+    mrmd_needs_more=counted(lambda mrmr, mrmd: (mrmd - mrmr).sum(axis=0), least=-np.inf),
 )
 
 # %% [markdown] tags=["exercise"]

@@ -74,19 +74,6 @@ def test_hazard_ratios_match_another_library_whatever_the_column_names(paper):
     )
 
 
-def test_the_jackknife_recovers_the_standard_error_of_a_mean(paper):
-    values = np.random.default_rng(0).normal(size=200)
-    splits = ev.holdout(np.zeros(200), 0.3, 1000)
-    found = paper.refitted_interval([values[split.train].mean() for split in splits], splits)
-    assert found.high - found.value == pytest.approx(1.96 * values.std() / 200**0.5, rel=0.1)
-
-
-def test_more_seeds_do_not_narrow_the_interval_for_one_run(paper):
-    runs = np.random.default_rng(0).normal(size=2000)
-    found = paper.refitted_interval(runs, None)
-    assert np.mean((found.low < runs) & (runs < found.high)) == pytest.approx(0.95, abs=0.01)
-
-
 def test_a_lead_is_that_of_the_weakest_leader_over_the_best_rival(paper):
     merit = pd.DataFrame({"a": [5.0, 5], "b": [3.0, 3], "c": [2.0, 2], "d": [0.0, 0]})
     assert paper.lead(merit, ["a", "b"], None).value == 1

@@ -12,12 +12,14 @@ from sklearn.model_selection import cross_val_score
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.random_projection import GaussianRandomProjection
 from sksurv.util import Surv
 
 from bclit import evaluation as ev
-from bclit.baselines import Cox
+from bclit.baselines import AtHorizon, Cox
 from bclit.errors import BclitError
 from bclit.evaluation import parallel
+from bclit.selection import MRMR
 
 
 def selecting():
@@ -74,7 +76,7 @@ def test_regression_scores_match_scikit_learn():
 
 
 @given(st.integers(0, 1000))
-def test_test_outcomes_never_change_a_corrected_model(seed):
+def test_test_outcomes_never_change_a_corrected_classifier(seed):
     X, y = follow_up(80, seed)
     splits = ev.holdout(y["event"], repeats=1, seed=seed)
     other = y.copy()
@@ -88,6 +90,24 @@ def test_test_outcomes_never_change_a_corrected_model(seed):
         return results.kept["m", protocol][0]
 
     np.testing.assert_array_equal(weights(y, ev.CORRECTED), weights(other, ev.CORRECTED))
+
+
+@given(st.integers(0, 1000))
+def test_test_outcomes_change_a_survival_model_only_as_published(seed):
+    X, y = follow_up(80, seed)
+    splits = ev.holdout(y["event"], repeats=1, seed=seed)
+    other = y.copy()
+    other[splits[0].test] = follow_up(80, seed + 1)[1][splits[0].test]
+    model = Pipeline([("select", AtHorizon(MRMR(4), 4)), ("model", Cox())])
+
+    def fitted(outcome, protocol):
+        task = ev.Survival(outcome, ev.time_grid(outcome, 4))
+        results = ev.evaluate({"m": model}, X, task, splits, protocol, keep=lambda m: m)
+        (pipeline,) = results.kept["m", protocol]
+        return np.r_[pipeline[0].selector_.selected_, pipeline[1].coef_]
+
+    np.testing.assert_array_equal(fitted(y, ev.CORRECTED), fitted(other, ev.CORRECTED))
+    assert (fitted(y, ev.AS_PUBLISHED) != fitted(other, ev.AS_PUBLISHED)).any()
 
 
 def test_oversampling_before_the_split_leaks():
@@ -104,6 +124,30 @@ def test_oversampling_before_the_split_leaks():
     assert sorted(honest.predictions.row) == list(range(150))
     assert leaky.estimate(("m", ev.AS_PUBLISHED), "sensitivity").value > 0.9
     assert honest.estimate("m", "sensitivity").value < 0.6
+
+
+def test_random_steps_before_the_split_are_drawn_afresh_so_that_seeds_agree():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(300, 12))
+    task = ev.Regression(X[:, 0] + 0.1 * rng.normal(size=300))
+    splits = ev.holdout(task.strata, repeats=20)
+
+    def r2(seed):  # How much of the one useful column survives is luck.
+        project = GaussianRandomProjection(4, random_state=seed)
+        model = Pipeline([("project", project), ("model", LinearRegression())])
+        results = ev.evaluate({"m": model}, X, task, splits, ev.AS_PUBLISHED)
+        return results.estimate(("m", ev.AS_PUBLISHED), "r2")
+
+    found = [r2(seed) for seed in range(6)]
+    assert max(each.low for each in found) < min(each.high for each in found)
+
+
+def test_neighbouring_seeds_share_no_draws():
+    def draws(seed):
+        model = Pipeline([("project", GaussianRandomProjection(random_state=seed))])
+        return {ev.reseeded(model, draw)[0].random_state for draw in range(50)}
+
+    assert len(draws(0) | draws(1)) == 100 and 7 in draws(7)
 
 
 def test_before_split_moves_one_leak_at_a_time():
@@ -168,14 +212,16 @@ def test_one_class_and_a_late_horizon_get_plain_reasons():
         ev.Classification.at_horizon(y, 40)
 
 
-def test_workers_change_nothing(monkeypatch):
+@pytest.mark.parametrize("protocol", [ev.AS_PUBLISHED, ev.CORRECTED_SHUFFLED])
+def test_workers_change_nothing(monkeypatch, protocol):
     X, y = follow_up(60)
     task, splits = ev.Classification.at_horizon(y, 4), ev.kfold(y["event"], 7)
     monkeypatch.setattr(parallel, "_WORTH_WORKERS_SECONDS", 0)
+    steps = [("project", GaussianRandomProjection(11, random_state=0)), *selecting().steps]
     runs = []
     for workers in "12":
         monkeypatch.setenv("BCLIT_JOBS", workers)
-        runs.append(ev.evaluate({"m": selecting()}, X, task, splits, ev.CORRECTED_SHUFFLED))
+        runs.append(ev.evaluate({"m": Pipeline(steps)}, X, task, splits, protocol))
     pd.testing.assert_frame_equal(runs[0].predictions, runs[1].predictions, check_exact=True)
 
 

@@ -96,3 +96,16 @@ def test_bootstrap_agrees_with_the_standard_error_of_a_mean():
     values = np.random.default_rng(0).normal(size=400)
     estimate = ev.bootstrap(lambda rows: values[rows].mean(), 400, resamples=2000)
     assert estimate.high - estimate.low == pytest.approx(3.92 * values.std() / 20, rel=0.08)
+
+
+def test_the_jackknife_recovers_the_standard_error_of_a_mean():
+    values = np.random.default_rng(0).normal(size=200)
+    splits = ev.holdout(np.zeros(200), 0.3, 1000)
+    found = ev.refitted_interval([values[split.train].mean() for split in splits], splits)
+    assert found.high - found.value == pytest.approx(1.96 * values.std() / 200**0.5, rel=0.1)
+
+
+def test_more_seeds_do_not_narrow_the_interval_for_one_run():
+    runs = np.random.default_rng(0).normal(size=2000)
+    found = ev.refitted_interval(runs, None)
+    assert np.mean((found.low < runs) & (runs < found.high)) == pytest.approx(0.95, abs=0.01)
