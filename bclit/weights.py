@@ -21,11 +21,14 @@ def check_weights(sample_weight: ArrayLike | None, n_rows: int) -> np.ndarray:
 
 
 def chance_followed(y: np.ndarray, times: ArrayLike) -> np.ndarray:
-    """The Kaplan-Meier chance of not being censored before each of ``times``."""
-    from sksurv.nonparametric import kaplan_meier_estimator  # slow to import
+    """The Kaplan-Meier chance of not being censored before each of ``times``.
 
-    steps, followed = kaplan_meier_estimator(y["event"], y["time"], reverse=True)
-    return np.r_[1.0, followed][np.searchsorted(steps, times, side="left")]
+    This is scikit-survival's reverse estimator, which would take longer than many of the fits.
+    """
+    censored = y["event"] == 0
+    order = np.lexsort((censored, y["time"]))
+    kept = 1 - censored[order] / np.arange(len(y), 0, -1)
+    return np.append(1, kept.cumprod())[y["time"][order].searchsorted(times)]
 
 
 def status_at(y: np.ndarray, horizon: float) -> tuple[np.ndarray, np.ndarray]:

@@ -2,10 +2,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from imblearn.pipeline import make_pipeline as make_sampling_pipeline
+from sklearn.compose import make_column_transformer
 from sklearn.dummy import DummyClassifier
 from sklearn.model_selection import GridSearchCV
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
 from sklearn.svm import SVC
 from sklearn.utils.estimator_checks import check_estimator
 
@@ -91,3 +93,11 @@ def test_hierarchy_is_a_scikit_learn_estimator():
     reason = {"check_sample_weight_equivalence_on_dense_data": "repeats change the inner folds"}
     model = GreedyHierarchy(GaussianNB(), cv=2)
     check_estimator(model, expected_failed_checks=reason, on_skip=None)
+
+
+def test_a_pipeline_may_be_given_text_and_missing_values():
+    X = pd.DataFrame({"site": list("xyz") * 10, "age": [np.nan, *range(29)]})
+    encoder = make_column_transformer((OneHotEncoder(handle_unknown="ignore"), ["site"]))
+    pipeline = make_pipeline(encoder, GaussianNB())
+    for table in X, X[["site"]]:
+        assert GreedyHierarchy(pipeline).fit(table, X["site"]).score(table, X["site"]) == 1

@@ -69,8 +69,12 @@ def _folds(
 ) -> list[tuple[np.ndarray, np.ndarray]]:
     if not isinstance(cv, int | np.integer):
         return list(check_cv(cv).split(y, y))
-    numbers = pd.DataFrame(X).infer_objects().select_dtypes(["number", "bool"])
-    order = row_order(numbers.to_numpy(float, na_value=0), y, weight)
+    numbers = np.asarray(X)
+    if numbers.dtype.kind not in "biuf":  # a pipeline may be given text
+        numbers = (
+            pd.DataFrame(X).infer_objects().select_dtypes("number").to_numpy(float, na_value=0)
+        )
+    order = row_order(np.nan_to_num(numbers), y, weight)
     size = np.bincount(y)[y]
     testable, alone = order[size[order] > 1], order[size[order] == 1]
     if not len(testable):

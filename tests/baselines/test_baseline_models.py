@@ -30,6 +30,7 @@ from bclit.baselines.base import read_outcomes
 from bclit.baselines.horizon import early_status
 from bclit.errors import BclitError
 from bclit.selection import DifferentialExpression
+from bclit.weights import chance_followed
 
 
 @pytest.fixture(params=["surv", "surv_untied"])
@@ -199,6 +200,8 @@ def test_weighted_status_gives_the_kaplan_meier_estimate(seed):
     times, survival = kaplan_meier_estimator(y["event"], y["time"])
     assert np.mean(weight * ~early) == pytest.approx(survival[times <= 6][-1])
     assert weight.mean() == pytest.approx(1)
+    times, followed = kaplan_meier_estimator(y["event"], y["time"], reverse=True)
+    assert chance_followed(y, times + 0.5) == pytest.approx(followed)
 
 
 def test_a_selector_sees_the_label_that_the_reading_implies():
