@@ -25,11 +25,13 @@ same = (fitted.support_ & tight.support_).sum()
 report("SVM-RFE, 97 x 5,000", "scikit-learn", ours, theirs, f"{same} of 100 survivors the same")
 
 large = cohorts.load("metabric")
-noise = np.random.default_rng(0).normal(size=(2000, 1000))
-for name, data, target in (
+cases = [
     ("the whole array", array, y),
     ("METABRIC", large.blocks["expression"].to_numpy(), large.y["event"]),
-    ("simulated", noise, noise[:, :5].sum(axis=1) > 0),
-):
+]
+for shape in ((97, 241_880), (970, 24_188), (2000, 1000), (2000, 5000)):
+    noise = np.random.default_rng(0).normal(size=shape)
+    cases.append(("simulated", noise, noise[:, :5].sum(axis=1) > 0))
+for name, data, target in cases:
     seconds, _ = cpu_seconds(lambda data=data, target=target: SVMRFE(100).fit(data, target), 1)
     print(f"{name}, {data.shape[0]:,} x {data.shape[1]:,}: {seconds:.2f} s", flush=True)

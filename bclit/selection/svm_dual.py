@@ -1,232 +1,361 @@
 """An active-set solver for the SVM's dual that carries its solution through dropped features.
 
-The dual is kept as label times multiplier, so it sums to zero. Patients on the margin are
-*free*: at the optimum they share one residual, the intercept. The solver keeps the inverse of
-their Gram matrix, bordered by that constraint. Freeing a patient, fixing one at a limit and
-dropping a feature are each a rank-one update of it, so a refit costs a few matrix-vector products.
+The dual is kept as label times multiplier, so it sums to zero. The variables are the patients,
+then the intercept, then a spare. The *free* ones, which are the intercept and the patients on the
+margin, have no gap between label and score. The solver keeps the Gram matrix, bordered by the
+zero sum, *swept* on the free variables. A column of this tableau says how the free values and the
+other gaps change when one variable moves, so a move needs no matrix-vector product.
+
+Freeing a patient, fixing one at a limit and dropping a feature each change the tableau by rank
+one. Applied singly, such changes are bound by memory, so the stored tableau lags behind: it is
+read through the small inverse for the variables that have *switched* since (Woodbury's identity),
+and brought up to date by one matrix product when there are many. A switch that is undone before
+then never reaches it.
 """
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from numba import njit
 
 # Reordering sums lets them use vector instructions; infinities keep their meaning.
-compiled = njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})
+_jit = partial(njit, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})
+compiled = _jit(cache=True)
+# For functions that Python never calls: their callers cache them, and wrappers are slow to compile.
+inner = _jit(no_cpython_wrapper=True, no_cfunc_wrapper=True)
+
+PANEL = 64  # Rows of the tableau that are updated together, within the cache.
 
 
 class Dual(NamedTuple):
-    """The solver's state. ``inverse`` has the constraint first, then ``free[: counts[0]]``."""
+    """The solver's state."""
 
     features: np.ndarray
+    alive: np.ndarray
+    labels: np.ndarray
     value: np.ndarray
     lower: np.ndarray
     upper: np.ndarray
-    residual: np.ndarray
-    gram: np.ndarray
-    dropped: np.ndarray
-    applied: np.ndarray
+    gap: np.ndarray
     free: np.ndarray
-    inverse: np.ndarray
-    counts: np.ndarray
-    scratch: np.ndarray
+    flat: np.ndarray  # Curvature below this is taken for rounding.
+    tableau: np.ndarray  # Only the lower triangle is kept.
+    switched: np.ndarray  # Dropped features stand here as -1.
+    n_switched: np.ndarray
+    rows: np.ndarray  # Their rows of the stored tableau.
+    inverse: np.ndarray  # The inverse of their square of it.
+    probe: np.ndarray
+    echo: np.ndarray  # The Gram matrix times the probe: a checksum for the gaps.
+
+    def copy(self) -> "Dual":
+        """A state that can move on without changing this one."""
+        return Dual(self.features, *(array.copy() for array in self[1:]))
 
 
 def start(features: np.ndarray, labels: np.ndarray, cost: np.ndarray, value: np.ndarray) -> Dual:
-    """The state for ``features`` (a row each), with a fresh Gram matrix and a first guess."""
-    p, n = features.shape
-    gram, room = features.T @ features, min(n, p + 1) + 2
-    return Dual(
+    """The state for ``features`` (a row each), from a first guess at the dual."""
+    n = len(labels)
+    size, delay = n + 2, 12 + n // 16
+    probe = np.cos(np.arange(n) ** 2.0)  # Any irregular vector will do.
+    state = Dual(
         features,
-        value,
-        lower=np.minimum(labels * cost, 0),
-        upper=np.maximum(labels * cost, 0),
-        residual=labels - gram @ value,
-        gram=gram,
-        dropped=np.empty(p, dtype=np.int64),
-        applied=np.zeros(n, dtype=np.int64),
-        free=np.empty(room, dtype=np.int64),
-        inverse=np.empty((room, room)),
-        counts=np.zeros(2, dtype=np.int64),  # Free patients, and dropped features.
-        scratch=np.empty((2, room)),
+        alive=np.ones(len(features), dtype=bool),
+        labels=labels,
+        value=np.append(value, [0.0, 0.0]),
+        lower=np.append(np.minimum(labels * cost, 0), [-np.inf, -np.inf]),
+        upper=np.append(np.maximum(labels * cost, 0), [np.inf, np.inf]),
+        gap=np.zeros(size),
+        free=np.zeros(size, dtype=bool),
+        flat=np.full(size, 1e-5),
+        tableau=np.zeros((size, size)),
+        switched=np.zeros(delay, dtype=np.int64),
+        n_switched=np.zeros(1, dtype=np.int64),
+        rows=np.zeros((delay, size)),
+        inverse=np.zeros((delay, delay)),
+        probe=probe - probe.mean(),
+        echo=np.zeros(n),
     )
+    _rebuild(state)
+    return state
+
+
+@inner
+def add(out: np.ndarray, factor: float, vector: np.ndarray) -> None:
+    """``out[: len(vector)] += factor * vector``, without a temporary array."""
+    for k in range(len(vector)):
+        out[k] += factor * vector[k]
+
+
+@inner
+def _dot(short: np.ndarray, long: np.ndarray) -> float:
+    total = 0.0
+    for k in range(len(short)):
+        total += short[k] * long[k]
+    return total
+
+
+@inner
+def _subtract_product(tableau: np.ndarray, left: np.ndarray, right: np.ndarray) -> None:
+    """``tableau -= left.T @ right``, for the lower triangle."""
+    left, right = left.T.copy(), right.T.copy()
+    for top in range(0, len(left), PANEL):
+        change = np.dot(left[top : top + PANEL], right[: top + PANEL].T)
+        for i in range(len(change)):
+            add(tableau[top + i], -1.0, change[i])
+
+
+@inner
+def _catch_up(s: Dual) -> None:
+    """Sweep the stored tableau on the switched variables, whose list is full."""
+    for a, j in enumerate(s.switched):
+        if j >= 0:
+            s.tableau[j, :j], s.tableau[j:, j], s.rows[:, j] = 0.0, 0.0, 0.0
+            s.rows[a, j] = -1.0 if s.free[j] else 1.0
+    _subtract_product(s.tableau, np.dot(s.inverse, s.rows), s.rows)
+    s.n_switched[0] = 0
+
+
+@inner
+def _mix(s: Dual, j: int) -> tuple[np.ndarray, int, float]:
+    """How much of each of ``rows`` is in column ``j``, the place of its own, and its pivot."""
+    tableau, rows, inverse, switched, count = (
+        s.tableau,
+        s.rows,
+        s.inverse,
+        s.switched,
+        s.n_switched[0],
+    )
+    entries = np.empty(count)
+    for a in range(count):
+        if switched[a] == j:
+            return inverse[a, :count] * (1.0 if s.free[j] else -1.0), a, -inverse[a, a]
+        entries[a] = rows[a, j]
+    for i in range(len(tableau)):  # Its row waits in the first empty place.
+        rows[count, i] = tableau[max(i, j), min(i, j)]
+    mix = np.ones(count + 1)
+    for a in range(count):
+        mix[a] = -_dot(entries, inverse[a])
+    return mix, count, tableau[j, j] + _dot(entries, mix)
+
+
+@inner
+def _column(s: Dual, mix: np.ndarray) -> np.ndarray:
+    """The column of the up-to-date tableau that has this ``mix``."""
+    column, switched, free = np.dot(mix, s.rows[: len(mix)]), s.switched, s.free
+    for a in range(s.n_switched[0]):
+        if switched[a] >= 0:
+            column[switched[a]] = -mix[a] if free[switched[a]] else mix[a]
+    return column
+
+
+@inner
+def _switch(s: Dual, j: int, mix: np.ndarray, place: int, pivot: float) -> None:
+    """Free variable ``j``, or fix it if it is free, straight after its :func:`_mix`."""
+    rows, inverse, switched, count = s.rows, s.inverse, s.switched, s.n_switched[0]
+    s.free[j] = not s.free[j]
+    if place == count:
+        inverse[count], inverse[:, count] = 0.0, 0.0
+        switched[count] = j if j <= len(s.labels) else -1
+    for a in range(len(mix)):
+        add(inverse[a], mix[a] / pivot, mix)
+    s.n_switched[0] = last = count + 1 if place == count else count - 1
+    if place < count:  # It has switched back. The last in the list fills the gap.
+        switched[place] = switched[last]
+        for i in range(rows.shape[1]):
+            rows[place, i] = rows[last, i]
+        for a in range(last):
+            source = last if a == place else a
+            inverse[place, a] = inverse[a, place] = inverse[last, source]
+    elif last == len(switched):
+        _catch_up(s)
+
+
+@inner
+def _load_spare(s: Dual, vector: np.ndarray) -> int:
+    """Give the spare variable ``vector`` as its column before sweeping, and return its index."""
+    tableau, rows, spare = s.tableau, s.rows, len(s.value) - 1
+    swept, inside, column = s.free.copy(), np.zeros(spare), tableau[spare]
+    for j in s.switched[: s.n_switched[0]]:
+        swept[j] = not swept[j]
+    column[:], s.value[spare] = 0.0, 0.0
+    for i in range(len(vector)):
+        inside[i], column[i] = (vector[i], 0.0) if swept[i] else (0.0, vector[i])
+    for i in range(spare if _dot(inside, inside) else 0):
+        total, factor = tableau[i, i] * inside[i], inside[i]
+        for k in range(i):
+            total += tableau[i, k] * inside[k]
+            column[k] -= tableau[i, k] * factor
+        column[i] -= total
+    column[spare] = 1 - _dot(inside, column)
+    for a, j in enumerate(s.switched[: s.n_switched[0]]):
+        rows[a, spare] = column[j] if j >= 0 else -_dot(inside, rows[a])
+    return spare
+
+
+@inner
+def _free_first(s: Dual, j: int) -> None:
+    """Free patient ``j`` and the intercept, when nothing else is free."""
+    n, shift = len(s.labels), s.gap[j]
+    for k in (j, n):
+        _switch(s, k, *_mix(s, k))
+    s.value[n] += shift
+    for i in range(n):
+        s.gap[i] -= shift
+
+
+@inner
+def _enter(s: Dual, j: int) -> bool:
+    """Move variable ``j`` until its gap closes or it meets a limit. Say whether it moved."""
+    value, gap, free, lower, upper = s.value, s.gap, s.free, s.lower, s.upper
+    n, before, margin = len(s.labels), value[j], np.empty(len(value), np.uint32)
+    while True:
+        mix, place, curvature = _mix(s, j)
+        column, sign = _column(s, mix), 1.0 if gap[j] > 0 else -1.0
+        limit = upper[j] if sign > 0 else lower[j]
+        length = room = abs(limit - value[j])
+        if curvature > s.flat[j]:
+            length = min(room, abs(gap[j]) / curvature)
+        blocked, count, scale = -1, 0, 0.0
+        for i in range(n + 1):  # List the free patients, then the intercept.
+            margin[count], count = i, count + free[i]
+        patients = margin[: count - 1]
+        for i in patients:
+            scale = max(scale, abs(column[i]))
+        # The zero sum holds a lone free patient still, unless another patient moves.
+        if len(patients) > 1 or j < n:
+            for i in patients:
+                rate = -sign * column[i]
+                reach = max((upper[i] - value[i]) / rate, (lower[i] - value[i]) / rate)
+                if reach < length and abs(rate) > 1e-10 * scale:
+                    blocked, length = i, reach
+        add(gap, -sign * length, column)
+        for i in margin[:count]:
+            gap[i], value[i] = (
+                0.0,
+                min(max(value[i] - sign * length * column[i], lower[i]), upper[i]),
+            )
+        value[j] = limit if length == room else value[j] + sign * length
+        if blocked < 0:
+            if length < room:
+                gap[j] = 0.0
+                _switch(s, j, mix, place, curvature)
+            return value[j] != before
+        value[blocked] = upper[blocked] if sign * column[blocked] < 0 else lower[blocked]
+        if len(patients) == 1:
+            for k in (n, blocked):
+                _switch(s, k, *_mix(s, k))
+            _free_first(s, j)
+            return value[j] != before
+        _switch(s, blocked, *_mix(s, blocked))
+
+
+@inner
+def _true_gap(s: Dual) -> np.ndarray:
+    """The gaps of the patients and the intercept, from the features."""
+    n = len(s.labels)
+    gap = np.zeros(n + 1)
+    for i in range(n):
+        gap[i], gap[n] = s.labels[i] - s.value[n], gap[n] - s.value[i]
+    for f in range(len(s.features)):
+        if s.alive[f]:
+            add(gap, -_dot(s.features[f], s.value), s.features[f])
+    return gap
 
 
 @compiled
-def multiply(matrix: np.ndarray, rows: np.ndarray, vector: np.ndarray, out: np.ndarray) -> None:
-    """``out[rows] = matrix[rows, : len(vector)] @ vector``, without copying the rows."""
-    for row in rows:
-        total = 0.0
-        for k in range(len(vector)):
-            total += matrix[row, k] * vector[k]
-        out[row] = total
-
-
-@compiled
-def _catch_up(s: Dual, patients: np.ndarray) -> None:
-    """Subtract dropped features from these rows of the Gram matrix; the others can wait."""
-    gram, features, applied, dropped = s.gram, s.features, s.applied, s.dropped[: s.counts[1]]
-    for i in patients:
-        for position in range(applied[i], len(dropped)):
-            f = dropped[position]
-            factor = features[f, i]
-            for k in range(len(gram)):
-                gram[i, k] -= factor * features[f, k]
-        applied[i] = len(dropped)
-
-
-@compiled
-def _through_inverse(s: Dual, first: float, by_patient: np.ndarray) -> tuple[np.ndarray, float]:
-    """The inverse times ``[first, *by_patient[free]]``, and that vector times the result."""
-    size = s.counts[0] + 1
-    vector, product = s.scratch[0, :size], s.scratch[1, :size]
-    vector[0] = first
-    for a in range(1, size):
-        vector[a] = by_patient[s.free[a - 1]]
-    multiply(s.inverse, np.arange(size), vector, product)
-    return product, (vector * product).sum()
-
-
-@compiled
-def _update(s: Dual, vector: np.ndarray, divisor: float) -> None:
-    inverse = s.inverse
-    for a in range(len(vector)):
-        factor = vector[a] / divisor
-        for b in range(len(vector)):
-            inverse[a, b] += factor * vector[b]
-
-
-@compiled
-def _free_only(s: Dual, i: int) -> None:
-    s.free[0], s.counts[0] = i, 1
-    _catch_up(s, s.free[:1])
-    s.inverse[0, 0], s.inverse[1, 1] = -s.gram[i, i], 0.0
-    s.inverse[0, 1] = s.inverse[1, 0] = 1.0
-
-
-@compiled
-def _free(s: Dual, i: int, curvature: float) -> None:
-    """Free patient ``i``, whose Gram row was the last vector put through the inverse."""
-    size = s.counts[0] + 1
-    for a in range(size + 1):
-        s.inverse[a, size] = s.inverse[size, a] = 0.0
-    s.scratch[1, size], s.free[size - 1], s.counts[0] = -1.0, i, size
-    _update(s, s.scratch[1, : size + 1], curvature)
-
-
-@compiled
-def _fix(s: Dual, place: int) -> None:
-    """Take out the patient at ``place`` in the inverse; the last one fills the gap."""
-    last = s.counts[0]
-    column = s.inverse[place, : last + 1].copy()
-    _update(s, column, -column[place])
-    for a in range(last + 1):
-        s.inverse[place, a] = s.inverse[last, a]
-    for a in range(last):
-        s.inverse[a, place] = s.inverse[a, last]
-    s.free[place - 1], s.counts[0] = s.free[last - 1], last - 1
+def _rebuild(s: Dual) -> None:
+    """Make the tableau from the features, and free the patients who are between their limits."""
+    n = len(s.labels)
+    s.tableau[:], s.n_switched[0], s.free[:], s.echo[:], s.gap[:] = 0.0, 0, False, 0.0, 0.0
+    for top in range(0, len(s.features), 256):
+        features = s.features[top : top + 256]
+        negated = np.zeros(features.shape)
+        for f in range(len(features)):
+            add(negated[f], -1.0 * s.alive[top + f], features[f])
+            add(s.echo, -_dot(negated[f], s.probe), features[f])
+        _subtract_product(s.tableau, negated, features)
+    typical = 0.0
+    for i in range(n):
+        typical += s.tableau[i, i] / n
+    for i in range(n):
+        # Under the zero sum a constant changes nothing, and it keeps the first pivot above 0.
+        add(s.tableau[i], typical or 1.0, np.ones(i + 1))
+        s.tableau[n, i], s.flat[i] = 1.0, 1e-11 * s.tableau[i, i]
+    first = 0
+    for i in range(n):
+        if s.lower[i] < s.value[i] < s.upper[i]:
+            first = i
+    _free_first(s, first)
+    for i in range(first):
+        if s.lower[i] < s.value[i] < s.upper[i]:
+            mix, place, curvature = _mix(s, i)
+            if curvature > 1e5 * s.flat[i]:  # Doubtful ones are left for the solver.
+                _switch(s, i, mix, place, curvature)
+    _refine(s)
 
 
 @compiled
 def drop(s: Dual, f: int) -> None:
     """Remove a feature from the problem. Call :func:`solve` before reading the dual again."""
+    # A free variable with the feature as its column cancels the feature's part in every score.
     feature = s.features[f]
-    while True:
-        product, leverage = _through_inverse(s, 0.0, feature)
-        if leverage < 1 - 1e-5:
-            break
-        # The remaining features cannot hold this many patients on the margin.
-        most = 1
-        for a in range(2, len(product)):
-            if abs(product[a]) > abs(product[most]):
-                most = a
-        _fix(s, most)
-    _update(s, product, 1 - leverage)
-    weight = (feature * s.value).sum()
-    for i in range(len(feature)):
-        s.residual[i] += weight * feature[i]
-    s.dropped[s.counts[1]] = f
-    s.counts[1] += 1
-    _catch_up(s, s.free[: s.counts[0]])
+    spare = _load_spare(s, feature)
+    s.gap[spare], s.lower[spare], s.upper[spare] = -_dot(feature, s.value), -np.inf, np.inf
+    _enter(s, spare)
+    s.free[spare], s.alive[f] = False, False
+    add(s.echo, -_dot(feature, s.probe), feature)
 
 
-@compiled
-def _violator(s: Dual, intercept: float, tol: float, preferred: int, first: bool) -> int:
-    """A patient whose multiplier should move: ``preferred``, else the first or the worst."""
+@inner
+def _refine(s: Dual) -> None:
+    """Correct the gaps, by moving the spare from 0 to 1 with their error as its column."""
+    excess = s.gap[:-1].copy()
+    add(excess, -1.0, _true_gap(s))
+    spare = _load_spare(s, excess)
+    s.gap[spare], s.lower[spare], s.upper[spare] = np.inf, 0.0, 1.0
+    _enter(s, spare)
+
+
+@inner
+def _drifted(s: Dual, tol: float) -> bool:
+    """Whether the gaps have strayed from the features, by more than the checksum's own rounding."""
+    error, size = 0.0, 0.0
+    for i in range(len(s.labels)):
+        error += s.probe[i] * (s.labels[i] - s.gap[i]) - s.echo[i] * s.value[i] + s.value[i]
+        size += abs(s.echo[i] * s.value[i])
+    return abs(error) > tol + 1e-13 + 1e-15 * size
+
+
+@inner
+def _violator(s: Dual, tol: float, first: bool) -> int:
+    """The worst patient whose multiplier should move, or the first; -1 if there is none."""
+    gap, value, lower, upper = s.gap, s.value, s.lower, s.upper
     chosen, worst = -1, tol
-    for i in range(len(s.value)):
-        gap = s.residual[i] - intercept
-        if abs(gap) > tol and s.value[i] != (s.upper[i] if gap > 0 else s.lower[i]):
-            if i == preferred or first:
+    for i in range(len(s.labels)):
+        excess = max(gap[i] * (value[i] < upper[i]), -gap[i] * (value[i] > lower[i]))
+        if excess > worst:
+            if first:
                 return i
-            if abs(gap) > worst:
-                chosen, worst = i, abs(gap)
+            chosen, worst = i, excess
     return chosen
-
-
-@compiled
-def _move(s: Dual, patients: np.ndarray, direction: np.ndarray, length: float) -> None:
-    value, residual, gram = s.value, s.residual, s.gram
-    for a, i in enumerate(patients):
-        change = length * direction[a]
-        value[i] += change
-        # Rounding must not leave a multiplier a hair's breadth from the limit that it reached.
-        limit = s.upper[i] if change > 0 else s.lower[i]
-        if change and (limit - value[i]) / change <= 1e-12:
-            value[i] = limit
-        for k in range(len(residual)):
-            residual[k] -= change * gram[i, k]
 
 
 @compiled
 def solve(s: Dual, tol: float) -> None:
     """Move the dual to the optimum."""
-    if not s.counts[0]:
-        _free_only(s, 0)
-    entering, stalled, refinements = -1, 0, 0
+    stalled, repairs = 0, 0
     for _ in range(1000 * len(s.value) + 10_000):
-        intercept, spread = s.residual[s.free[0]], 0.0
-        for i in s.free[: s.counts[0]]:
-            spread = max(spread, abs(s.residual[i] - intercept))
-        if spread > tol and refinements == 5:  # Rounding has spoilt the inverse: rebuild it.
-            _free_only(s, s.free[0])
-            spread = 0.0
-        if spread > tol:  # A Newton step on the free patients.
-            direction, _ = _through_inverse(s, -s.value.sum(), s.residual)
-            sign, length, room, curvature = 1.0, 1.0, np.inf, 0.0
-            entering, refinements = -1, refinements + 1
-        else:  # Move one more patient, keeping the free ones on the margin.
-            # After many moves of no length, a fixed order of choice prevents cycling.
-            entering, refinements = _violator(s, intercept, tol, entering, stalled > 50), 0
-            if entering < 0:
-                return
-            _catch_up(s, np.full(1, entering))
-            row, gap = s.gram[entering], s.residual[entering] - intercept
-            direction, explained = _through_inverse(s, 1.0, row)
-            sign, curvature = -np.sign(gap), row[entering] - explained
-            room = abs((s.upper if gap > 0 else s.lower)[entering] - s.value[entering])
-            flat = curvature <= 1e-9 * (row[entering] + abs(s.gram[s.free[0], s.free[0]]))
-            length = (
-                room if flat or s.counts[0] + 2 > len(s.free) else min(room, abs(gap) / curvature)
-            )
-        blocked, scale = 0, 0.0
-        for a in range(1, len(direction)):
-            scale = max(scale, abs(direction[a]))
-        for a in range(1, len(direction)):
-            i, rate = s.free[a - 1], sign * direction[a]
-            if abs(rate) > 1e-10 * scale:
-                reach = ((s.upper[i] if rate > 0 else s.lower[i]) - s.value[i]) / rate
-                if reach < length:
-                    blocked, length = a, reach
-        _move(s, s.free[: s.counts[0]], direction[1:], length * sign)
+        # After many moves of no length, a fixed order of choice prevents cycling.
+        entering = _violator(s, tol, stalled > 50)
         if entering >= 0:
-            _move(s, np.full(1, entering), np.ones(1), -length * sign)
-        stalled = 0 if length else stalled + 1
-        if blocked and s.counts[0] == 1:
-            _free_only(s, entering)
-        elif blocked:
-            _fix(s, blocked)
-            refinements = 0
-        elif entering >= 0 and length < room:
-            _free(s, entering, curvature)
+            stalled = 0 if _enter(s, entering) else stalled + 1
+        elif repairs == 6 or not _drifted(s, tol):  # After six, only rounding is left.
+            return
+        else:
+            repairs += 1
+            if repairs == 4:  # Refining has not helped, so the tableau is spoilt.
+                _rebuild(s)
+            else:
+                _refine(s)
     raise ValueError("The SVM did not converge. Scale the features, or lower C.")

@@ -6,9 +6,12 @@ import numpy as np
 from sklearn.utils import ClassifierTags, Tags
 from sklearn.utils.validation import validate_data
 
+from bclit.checks import check_count
 from bclit.errors import BclitError
-from bclit.selection.labelled import RankingSelector, check_count, labelled
-from bclit.selection.svm_dual import Dual, compiled, drop, multiply, solve, start
+from bclit.selection.labelled import RankingSelector, labelled
+from bclit.selection.svm_dual import Dual, add, compiled, drop, solve, start
+
+FIRST_WIDTH = 4.0  # A shortlist's spare places for each feature to be dropped from it.
 
 
 class SVMRFE(RankingSelector):
@@ -68,14 +71,17 @@ class SVMRFE(RankingSelector):
         dropped_in, rounds = np.zeros(len(alive), dtype=int), 0
         while True:
             # Starting afresh each time the features halve stops rounding errors from piling up.
-            # It is also quicker than updating when a step drops more features than patients.
             state = start(features, labels, self.C * weight, dual)
             solve(state, self.tol)
-            if len(alive) <= goal:
+            dual, surplus = state.value[: len(dual)], len(alive) - goal
+            if surplus <= 0:
                 break
-            fits = 1 if step > len(dual) else max(1, len(alive) // 2 // step)
-            norm = np.sqrt(np.einsum("ij,ij->i", features, features))
-            order = _eliminate(state, norm, min(len(alive) - goal, fits * step), step, self.tol)
+            if step > 1 and 30 * step > len(alive) + len(dual):  # Starting afresh is quicker.
+                order = np.argsort(np.abs(np.einsum("ij,j->i", features, dual)), kind="stable")
+                order = order[: min(step, surplus)]
+            else:
+                count = min(surplus, max(1, len(alive) // 2 // step) * step)
+                order, dual = _eliminate(state, count, step, self.tol)
             dropped_in[alive[order]] = rounds + 1 + np.arange(len(order)) // step
             rounds = dropped_in.max()
             alive, features = np.delete(alive, order), np.delete(features, order, axis=0)
@@ -91,49 +97,61 @@ class SVMRFE(RankingSelector):
         return tags
 
 
-@compiled
-def _eliminate(state: Dual, norm: np.ndarray, count: int, step: int, tol: float) -> np.ndarray:
-    """The ``count`` features to drop, in order, with a refit after every ``step`` of them.
+def _eliminate(state: Dual, count: int, step: int, tol: float) -> tuple[np.ndarray, np.ndarray]:
+    """The ``count`` features to drop, in order, refitting after every ``step``; and the last dual.
 
-    A weight moves by at most its feature's norm times the distance that the dual moves. So after
-    all weights are computed once, only a shortlist is, until that bound lets an outsider be least.
+    A run of fits looks only at a shortlist of the smallest weights. The other features are then
+    checked against all its fits at once. If one should have gone, the run is repeated with a
+    longer list, so the list's length affects only speed.
     """
-    features, dual = state.features, state.value
-    p = len(features)
-    order, weight, gone = np.empty(count, np.int64), np.zeros(p), np.zeros(p, np.bool_)
-    shortlist, listed, anchor = np.empty(p, np.int64), 0, dual.copy()
-    cut, slope, distance, width, spent = 0.0, 0.0, 0.0, 0.05, 0
-    for done in range(count):
-        if done and done % step == 0:
-            for f in order[done - step : done]:
-                drop(state, f)
-            solve(state, tol)
-            distance = np.sqrt(((dual - anchor) ** 2).sum())
-            multiply(features, shortlist[:listed], dual, weight)
-            spent += listed
-        while True:
-            place, least = -1, np.inf
-            for a in range(listed):
-                size = abs(weight[shortlist[a]])
-                if size < least or (size == least and shortlist[a] < shortlist[place]):
-                    place, least = a, size
-            if least <= cut * max(0.0, 1 - slope * distance):
-                break
-            alive = np.flatnonzero(~gone)
-            multiply(features, alive, dual, weight)
-            smallest, mean = np.inf, 0.0
-            for f in alive:
-                smallest, mean = min(smallest, abs(weight[f])), mean + abs(weight[f]) / len(alive)
-            # The cut affects only speed, and is best when shortlists cost twice the full passes.
-            width = min(1.0, width * 1.3) if spent < 2 * len(alive) else width / 1.3
-            cut = smallest + max(0.0, mean - smallest) * width
-            listed, spent, slope, distance, anchor = 0, 0, 0.0, 0.0, dual.copy()
-            for f in alive:
-                if abs(weight[f]) <= cut:
-                    shortlist[listed], listed = f, listed + 1
-                else:
-                    slope = max(slope, norm[f] / abs(weight[f]))
-        order[done], gone[shortlist[place]] = shortlist[place], True
-        listed -= 1
-        shortlist[place] = shortlist[listed]
-    return order
+    features, n = state.features, len(state.labels)
+    norm = np.sqrt(np.einsum("ij,ij->i", features, features))
+    run = max(1, int(np.sqrt(len(features)) + 16) // step) * step
+    order: list[int] = []
+    width = FIRST_WIDTH
+    while len(order) < count:
+        size = np.where(state.alive, np.abs(features @ state.value[:n]), np.inf)
+        last = min(int((1 + width) * run), len(features) - len(order) - 1)
+        listed = size <= np.partition(size, last)[last]
+        shortlist, trial = np.flatnonzero(listed), state.copy()
+        block = np.ascontiguousarray(features[shortlist].T)
+        gone, duals, bar = _run(trial, shortlist, block, min(run, count - len(order)), step, tol)
+        # A weight moves by at most its feature's norm times the distance that the dual moves.
+        distance = np.linalg.norm(duals - duals[0], axis=1).max()
+        suspects = np.flatnonzero(~listed & (size - norm * distance <= bar.max()))
+        batches = (suspects[first : first + 256] for first in range(0, len(suspects), 256))
+        if any((np.abs(features[batch] @ duals.T) <= bar).any() for batch in batches):
+            width *= 2
+        else:
+            state, width = trial, max(1.0, width * 0.97)
+            order.extend(gone.tolist())
+    return np.array(order), state.value[:n]
+
+
+@compiled
+def _run(
+    state: Dual, shortlist: np.ndarray, block: np.ndarray, count: int, step: int, tol: float
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Drop ``count`` features of the shortlist, whose values are the columns of ``block``.
+
+    Returns them, each fit's dual, and the weight that an outsider must exceed in each fit.
+    """
+    fits = -(-count // step)
+    gone, duals, bar = np.empty(count, np.int64), np.empty((fits, len(block))), np.empty(fits)
+    blank = np.zeros(len(shortlist))  # Infinite for those already dropped.
+    for fit in range(fits):
+        weight = blank.copy()
+        for i in range(len(block)):
+            duals[fit, i] = state.value[i]
+            if duals[fit, i]:
+                add(weight, duals[fit, i], block[i])
+        for done in range(fit * step, min(count, (fit + 1) * step)):
+            place, least = 0, np.inf
+            for a in range(len(weight)):
+                if abs(weight[a]) < least:
+                    place, least = a, abs(weight[a])
+            gone[done], bar[fit] = shortlist[place], least * (1 + 1e-9)  # Near ties count too.
+            weight[place] = blank[place] = np.inf
+            drop(state, gone[done])
+        solve(state, tol)
+    return gone, duals, bar

@@ -65,10 +65,34 @@ def test_every_refit_is_optimal_even_with_ties_and_repeats(seed, patients, count
     state = start(features, labels, np.full(patients, C), np.zeros(patients))
     for dropped in range(count):
         solve(state, 1e-9)
-        assert abs(state.value.sum()) < 1e-6 * C
-        assert (state.value * labels >= 0).all() and (np.abs(state.value) <= C).all()
-        assert abs(duality_gap(features[dropped:], labels, C, state.value)) < 1e-5
+        dual = state.value[:patients]
+        assert abs(dual.sum()) < 1e-6 * C
+        assert (dual * labels >= 0).all() and (np.abs(dual) <= C).all()
+        assert abs(duality_gap(features[dropped:], labels, C, dual)) < 1e-5
         drop(state, dropped)
+
+
+@pytest.mark.parametrize("damage", [1e-6, 0.3])
+def test_a_damaged_tableau_is_noticed_and_repaired(damage):
+    X, y = two_classes(150, 60)
+    features, labels = (X - 3).T.copy(), 2.0 * y - 1
+    state = start(features, labels, np.ones(150), np.zeros(150))
+    solve(state, 1e-9)
+    state.tableau[:] *= 1 + damage
+    for dropped in range(3):
+        drop(state, dropped)
+    solve(state, 1e-9)
+    assert abs(duality_gap(features[3:], labels, 1.0, state.value[:150])) < 1e-8
+
+
+@pytest.mark.parametrize("step", [1, 3])
+def test_a_shortlist_that_is_too_short_changes_nothing(step, monkeypatch):
+    X, y = two_classes(30, 1000)
+    rankings = []
+    for width in (0.01, 1000):  # Hardly a place to spare, and room for every feature.
+        monkeypatch.setattr("bclit.selection.svm_rfe.FIRST_WIDTH", width)
+        rankings.append(SVMRFE(5, step=step).fit(X, y).ranking_)
+    np.testing.assert_array_equal(*rankings)
 
 
 def test_two_thousand_patients():
