@@ -10,7 +10,6 @@ from sklearn.utils import Tags, check_X_y
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
-from bclit.checks import check_count as check_count
 from bclit.errors import BclitError
 from bclit.weights import check_weights
 
