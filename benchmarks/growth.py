@@ -1,6 +1,6 @@
 """How every estimator's time grows with ten times the patients and ten times the features.
 
-Run ``python benchmarks/growth.py``, which takes about two minutes and a few gigabytes, or name cases.
+Run ``python benchmarks/growth.py``, which takes two minutes and a few gigabytes, or name cases.
 The data are simulated, at the size at which a paper uses each method; forests and ensembles are
 small. "Apply" is ``predict`` or ``transform`` on the training patients, with a five-year curve
 where the model has one. A factor near 10 means that time grows in step with the data.
