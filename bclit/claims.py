@@ -26,6 +26,10 @@ class Unclear:
 
 Evidence = Estimate | Untested | Unclear
 
+# With 20 splits, another seed moves an end of an interval by about this share of its distance
+# from the estimate (one standard deviation). A verdict must survive such a move.
+LEEWAY = 0.25
+
 
 @dataclass(frozen=True)
 class Margin:
@@ -109,6 +113,11 @@ _REASONS = {
 }
 
 
+def _with_leeway(estimate: Estimate) -> Estimate:
+    value, low, high = estimate.value, estimate.low, estimate.high
+    return Estimate(value, low - LEEWAY * abs(value - low), high + LEEWAY * abs(high - value))
+
+
 def _answer(margin: Margin, evidence: Evidence) -> dict[str, Any]:
     answer = {"measure": margin.measure, "margin": str(margin)}
     estimate = evidence.estimate if isinstance(evidence, Unclear) else evidence
@@ -124,5 +133,7 @@ def _answer(margin: Margin, evidence: Evidence) -> dict[str, Any]:
     else:
         verdict = margin.verdict(estimate)
         reason = _REASONS[verdict]
+        if margin.verdict(_with_leeway(estimate)) != verdict:
+            verdict, reason = "unclear", "The interval ends too near the margin to be sure."
     numbers = {key: float(x) if math.isfinite(x) else None for key, x in vars(estimate).items()}
     return answer | {"verdict": verdict, "reason": reason, "result": f"{estimate}"} | numbers

@@ -1,12 +1,13 @@
 import math
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bclit.claims import Margin, Unclear, Untested, judge
+from bclit.claims import LEEWAY, Margin, Unclear, Untested, judge
 from bclit.errors import BclitError
-from bclit.evaluation import Estimate
+from bclit.evaluation import Estimate, resampled_interval
 
 CLAIM = {
     "claim": "It works.",
@@ -15,7 +16,7 @@ CLAIM = {
     "reproduced": {"measure": "AUC", "within": 0.05},
     "holds": {"measure": "AUC", "above": 0.5},
 }
-NEAR, FAR = Estimate(0.9, 0.86, 0.95), Estimate(0.4, 0.3, 0.5)
+NEAR, FAR = Estimate(0.9, 0.87, 0.93), Estimate(0.35, 0.25, 0.45)
 
 
 def answers(as_published, corrected, own_cohort=True, **more):
@@ -30,6 +31,21 @@ def test_the_three_computed_answers():
     assert (
         answers(Estimate(0.9, -math.inf, math.inf), Estimate(0.9, math.nan, 1)) == ("unclear",) * 2
     )
+
+
+def test_an_interval_that_barely_clears_the_margin_is_unclear_either_way():
+    barely_in, barely_out = Estimate(0.6, 0.51, 0.69), Estimate(0.4, 0.31, 0.49)
+    for estimate in (barely_in, barely_out):
+        answer = judge(CLAIM, NEAR, estimate, True)["holds"]
+        assert answer["verdict"] == "unclear" and "too near" in answer["reason"]
+        assert (answer["low"], answer["high"]) == (estimate.low, estimate.high)
+    assert answers(Estimate.exact(0.95), Estimate.exact(0.5)) == ("yes", "no")
+
+
+def test_the_leeway_is_what_a_seed_moves_an_interval_by():
+    draws = np.random.default_rng(0).normal(size=(2000, 20))
+    lows = np.array([resampled_interval(scores, 3 / 7).low for scores in draws])
+    assert lows.std() / -lows.mean() == pytest.approx(LEEWAY, abs=0.03)
 
 
 def test_other_inputs_soften_only_a_failure_to_reproduce():
