@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, clone
 from sklearn.feature_selection import SelectorMixin
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
 from bclit.baselines.base import read_patients
 from bclit.baselines.risk_sets import RiskSets
@@ -45,6 +45,11 @@ class AtHorizon(SelectorMixin, BaseEstimator):
         values, sets = read_patients(self, X, y)
         early, weight = early_status(sets, self.horizon, self.censored)
         known = weight > 0
+        if not has_fit_parameter(self.selector, "sample_weight"):
+            raise BclitError(
+                f"{type(self.selector).__name__} takes no sample_weight, so it cannot allow for "
+                "censoring. Choose a selector of bclit.selection."
+            )
         self.selector_ = clone(self.selector).fit(values[known], early[known], weight[known])
         return self
 

@@ -1,7 +1,6 @@
 """Parsed public data kept on disk, so that only the first notebook pays for reading it."""
 
 import contextlib
-import pickle
 from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
@@ -9,9 +8,8 @@ from typing import TypeVar
 import joblib
 import numpy as np
 import pandas as pd
-from filelock import FileLock
 
-from bclit.cache import cache_dir, digest, read_checked, write_checked
+from bclit.cache import cache_dir, digest, stored_at
 
 T = TypeVar("T")
 
@@ -21,16 +19,7 @@ def parsed(name: str, checksums: dict[str, str], parse: Callable[[], T]) -> T:
     code = digest(Path(__file__).parent.glob("*.py"))
     key = joblib.hash((checksums, code, pd.__version__, np.__version__))
     entry = cache_dir() / "cohorts" / f"{name}-{key}.pickle"
-    with contextlib.ExitStack() as lock:
-        # A cache that cannot be written only costs time.
+    for outdated in set(entry.parent.glob(f"{name}-*.pickle")) - {entry}:
         with contextlib.suppress(OSError):
-            entry.parent.mkdir(parents=True, exist_ok=True)
-            lock.enter_context(FileLock(entry.with_name(f"{name}.lock")))
-        if stored := read_checked(entry):
-            return pickle.loads(stored)
-        result = parse()
-        with contextlib.suppress(OSError):
-            for outdated in entry.parent.glob(f"{name}-*.pickle"):
-                outdated.unlink()
-            write_checked(entry, pickle.dumps(result, protocol=5))
-        return result
+            outdated.unlink()
+    return stored_at(entry, parse)

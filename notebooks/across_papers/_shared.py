@@ -166,6 +166,8 @@ class TwoScores(ev.Survival):
 def reach(patients: Cohort, horizon: float) -> float:
     """The horizon, or the time to which a tenth of the patients are followed if that is less."""
     time = patients.y["time"]
+    if not np.ptp(time):
+        raise BclitError(f"All of {patients.name} have the same time, so they cannot be ranked.")
     return float(min(horizon, np.quantile(time, 0.9), 0.99 * time.max()))
 
 

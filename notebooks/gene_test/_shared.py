@@ -201,9 +201,16 @@ def chosen(fitted: Pipeline) -> list[str]:
     return list(fitted[:-1].get_feature_names_out())
 
 
+def check_probes(patients: Cohort) -> None:
+    if patients.blocks["expression"].shape[1] < 2:
+        raise BclitError("There is only one gene, so there is nothing to select from or compare.")
+
+
 def check_parameters(patients: Cohort, parameters: dict) -> None:
     """Refuse, before a build starts, the values that only the cohort can show to be wrong."""
-    outcome_task(patients, parameters["horizon"])
+    task = outcome_task(patients, parameters["horizon"])
+    task.check_training(task.target[task.strata >= 0])
+    check_probes(patients)
     clinical_report(everyone(patients)[0], parameters["patient"])
     if parameters["genes"] and not asked_for(patients, parameters["genes"]):
         raise BclitError(f"The cohort measures none of {', '.join(parameters['genes'])}.")

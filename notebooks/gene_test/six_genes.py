@@ -43,6 +43,7 @@ from bclit.selection import ComponentGenes
 page = Page("gene_test")
 paper = page.shared()
 patients = page.load(cohort)
+paper.check_probes(patients)
 task = paper.outcome_task(patients, horizon)
 _, expression, _ = paper.everyone(patients)
 splits, _ = paper.make_splits(patients, task, test_size, repeats, seed)

@@ -398,6 +398,8 @@ def _screen_and_call(shared: tuple, rows: np.ndarray) -> tuple[np.ndarray, float
     """Select and fit on ``rows``; return everyone's predicted class and the out-of-bag error."""
     screen, X, y, horizon = shared
     X, task = imputer().fit(X[rows]).transform(X), status(y[rows], horizon)
+    if len(task.classes) < 2:  # With very few events, a bootstrap sample may hold none.
+        return np.full(len(X), task.classes[0]), np.nan
     top = _screened(screen, X[rows], task)[: screen.n_features_to_select]
     forest = clone(screen.estimator)
     forest.fit(X[rows][:, top], task.target, task.weights(np.arange(len(rows))))

@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import expit
 from sklearn.decomposition import PCA
+from sklearn.feature_selection import SelectKBest
 from sklearn.linear_model import Ridge
 from sksurv.linear_model import CoxPHSurvivalAnalysis
 from sksurv.nonparametric import kaplan_meier_estimator
@@ -241,3 +242,8 @@ def test_bad_settings_are_explained(model, message):
 def test_importing_loads_no_survival_library():
     code = "import sys, bclit.elm; sys.exit(bool({'lifelines', 'sksurv'} & set(sys.modules)))"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_a_selector_that_cannot_weigh_patients_is_refused():
+    with pytest.raises(BclitError, match="SelectKBest takes no sample_weight"):
+        AtHorizon(SelectKBest(k=2)).fit(*simulate())

@@ -1,0 +1,89 @@
+"""Every notebook, on cohorts too small or too uniform for its methods."""
+
+import json
+import re
+import warnings
+
+import jupytext
+import numpy as np
+import pytest
+
+import bclit.page
+from bclit import cohorts, plots
+from bclit.chapters import chapter_names, load_chapter
+from bclit.errors import BclitError
+from bclit.publishing.parameters import notebook_parameters
+
+# These read no cohort but the papers'.
+FIXED = {"across_papers/leakage", "survival_forests/competing_risks"}
+
+
+def cohort_file(folder, patients, genes=30, events=None, time=None):
+    source = cohorts.load("gse7390").take(np.arange(patients))
+    y, ids = source.y, [f"p{number:02d}" for number in range(patients)]
+    if events is not None:
+        y["event"][np.flatnonzero(y["event"])[events:]] = False
+    table = source.clinical.assign(id=ids, time=time or y["time"], event=y["event"].astype(int))
+    table.to_csv(folder / "patients.csv", index=False)
+    expression = source.blocks["expression"].iloc[:, :genes].set_axis(ids)
+    expression.to_csv(folder / "genes.csv", index_label="id")
+    described = {"clinical": "patients.csv", "id": "id", "time": "time", "event": "event"}
+    described |= {"time_unit": "years", "blocks": {"expression": "genes.csv"}}
+    (folder / "cohort.yml").write_text(json.dumps(described))
+    return str(folder / "cohort.yml")
+
+
+@pytest.fixture
+def shown(monkeypatch, tmp_path):
+    """The text that notebooks show. Figures are made but not drawn, to save time."""
+    texts = []
+    monkeypatch.setenv("BCLIT_WORK", str(tmp_path / "work"))
+    monkeypatch.setenv("BCLIT_JOBS", "1")
+    monkeypatch.setattr(plots, "to_png", lambda figure: (b"", 1))
+    monkeypatch.setattr(
+        bclit.page, "display", lambda data, **_: texts.append(data.get("text/plain", ""))
+    )
+    return texts
+
+
+def run(name, cohort):
+    chapter = load_chapter(name)
+    wanted = chapter.profiles.get("smoke", {}) | {"cohort": cohort, "cohort_names": ["nki70"]}
+    for source in chapter.notebooks:
+        if f"{name}/{source.stem}" in FIXED:
+            continue
+        names = {"__name__": "__main__"}
+        declared = notebook_parameters(source)
+        for cell in jupytext.read(source).cells:
+            if cell.cell_type == "code":
+                with warnings.catch_warnings(action="error", category=RuntimeWarning):
+                    exec(compile(cell.source, source.name, "exec"), names)
+            if "parameters" in cell.metadata.get("tags", []):
+                names |= {key: value for key, value in wanted.items() if key in declared}
+
+
+@pytest.mark.parametrize("chapter", chapter_names())
+@pytest.mark.parametrize(
+    "shape", [{"patients": 30, "genes": 3}, {"patients": 80, "events": 5}], ids=["small", "rare"]
+)
+def test_few_patients_genes_or_events_give_a_whole_chapter(chapter, shape, shown, tmp_path):
+    run(chapter, cohort_file(tmp_path, **shape))
+    assert len(shown) > 20
+    assert not [text for text in shown if re.search(r"\b(nan|inf)\b", text, re.I)]
+
+
+@pytest.mark.parametrize(
+    ("chapter", "shape", "words"),
+    [
+        ("survival_forests", {"time": 6}, "same outcome"),
+        ("gene_test", {"time": 6}, "same outcome"),
+        ("treatment_tree", {"time": 3}, "shorter horizon"),
+        ("multi_omics", {"time": 3}, "shorter horizon"),
+        ("across_papers", {"time": 3}, "same time"),
+        ("primers", {"events": 0}, "no events"),
+        ("gene_test", {"genes": 1}, "only one gene"),
+    ],
+)
+def test_tied_times_one_class_and_one_gene_get_a_reason(chapter, shape, words, shown, tmp_path):
+    with pytest.raises(BclitError, match=words):
+        run(chapter, cohort_file(tmp_path, patients=40, **shape))
