@@ -17,6 +17,7 @@ from timing import cpu_seconds
 from bclit import baselines, elm, forests, selection
 from bclit.balancing import Balanced, OverSampler
 from bclit.hierarchy import GreedyHierarchy
+from bclit.svm import SVM
 
 # Patients by features.
 CLINICAL, SCREENED, NKI = (3000, 10), (200, 40), (200, 1550)
@@ -39,6 +40,7 @@ CASES = [
     (SCREENED, "survival", selection.MinimalDepthElimination(SURVIVAL_FOREST)),
     (NKI, "survival", permutation_importance),
     (NKI, "binary", CLASS_FOREST),
+    (NKI, "binary", SVM()),
     (NKI, "binary", selection.ImportanceElimination(CLASS_FOREST, 40)),
     (NKI, "survival", baselines.Blend(5, n_estimators=30)),
     (SIGNATURE, "binary", selection.MutualInformation()),

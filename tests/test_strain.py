@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import BaseEstimator, clone
 from sksurv.util import Surv
 
-from bclit import balancing, baselines, elm, forests, hierarchy, selection
+from bclit import balancing, baselines, elm, forests, hierarchy, selection, svm
 from bclit.errors import BclitError
 
 TREES = {"n_estimators": 30, "random_state": 0}
@@ -44,6 +44,7 @@ CLASSES = [
     balancing.Balanced(forests.ClassificationForest(**TREES), random_state=0),
     balancing.OverSampler(random_state=0),
     selection.ImportanceElimination(forests.ClassificationForest(**TREES), 5),
+    svm.SVM(),
     selection.SVMRFE(5),
     selection.MutualInformation(5),
     selection.ComponentGenes(5),
@@ -108,7 +109,7 @@ def outputs(model, X):
 def test_every_public_estimator_is_listed():
     public = {
         name
-        for module in (balancing, baselines, elm, forests, hierarchy, selection)
+        for module in (balancing, baselines, elm, forests, hierarchy, selection, svm)
         for name, value in vars(module).items()
         if isinstance(value, type) and issubclass(value, BaseEstimator)
         if value.__module__.startswith("bclit")

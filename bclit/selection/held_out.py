@@ -1,5 +1,6 @@
 """The inner scores by which a model chooses among its own candidates."""
 
+import warnings
 from typing import Any
 
 import numpy as np
@@ -85,7 +86,9 @@ def _folds(
 
 
 def _out_of_bag(model: BaseEstimator, scoring: str) -> np.ndarray:
-    votes = getattr(final_step(model), "oob_decision_function_", None)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".* in every tree's bag")  # Dealt with below.
+        votes = getattr(final_step(model), "oob_decision_function_", None)
     if votes is None:
         raise BclitError(
             "cv='oob' needs a forest with oob_score=True, and no over-sampling: a copy in the bag "

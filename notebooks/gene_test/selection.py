@@ -32,12 +32,12 @@ import pandas as pd
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.svm import SVC
 
 from bclit import cohorts, plots
 from bclit import evaluation as ev
 from bclit.page import Page
 from bclit.selection import SVMRFE, DropMissing, MutualInformation, Remembered
+from bclit.svm import SVM
 
 page = Page("gene_test")
 paper = page.shared()
@@ -127,7 +127,7 @@ selection = [
     ("svm_rfe", Remembered(SVMRFE(survivors, step=step, C=svm_c))),
     ("information", MutualInformation(signature_size, against=information)),
 ]
-svm = ("svm", SVC(kernel="linear", C=svm_c))
+svm = ("svm", SVM(kernel="linear", C=svm_c))
 fitted = ev.fit(Pipeline([*selection, svm]), expression, task)
 
 # %% tags=["remove-input"]
@@ -344,7 +344,7 @@ page.check(
 #
 # ```python
 # top = SelectKBest(k=20).fit_transform(filled, task.target)
-# ev.evaluate({"mine": SVC(kernel="linear")}, top, task, splits)
+# ev.evaluate({"mine": SVM(kernel="linear")}, top, task, splits)
 # ```
 #
 # Set `repaired` to a pipeline that does the same job without the leak.
@@ -354,11 +354,11 @@ from sklearn.feature_selection import SelectKBest
 
 # The probes were chosen with the test patients' outcomes. Inside a pipeline they cannot be.
 repaired = Pipeline(
-    [("impute", SimpleImputer()), ("select", SelectKBest(k=20)), ("svm", SVC(kernel="linear"))]
+    [("impute", SimpleImputer()), ("select", SelectKBest(k=20)), ("svm", SVM(kernel="linear"))]
 )
 
 # %% tags=["check"]
 kinds = ... if repaired is ... else [type(part).__name__ for _, part in repaired.steps[-2:]]
 page.check(
-    kinds, ["SelectKBest", "SVC"], "Selection must be a step of the pipeline, just before the SVM."
+    kinds, ["SelectKBest", "SVM"], "Selection must be a step of the pipeline, just before the SVM."
 )

@@ -19,14 +19,14 @@ profiles:
     seeds: 2
     screened: 12
     drop: 0.5
+  # The paper's largest forests have 1,000 trees, and it repeats its splits 100 times.
   paper:
     trees: 1000
-    ranking_trees: 5000
     class_repeats: 100
     rank_repeats: 100
     competing_repeats: 100
     gene_repeats: 100
-    bootstraps: 200
+    bootstraps: 100
     seeds: 30
 
 claims:

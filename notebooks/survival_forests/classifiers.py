@@ -29,13 +29,13 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
 from bclit import cohorts, plots
 from bclit import evaluation as ev
 from bclit.forests import ClassificationForest
 from bclit.page import Page
+from bclit.svm import SVM
 
 page = Page("survival_forests")
 paper = page.shared()
@@ -121,7 +121,7 @@ page.say(
 classifiers = {
     "logistic": LogisticRegression(C=penalty_c, max_iter=2000),
     "forest": ClassificationForest(trees, random_state=seed),
-    "SVM": SVC(kernel=kernel, C=penalty_c),
+    "SVM": SVM(kernel=kernel, C=penalty_c),
     "LDA": LinearDiscriminantAnalysis(),
     "tree": DecisionTreeClassifier(min_samples_leaf=7, random_state=seed),
 }
@@ -268,7 +268,7 @@ rows, credited = [], {}
 for (name, model), pipeline in fitted.items():
     X, last = features[name], pipeline[-1]
     if model == "SVM":
-        last = SVC(kernel="linear", C=penalty_c).fit(pipeline[:-1].transform(X), last_seen.target)
+        last = SVM(kernel="linear", C=penalty_c).fit(pipeline[:-1].transform(X), last_seen.target)
     merit = np.abs(last.coef_[0]) if hasattr(last, "coef_") else last.feature_importances_
     top = [names[name][i] for i in np.argsort(-merit, kind="stable")[:40] if merit[i] > 0]
     if name == "genes":

@@ -36,7 +36,6 @@ from imblearn.pipeline import Pipeline
 from sklearn.base import clone
 from sklearn.naive_bayes import GaussianNB
 from sklearn.preprocessing import StandardScaler
-from sklearn.svm import SVC
 
 from bclit import evaluation as ev
 from bclit import plots
@@ -44,6 +43,7 @@ from bclit.balancing import Balanced, OverSampler
 from bclit.forests import ClassificationForest
 from bclit.page import Page
 from bclit.selection import MRMD, MRMR, MDLFilter
+from bclit.svm import SVM
 
 page = Page("treatment_tree")
 paper = page.shared()
@@ -220,9 +220,9 @@ page.say(
 fill, sieve, wrapper, balance, forest = node.steps
 classifiers = {
     "naive Bayes": GaussianNB(),
-    "linear SVM": SVC(kernel="linear"),
-    "radial SVM": SVC(kernel="rbf"),
-    "cubic SVM": SVC(kernel="poly", degree=3),
+    "linear SVM": SVM(kernel="linear"),
+    "radial SVM": SVM(kernel="rbf"),
+    "cubic SVM": SVM(kernel="poly", degree=3),
 }
 scale = ("scale", StandardScaler())
 rivals = {

@@ -60,7 +60,8 @@ def test_conda_and_pip_ask_for_the_same_versions():
 
 LAYERS = [
     {"errors", "cache", "markup", "chapters", "checks", "weights"},
-    {"cohorts", "selection", "forests", "elm", "baselines", "hierarchy", "balancing", "histology"},
+    {"cohorts", "selection", "forests", "elm", "baselines", "hierarchy", "balancing", "histology"}
+    | {"svm"},
     {"evaluation"},
     {"claims", "plots"},
     {"page"},
