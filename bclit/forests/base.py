@@ -115,7 +115,15 @@ class Forest(BaseEstimator):
         )
         self._seed, self._columns = _as_seed(self.random_state), columns
         seeds = tree_seeds(self._seed, check_count("n_estimators", self.n_estimators))
-        self.trees_ = grow(columns, ranks, self._outcome, settings, seeds, self.n_jobs)
+        held, weight = self._tickets(), self._outcome.weight
+        tickets = np.repeat(np.arange(len(held), dtype=np.uint32), held)
+        # What a row gains by being drawn more often, it gives up within the tree.
+        outcome = self._outcome._replace(weight=weight / held.clip(1))
+        self.trees_ = grow(columns, ranks, outcome, tickets, settings, seeds, self.n_jobs)
+
+    def _tickets(self) -> np.ndarray:
+        """Each row's chance of being drawn into a bag, as a whole number."""
+        return (self._outcome.weight > 0).astype(np.int64)
 
     def __sklearn_is_fitted__(self) -> bool:
         return "trees_" in vars(self)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from scipy.optimize import brentq
 from sklearn.base import ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d
@@ -16,6 +17,10 @@ from bclit.forests.base import Combine, Forest
 from bclit.forests.compiled import FEATURE, GINI, LEAF, Outcome
 from bclit.forests.importance import MISCLASSIFICATION
 from bclit.weights import check_weights
+
+# A row that is drawn twice on average is still out of one bag in seven.
+_MOST_DRAWS = 2
+_TICKETS_A_DRAW = 20
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -31,6 +36,8 @@ class ClassificationForest(ClassifierMixin, Forest):
     Notes
     -----
     The other parameters are those of :class:`RandomSurvivalForest`, with scikit-learn's defaults.
+    As in scikit-learn, ``sample_weight`` sets a row's chance of entering a bootstrap sample; what
+    would take it past two draws a tree acts within the tree, as ``class_weight`` does.
 
     Examples
     --------
@@ -70,6 +77,20 @@ class ClassificationForest(ClassifierMixin, Forest):
             weight = weight / np.maximum(np.bincount(label, weight), 1e-300)[label]
         unused = np.zeros(len(y), np.uint32)
         return Outcome(label.astype(np.uint32), unused, weight, weight), unused
+
+    def _tickets(self) -> np.ndarray:
+        # Weights cannot act in a leaf of one class, so they must act on who is drawn.
+        weight = self._given_weight * (self._outcome.weight > 0)
+        counted = weight[weight > 0]
+        if not (self.bootstrap and np.ptp(counted)):
+            return super()._tickets()
+
+        def draws(scale: float) -> np.ndarray:
+            return np.minimum(scale * weight / counted.max(), _MOST_DRAWS)
+
+        largest = _MOST_DRAWS * counted.max() / counted.min()
+        scale = np.exp(brentq(lambda x: draws(np.exp(x)).sum() - len(counted), -1, np.log(largest)))
+        return np.ceil(_TICKETS_A_DRAW * draws(scale)).astype(np.int64)
 
     def _rule(self) -> dict[str, Any]:
         return {"rule": GINI, "cause_weights": np.ones(len(self.classes_))}

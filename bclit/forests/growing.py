@@ -73,15 +73,15 @@ def grow(
     columns: Columns,
     ranks: np.ndarray,
     outcome: Outcome,
+    tickets: np.ndarray,
     settings: Settings,
     seeds: np.ndarray,
     n_jobs: int | None,
 ) -> Trees:
-    """Grow one tree for each seed."""
+    """Grow one tree for each seed. A bag is drawn from ``tickets``, each of which names a row."""
     p, n = columns.values.shape
     n_outputs = len(settings.cause_weights)
     n_causes = 0 if settings.rule == GINI else n_outputs
-    eligible = np.flatnonzero(outcome.weight).astype(np.uint32)
     members = np.zeros((len(seeds), settings.bag_size), np.uint32)
     jumps = np.zeros((len(seeds), settings.bag_size if n_causes else 0, 2))
     draws = np.zeros((len(seeds), n), np.uint8)
@@ -108,7 +108,7 @@ def grow(
             features=np.empty(p, np.int64),
             pending=np.empty((n + 1, 4), np.int64),
         )
-        _grow(columns, ranks, outcome, eligible, settings, seeds[batch].copy(), trees, scratch)
+        _grow(columns, ranks, outcome, tickets, settings, seeds[batch].copy(), trees, scratch)
         return roots[1:] - roots[:-1], *(part[: roots[-1]].copy() for part in trees[1:5])
 
     grown = in_threads(grow_batch, batches(len(seeds), BATCH_ROWS // n, n_jobs), n_jobs)
@@ -121,7 +121,7 @@ def _grow(
     columns: Columns,
     ranks: np.ndarray,
     outcome: Outcome,
-    eligible: np.ndarray,
+    tickets: np.ndarray,
     settings: Settings,
     seeds: np.ndarray,
     trees: Trees,
@@ -132,7 +132,7 @@ def _grow(
         state, members, draws = seeds[tree : tree + 1], trees.members[tree], trees.draws[tree]
         for feature in range(len(scratch.features)):
             scratch.features[feature] = feature
-        size = _draw_bag(eligible, settings, state, draws, members, scratch.order)
+        size = _draw_bag(tickets, settings, state, draws, members, scratch.order)
         start, end, depth, n_pending = 0, size, np.int64(0), 0
         while True:
             rows = members[start:end]
@@ -170,7 +170,7 @@ def _grow(
 
 @helper
 def _draw_bag(
-    eligible: np.ndarray,
+    tickets: np.ndarray,
     settings: Settings,
     state: np.ndarray,
     draws: np.ndarray,
@@ -178,15 +178,16 @@ def _draw_bag(
     pool: np.ndarray,
 ) -> int:
     """Count each row's draws, list the drawn rows in order, and return how many they are."""
-    for i in range(len(eligible)):
-        pool[i] = eligible[i]
-    for i in range(settings.bag_size):
-        if settings.replace:
-            draws[pool[random_below(state, len(eligible))]] += 1
-        else:
-            draws[draw_next(pool, i, len(eligible), state)] = 1
+    if settings.replace:
+        for _ in range(settings.bag_size):
+            draws[tickets[random_below(state, len(tickets))]] += 1
+    else:
+        for i in range(len(tickets)):
+            pool[i] = tickets[i]
+        for i in range(settings.bag_size):
+            draws[draw_next(pool, i, len(tickets), state)] = 1
     size = 0
-    for row in eligible:
+    for row in range(len(draws)):
         if size < len(members):
             members[size] = row
         size += draws[row] > 0

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
+from sklearn.ensemble import RandomForestClassifier
 from sklearn.exceptions import NotFittedError
 from sklearn.impute import SimpleImputer
 from sklearn.model_selection import GridSearchCV
@@ -279,3 +280,19 @@ def test_bad_requests():
         forest.partial_dependence("drive")
     with pytest.raises(NotFittedError):
         RandomSurvivalForest().minimal_depth()
+
+
+@pytest.mark.parametrize("heavy", [3, 50])
+def test_sample_weights_act_in_pure_leaves_and_leave_everyone_out_of_some_bags(heavy):
+    noise = np.random.default_rng(0).normal(size=(600, 20))
+    rare = np.arange(200) < 200 // (heavy + 1)
+    weight = np.where(rare, heavy, 1)
+    plain, weighted = (
+        ClassificationForest(200, random_state=0).fit(noise[:200], rare, w) for w in (None, weight)
+    )
+    before, after = (f.predict_proba(noise[200:])[:, 1].mean() for f in (plain, weighted))
+    assert np.isfinite(weighted.oob_decision_function_).all()
+    if heavy == 3:
+        peer = RandomForestClassifier(100, random_state=0).fit(noise[:200], rare, weight)
+        assert after == pytest.approx(peer.predict_proba(noise[200:])[:, 1].mean(), abs=0.03)
+        assert after > before + 0.08
