@@ -52,6 +52,8 @@ def findings(verdicts: list[Record]) -> str:
         if unclear := reproduced["unclear"]:
             text += f"; for {unclear} more, our data are too few or too different to tell"
         text += ". "
+    elif any(row["reproduced"]["result"] for row in verdicts):
+        text += "None was tested on its paper's own patients. "
     text += (
         "With every model judged only on patients who played no part in making it, "
         f"the evidence supports {holds['yes'] or 'none'} of the claims, "
@@ -84,6 +86,8 @@ def _headline(row: Record, elsewhere: bool) -> str:
         if plain.get("percent"):
             figures = re.sub(r"-?\d+(\.\d+)?(e-\d+)?", lambda x: f"{float(x[0]):z.0%}", figures)
         detail = f"{(answer | plain)['measure']}: {figures}"
+        if answer["verdict"] == "unclear":
+            detail += f" {answer['reason']}"
         if "caveat" in plain and not elsewhere:
             detail += f" {plain['caveat']}"
     label = f'<span class="verdict verdict-{answer["verdict"]}">{_HOLDS[answer["verdict"]]}</span>'
