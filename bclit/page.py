@@ -51,7 +51,7 @@ class Page:
         html = f'<p class="bclit-say">{markup.prose(text)}</p>'
         if patients.stands_in_for:
             text += " " + markup.stand_in_sentence(patients.name, patients.stands_in_for)
-            html = markup.notice("A stand-in cohort", f"<p>{markup.prose(text)}</p>", "warning")
+            html = _caution("A stand-in cohort", text)
         facts = {key: getattr(patients, key) for key in ("name", "checksums", "stands_in_for")}
         _show(html, text, kind="cohort", patients=len(patients), **facts)
         return patients
@@ -70,6 +70,10 @@ class Page:
         """Show sentences made from results, as plain text with ``**bold**`` and `` `code` ``."""
         text = " ".join(filter(None, sentences))
         _show(f'<p class="bclit-say">{markup.prose(text)}</p>', text)
+
+    def warn(self, title: str, text: str) -> None:
+        """Show a caution in a box."""
+        _show(_caution(title, text), text)
 
     def table(
         self,
@@ -195,6 +199,10 @@ class Page:
 def _show(html: str, text: str, **record: Any) -> None:
     metadata = {"bclit": record} if record else {}
     display({"text/html": html, "text/plain": text}, metadata=metadata, raw=True)
+
+
+def _caution(title: str, text: str) -> str:
+    return markup.notice(title, f"<p>{markup.prose(text)}</p>", "warning")
 
 
 def _flat(data: pd.DataFrame) -> pd.DataFrame:

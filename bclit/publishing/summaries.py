@@ -14,6 +14,7 @@ from bclit.publishing.parameters import parameter_rows
 _ANSWERS = ("yes", "no", "unclear", "untested")
 _HOLDS = {"yes": "Holds", "no": "Does not hold", "unclear": "Unclear", "untested": "Not tested"}
 _MOST_UNFOLDED = 5
+_NUMBER = re.compile(r"-?\d+(\.\d+)?(e-\d+)?")
 
 
 def scorecard(verdicts: list[tuple[Chapter, list[Record]]], link: Callable[[str], str]) -> str:
@@ -82,10 +83,13 @@ def _headline(row: Record, elsewhere: bool) -> str:
     plain = row["headline"] if isinstance(row["headline"], dict) else {}
     detail = answer["reason"]
     if answer["result"]:
-        figures = f"**{answer['result']}**. To hold, it must be {answer['margin']}."
+        result, margin = answer["result"], answer["margin"]
         if plain.get("percent"):
-            figures = re.sub(r"-?\d+(\.\d+)?(e-\d+)?", lambda x: f"{float(x[0]):z.0%}", figures)
-        detail = f"{(answer | plain)['measure']}: {figures}"
+            # Rounding the printed result again could disagree with the notebook's own figure.
+            exact = iter([answer[key] for key in ("value", "low", "high")])
+            result = _NUMBER.sub(lambda _: f"{next(exact):z.0%}", result)
+            margin = _NUMBER.sub(lambda number: f"{float(number[0]):z.0%}", margin)
+        detail = f"{(answer | plain)['measure']}: **{result}**. To hold, it must be {margin}."
         if answer["verdict"] == "unclear":
             detail += f" {answer['reason']}"
         if "caveat" in plain and not elsewhere:

@@ -74,9 +74,11 @@ def announce(page: Page, panel: dict[str, Cohort], names: list[str]) -> None:
     """Say which cohorts a page uses, and which it lacks."""
     page.say(f"Cohorts: {', '.join(f'`{name}`' for name in panel)}.")
     if missing := [name for name in names if name not in panel]:
-        if not cohorts.available(page.chapter.cohort):
-            page.load("auto")  # Shows the notice on stand-ins.
-        page.say(f"**Missing: {', '.join(missing)}.** `bclit download` fetches them when online.")
+        page.warn(
+            "Stand-in cohorts",
+            f"The files of {', '.join(missing)} were not available, so the other cohorts stand in "
+            "for them here. `bclit download` fetches them when online.",
+        )
 
 
 def featured(panel: dict[str, Cohort], cohort: str) -> str:

@@ -44,6 +44,7 @@ common.announce(page, panel, cohort_names)
 # ## The lists side by side
 #
 # These are the published lists and those from our re-runs, under today's gene symbols.
+# A re-run whose probes have no symbols is left out.
 
 # %%
 lists = {name: set(genes) for name, (genes, _) in common.gene_lists(page, seed, quick).items()}

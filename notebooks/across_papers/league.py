@@ -190,7 +190,7 @@ page.figure(
     "league",
     common.gain_chart(drawn),
     drawn,
-    "Gain over a Cox model of the clinical variables, with 95% intervals. A method has shown that it helps only where its whole interval lies to the right of the dashed line.",
+    "Gain over a Cox model of the clinical variables, with 95% intervals. A method has shown that it helps only where its whole interval lies to the right of the dashed line. The Nottingham index's mean covers only the cohorts that record its inputs, so do not rank it against the others.",
     alt="One panel for each cohort and one for their mean, showing each method's gain in concordance over clinical data alone.",
 )
 papers = gain[gain.model.isin(common.PAPERS)]

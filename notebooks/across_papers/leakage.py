@@ -107,9 +107,9 @@ for paper in titles:
 #
 # | Paper | The score | Bear in mind |
 # |---|---|---|
-# | {doc}`Treatment tree </book/chapters/treatment_tree/index>` | The mean over the nodes of the tree | The paper gives plain accuracy, after balancing its classes. We have 489 of its 24,368 genes. |
-# | {doc}`Multi-omics </book/chapters/multi_omics/index>` | ELMBoost's AUC for five-year survival | We start from TCGA's unselected features, because selection that was done before the data reached us cannot be corrected. The paper's label counts early censoring as short survival. |
-# | {doc}`Gene test </book/chapters/gene_test/index>` | LASSO's mean over six genes | We have log ratios, and the paper used intensities. |
+# | {doc}`Treatment tree </book/chapters/treatment_tree/index>` | The mean over the nodes of the tree | The paper gives plain accuracy, after balancing its classes. With METABRIC, we have 489 of its 24,368 genes. |
+# | {doc}`Multi-omics </book/chapters/multi_omics/index>` | ELMBoost's AUC for five-year survival | With TCGA, we start from its unselected features, because selection that was done before the data reached us cannot be corrected. The paper's label counts early censoring as short survival. |
+# | {doc}`Gene test </book/chapters/gene_test/index>` | LASSO's mean over six genes | With van 't Veer's patients, we have log ratios, and the paper used intensities. |
 # | {doc}`Survival forests </book/chapters/survival_forests/index>` | The forest's integrated Brier score from clinical variables | No genes are selected for this result, so it has little room to leak. The score depends on the span of time that it covers. |
 
 # %% [markdown] tags=["exercise"]

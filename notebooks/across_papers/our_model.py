@@ -119,7 +119,7 @@ error = common.average(fresh(common.gains(results, [common.BLEND], "ibs")), pane
 page.say(
     f"In the cohorts that did not shape it, the blend gains **{over_clinic:+.3f}** over clinical data alone, against our aim of 0.03.",
     f"The genes account for {from_genes:+.3f}, and the integrated Brier score changes by {error:+.4f}, where lower is better.",
-    f"It scores at least as well as all four papers' methods in **{(leads.value >= 0).sum()} of {len(leads)}** cohorts; its smallest lead is {smallest_lead:+.3f}.",
+    f"It scores at least as well as all four papers' methods, to two decimals, in **{(leads.value.round(2) >= 0).sum()} of {len(leads)}** cohorts; its smallest lead is {smallest_lead:+.3f}.",
 )
 
 # %% [markdown]

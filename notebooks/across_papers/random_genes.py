@@ -43,7 +43,7 @@ common.announce(page, panel, cohort_names)
 # ## The lists
 #
 # Three papers publish a list.
-# For all four we also take the list that our re-run of the method chose, on all patients of that chapter's cohort; only its probes with a gene symbol can be followed into another cohort.
+# For all four we also take the list that our re-run of the method chose, on all patients of that chapter's cohort; only its probes with a gene symbol can be followed into another cohort, and a list with none is left out.
 # To add yours, run `bclit build across_papers -p genes "AURKA, ESR1, BCL2"`.
 # We cannot know where your list was chosen, so disregard any cohort that helped you to choose it.
 

@@ -84,7 +84,7 @@ page.table(
 # The *intensity* is the overall brightness of the spot.
 # The paper used intensities, but our copies hold them for only 39 of her patients, so we use log ratios.
 # Other probes may come out on top, and correlations and errors may change in size and even in sign.
-# For that reason a failure to reproduce is marked *unclear* in this chapter, although a claim may still fail to hold.
+# For that reason a failure to reproduce on her patients is marked *unclear* in this chapter, although a claim may still fail to hold.
 
 # %% tags=["remove-input"]
 found = paper.measured(patients, list(paper.TWENTY))
@@ -271,7 +271,7 @@ page.figure(
     alt="Bar chart of how often each probe was selected across training sets.",
 )
 page.say(
-    f"The {repeats} training sets chose {len(share):,} different probes, of which {(share > 0.5).sum()} were chosen more than half the time."
+    f"The {repeats} training sets chose {len(share):,} different probes. The number chosen more than half the time is {(share > 0.5).sum()}."
 )
 
 # %% [markdown]

@@ -179,9 +179,9 @@ if gains:
     )
     helps = gains[gains.low > 0]
     page.say(
-        f"The interval lies wholly above zero in **{len(helps)} of {len(gains)}** comparisons.",
+        f"The interval lies wholly above zero in **{len(helps)} of {len(gains)}** comparison{'s' * (len(gains) > 1)}.",
         *(f"{row['block']} adds to {row['added to']}." for _, row in helps.iterrows()),
-        f"With {unselected.y['event'].sum()} events, a small gain could not be told from none.",
+        f"With {ev.status_at(unselected.y, horizon)[0].sum()} events by the horizon, a small gain could not be told from none.",
     )
 if len(unselected.blocks) == 1:
     page.say("This cohort has one block, so there is none to take away.")

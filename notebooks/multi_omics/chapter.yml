@@ -16,18 +16,18 @@ claims:
     reproduced: {measure: Women in the shared table, within: 0}
     holds: {measure: Women in all five unselected sources, within: 58}
   short_survivors:
-    claim: 445 of the women were short-term survivors.
+    claim: Those followed for under five years (445 in the paper) were short-term survivors.
     where: Table 3
     published: 445
     headline:
-      claim: 445 of the 578 women survived for less than five years.
+      claim: The women labelled as short-term survivors (445 of the paper's 578) survived for less than five years.
       measure: Share of those so labelled who are known to have had the event (in the paper, death)
       percent: true
       caveat: The others were alive when last seen, and had simply not been followed for long enough.
     reproduced: {measure: Women followed for less than the horizon, within: 0}
     holds: {measure: Share of them who had the event, at_least: 0.9}
   long_survivors:
-    claim: 133 of the women were long-term survivors.
+    claim: Only those followed for five years (133 in the paper) were long-term survivors.
     where: Table 3
     published: 133
     reproduced: {measure: Women followed to the horizon, within: 0}

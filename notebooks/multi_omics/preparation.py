@@ -144,13 +144,16 @@ ratios = pd.concat(
     ignore_index=True,
 )
 ratios["rank"] += 1
-page.figure(
-    "gain_ratios",
-    plots.explorer(ratios, "rank", "block", "Rank of the feature", "Gain ratio (0 to 1)", hue="label", lines=True, start=ratios.block[ratios.value.idxmax()]),
-    ratios,
-    "The best gain ratios of each block. Move the slider to change block. Where a line reaches zero, the MDL rule found no cut worth making.",
-    alt="Gain ratio against rank for each block, under the paper's label and under true status.",
-)
+if ratios.value.any():
+    page.figure(
+        "gain_ratios",
+        plots.explorer(ratios, "rank", "block", "Rank of the feature", "Gain ratio (0 to 1)", hue="label", lines=True, start=ratios.block[ratios.value.idxmax()]),
+        ratios,
+        f"The best gain ratios of each block.{' Move the slider to change block.' * (len(blocks) > 1)} Where a line reaches zero, the MDL rule found no cut worth making.",
+        alt="Gain ratio against rank for each block, under the paper's label and under true status.",
+    )
+else:
+    page.say("The MDL rule found no cut worth making in any feature, so every gain ratio is zero.")
 
 # %% [markdown]
 # ## Would other patients choose the same features?

@@ -81,7 +81,8 @@ def pictures(panels, columns=3, height=2.6):
 
 # %%
 rgb = histology.read_image(slide)
-chosen = histology.densest_tiles(slide, n_tiles=densest, size=tile_size)
+side = tile_size if min(rgb.shape[:2]) > 3 * tile_size else tile_size // 2
+chosen = histology.densest_tiles(slide, n_tiles=densest, size=side)
 
 # %% tags=["remove-input"]
 figure, (ax,) = plots.panels(height=5)
@@ -98,7 +99,7 @@ page.figure(
     "densest_tiles",
     figure,
     pd.DataFrame([(t.left, t.top, t.density) for t in chosen], columns=["left", "top", "density"]),
-    f"The {len(chosen)} densest tiles, numbered from the densest. The faded ones are discarded.",
+    f"The {len(chosen)} densest tiles, numbered from the densest. Any faded ones are discarded.",
     alt="Stained tissue, with the densest tiles framed and numbered.",
 )
 
@@ -110,7 +111,7 @@ page.figure(
 
 # %%
 left, top = chosen[0].left, chosen[0].top
-window = np.s_[top : top + tile_size, left : left + tile_size]
+window = np.s_[top : top + side, left : left + side]
 haematoxylin, counterstain = histology.separate_stains(rgb)
 
 # %% tags=["remove-input"]
@@ -203,6 +204,7 @@ page.table(
     "tile_measures",
     whole.rename_axis("measure").to_frame("amount"),
     "Measures of the whole picture.",
+    digits=4,
     most=8,
 )
 scratch.cleanup()

@@ -148,7 +148,7 @@ titles = plots.METRIC_NAMES | {"hazard_ratio": "Hazard ratio", "aupr": "AUPR"}
 captions = {
     "published": "Table 5 as the paper prints it. The rows from Weibull down are quoted there from Sun and others; Weibull is our reading of its SurvReg, and the forest is its RSF. Precision is the share of those called long survivors who are, AUPR the area under the precision-recall curve, and MCC the correlation between prediction and truth.",
     ev.AS_PUBLISHED: f"Table 5 as published: means over {repeats} splits of {patients.name}, with the paper's label.",
-    ev.CORRECTED: f"Table 5 corrected: means over {repeats} splits of {unselected.name}, with true status and censoring weights. Long survival may now be the larger class, which raises precision and AUPR for every model, even the trivial one.",
+    ev.CORRECTED: f"Table 5 corrected: means over {repeats} splits of {unselected.name}, with true status and censoring weights. The larger the share of long survivors, the higher precision and AUPR are for every model, even the trivial one.",
 }
 for protocol, caption in captions.items():
     rows = scores[scores.protocol == protocol]

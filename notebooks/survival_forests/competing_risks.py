@@ -38,7 +38,6 @@ from bclit.page import Page
 
 page = Page("survival_forests")
 paper = page.shared()
-patients = page.load(cohort)
 rotterdam = page.load("rotterdam", paper="rotterdam")
 metabric = page.load("auto", paper="metabric", stand_in="rotterdam")
 
@@ -194,7 +193,8 @@ page.say(*(f"For {cause} in `{name}` the leaders are **{' and '.join(table.impor
 # %% [markdown]
 # ## Verdicts
 #
-# The paper's claim is about death from cancer, so we judge it on METABRIC or its stand-in, refitting on each training set as on the previous page.
+# The paper's claim is about death from cancer, so we judge it on METABRIC, refitting on each training set as on the previous page.
+# Where Rotterdam stands in for METABRIC, relapse takes the place of that death.
 
 # %% tags=["remove-input"]
 name = metabric.name

@@ -274,7 +274,7 @@ if measured:
     page.table("named_genes", named, f"Where each of the paper's genes ranks among {X.shape[1]:,} on all patients; the top {top_size} pass the first stage. The last three columns give the share of runs in which it passes, as the seed, the patients and then the label change.")
 absent = [gene for gene in paper.PUBLISHED_GENES if gene not in measured]
 page.say(
-    f"This cohort measures {len(measured)} of the {len(paper.PUBLISHED_GENES)}, and **{passes['seeds'][0].sum()} of those pass the first stage**, where chance would pass {len(measured) * top_size / X.shape[1]:.1f}.",
+    f"This cohort measures {len(measured)} of the {len(paper.PUBLISHED_GENES)}, and **{passes['seeds'][0].sum()} of those pass the first stage**, where chance would pass {len(measured) * top_size / X.shape[1]:.2f}.",
     f"We cannot find {', '.join(absent)}." * bool(absent),
 )
 if credited := [position[gene] for gene in paper.FOREST_GENES if gene in measured]:
@@ -354,7 +354,7 @@ page.figure(
     alt="Out-of-bag error against the number of trees.",
 )
 fall = (ev.refitted_interval(by_trees[100] - by_trees[1000], None), results.difference("1000 trees", "100 trees", "harrell_c"))
-page.say(f"From 100 to 1,000 trees the error falls by {fall[0]:.3f} out of bag, and by {fall[1]:.3f} on test patients under the corrected protocol.")
+page.say(f"From 100 to 1,000 trees the error falls by {fall[0]:.3f} out of bag, and by {fall[1]:.3f} on test patients under the corrected protocol. A negative fall is a rise.")
 
 # %% [markdown]
 # ## Verdicts

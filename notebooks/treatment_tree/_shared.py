@@ -212,6 +212,8 @@ def about(study: SimpleNamespace) -> str:
     if set(study.order) <= set(ORDER):
         classes += " The first letter stands for deceased or living, and the second for"
         classes += " hormone therapy, radiotherapy or surgery."
+    elif study.patients.has_follow_up:
+        classes += " D stands for an event by the horizon, and L for none."
     if study.grouped_by == "treatment":
         return classes
     return f"**These patients are grouped by {study.grouped_by}, not by treatment.** {classes}"

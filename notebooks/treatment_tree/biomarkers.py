@@ -90,7 +90,7 @@ page.table(
 )
 named = study.patients.find_genes(paper.PUBLISHED_GENES)
 page.say(
-    f"Of these {len(markers)} genes, **{(markers['share of training sets'] > 0.5).sum()} are chosen at the same node by more than half of the corrected training sets**.",
+    f"Of these {len(markers)} choices of a gene, **{(markers['share of training sets'] > 0.5).sum()} are made at the same node by more than half of the corrected training sets**.",
     f"This cohort measures {len(named)} of the twelve genes that the paper discusses ({', '.join(paper.PUBLISHED_GENES)}).",
 )
 
@@ -112,7 +112,9 @@ for i, ax in enumerate(axes):
     sns.boxplot(long, x="gene", y="value", hue="side", hue_order=list(sides), palette=sides, width=width, fliersize=1.5, linewidth=0.7, ax=ax)
     ax.get_legend().remove()
     ax.set(title=f"Node {names[i]}", xlabel="", ylabel="")
-    ax.tick_params(axis="x", labelsize=8, rotation=35 * (values.shape[1] > 6))
+    ax.tick_params(axis="x", labelsize=8)
+    if values.shape[1] > 6:
+        ax.set_xticks(range(values.shape[1]), values.columns, rotation=35, ha="right", rotation_mode="anchor")
     summary = long.groupby(["gene", "side"], sort=False).value.describe()[["count", "25%", "50%", "75%"]]
     quartiles.append(summary.reset_index().assign(node=names[i]))
 figure.supylabel("Expression (the cohort's units)", size=10)

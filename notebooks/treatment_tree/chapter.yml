@@ -69,7 +69,7 @@ claims:
     where: Abstract
     published: no overall figure given
     headline:
-      claim: Genes tell, with high accuracy, which treatment a patient had and whether she lived for five years.
+      claim: Genes tell, with high accuracy, a patient's group and her outcome (in the paper, which treatment she had and whether she lived for five years).
       measure: Accuracy in new patients, counting all groups equally (guessing among six gets 17%)
       percent: true
       caveat: We have only 489 of the paper's 24,368 genes, and the others might do better.

@@ -111,7 +111,7 @@ page.figure(
 # {doc}`/notebooks/primers/censoring` explains why that matters.
 # Step 3 chooses patients by what happened later, so a woman who lived fifteen years and then died of a stroke is not counted as a five-year survivor.
 #
-# The corrected classes keep everyone with one kind of treatment, and D means death from any cause by the {term}`horizon`.
+# The corrected classes keep everyone with one kind of treatment, and D means the event (in METABRIC, death from any cause) by the {term}`horizon`.
 # A patient censored earlier has no class, and the others are {term}`weighted <Censoring weights>` to stand in for her.
 
 # %% tags=["remove-input"]
@@ -161,7 +161,8 @@ page.table("risk_by_labelling", risks, "The share of each group with a poor outc
 # %% [markdown]
 # ## Verdicts
 #
-# Our rule was chosen to give the paper's total, so the first answer confirms only that such a rule exists, and the second is a verdict on that rule.
+# On METABRIC, our rule was chosen to give the paper's total, so the first answer confirms only that such a rule exists, and the second is a verdict on that rule.
+# On any other cohort, the second asks whether the rule would mislabel anyone there.
 
 # %% tags=["remove-input"]
 page.verdicts(six_classes=(ev.Estimate.exact(total), ev.Estimate.exact(mislabelled)))

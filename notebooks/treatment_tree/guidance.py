@@ -46,7 +46,7 @@ group = np.array([paper.ARMS.get(name, name) for name in study.group])
 if study.grouped_by != "treatment":
     page.say(
         f"**These patients are grouped by {study.grouped_by}, not by treatment.**",
-        f"Read “{study.grouped_by}” wherever this page says “treatment”.",
+        f"In the tables, figures and results, “treatment” means {study.grouped_by}; the reasoning is about real treatments.",
     )
 
 # %% [markdown]

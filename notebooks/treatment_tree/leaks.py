@@ -153,7 +153,7 @@ page.figure(
     "noise",
     plots.intervals(accuracies, "node", "Accuracy (0 to 1)", hue="run"),
     accuracies,
-    f"The as-published protocol on real genes and on {noise_genes:,} columns of noise, where the columns are always selected before the split. Trivial is the majority rate. Where noise scores as well as real genes, a high accuracy is no evidence of signal.",
+    f"The as-published protocol on real genes and on {noise_genes:,} columns of noise, where the columns are always selected before the split. Trivial is the majority rate among real patients; for a run that is balanced before the split, guessing scores 0.5. Where noise scores as well as real genes, a high accuracy is no evidence of signal.",
     alt="Accuracy at each node for the real genes, for noise under two readings of the protocol, and for the majority rule.",
 )
 for reading, nodes in noise_nodes.items():

@@ -28,7 +28,7 @@ def test_stand_ins_give_a_whole_book_and_are_announced(offline_book):
         assert f"{chapter.stand_in} stand in" in offline_book.said and chapter.stand_in in front
         for notebook in chapter.notebooks:
             page = offline_book.out / f"html/notebooks/{chapter.name}/{notebook.stem}.html"
-            assert "A stand-in cohort" in page.read_text(), page
+            assert re.search("A stand-in cohort|Stand-in cohorts", page.read_text()), page
 
 
 @pytest.mark.xdist_group("papers")
