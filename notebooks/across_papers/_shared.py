@@ -37,6 +37,7 @@ from bclit.selection import (
     MutualInformation,
     ThreeLevels,
 )
+from bclit.selection.held_out import out_of_bag_votes
 
 PAPERS = {
     "survival forests": "survival_forests",
@@ -133,8 +134,8 @@ class WithCurves(BaseEstimator):
         task = ev.Classification.at_horizon(y, self.horizon)
         self.model_ = ev.fit(self.model, X, task)[-1]
         risk = self.predict(X)
-        if hasattr(self.model_, "oob_decision_function_"):
-            unseen, known = self.model_.oob_decision_function_[:, 1], task.strata >= 0
+        if (votes := out_of_bag_votes(self.model_)) is not None:
+            unseen, known = votes[:, 1], task.strata >= 0
             risk[known] = np.where(np.isnan(unseen), risk[known], unseen)
         self.curves_ = Cox().fit(risk[:, None], y)
         return self
