@@ -34,6 +34,9 @@ from bclit.errors import BclitError
 # Java prints these whenever Spark starts, before its logging can be turned off.
 _SPARK_GREETING = re.compile("incubator modules|log4j profile|NativeCodeLoader|log level")
 
+# Notebooks already fill the cores, and idle linear-algebra threads spin on them.
+_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+
 
 @dataclass(frozen=True)
 class Job:
@@ -75,7 +78,7 @@ def execute_all(
         with queue.take() as (key, left):
             # While other notebooks queue, they keep the cores busy; the last few may spread out.
             spread = {"BCLIT_JOBS": str(workers if left < workers else 1)}
-            notebook = _execute(distinct[key], kernels.manager(environment | spread))
+            notebook = _execute(distinct[key], kernels.manager(environment | spread | _ONE_THREAD))
         for warning in _take_warnings(notebook):
             tell(f"{distinct[key].name} warned: {warning}")
         done[key] = nbformat.writes(notebook).encode()
