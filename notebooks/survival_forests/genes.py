@@ -25,7 +25,7 @@ cox_penalty: float = 1.0  # A slight ridge penalty, which keeps Cox regression f
 screened: int = 40  # Genes that pass the first stage (2 to 500)
 drop: float = 0.1  # Share of the genes dropped at each step of the first stage (0.01 to 0.9)
 rerank: bool = False  # Measure importance again at each step of the first stage, which is much slower
-gene_repeats: int = 20  # Random splits on which the gene selection is repeated (2 to 1000)
+gene_repeats: int = 40  # Random splits on which the gene selection is repeated (2 to 1000)
 seeds: int = 10  # Seeds with which the selection on all patients is repeated (2 to 1000)
 bootstraps: int = 20  # Bootstrap samples behind the .632+ error (2 to 1000)
 
