@@ -200,7 +200,7 @@ for measure in ("accuracy", "sensitivity", "precision", "auc", "aupr", "mcc", "h
     leads = {"published": ev.Estimate.exact(printed["ELMBoost"] - printed["GPMKL"])}
     leads |= {p: results.difference(run, ("GPMKL", p), measure) for p, run in boost.items()}
     ahead += [{"measure": titles[measure], "protocol": p} | vars(lead) for p, lead in leads.items()]
-page.table("against_gpmkl", pd.DataFrame(ahead), "ELMBoost's score minus GPMKL's, split by split, with 95% intervals; compare the paper's Section 4.4.", across="protocol")
+page.table("against_gpmkl", pd.DataFrame(ahead), "ELMBoost's score minus GPMKL's, split by split, with 95% intervals; compare the paper's Section 4.4. Accuracy and sensitivity move with where each model's cut falls, so trust a lead only if AUC or MCC shows it too.", across="protocol")
 
 # %% [markdown]
 # ## ROC curves
