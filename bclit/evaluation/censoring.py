@@ -1,10 +1,8 @@
-"""Kaplan-Meier on a grid, and status at a horizon weighted for censoring."""
+"""Kaplan-Meier on a grid."""
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sksurv.nonparametric import kaplan_meier_estimator
-
-from bclit.weights import status_at as status_at
 
 
 def survival_at(y: np.ndarray, times: ArrayLike) -> np.ndarray:

@@ -14,7 +14,8 @@ from sklearn.linear_model import LinearRegression, LogisticRegression
 from bclit.baselines import Cox
 from bclit.errors import BclitError
 from bclit.evaluation import metrics
-from bclit.evaluation.censoring import status_at, survival_at
+from bclit.evaluation.censoring import survival_at
+from bclit.weights import status_at
 
 
 class Sample(NamedTuple):
