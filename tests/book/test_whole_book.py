@@ -9,6 +9,7 @@ import pytest
 
 from bclit import cohorts
 from bclit.chapters import ROOT, chapter_names, load_chapter
+from bclit.publishing.parameters import notebook_parameters
 
 PAPERS = [chapter for chapter in map(load_chapter, chapter_names()) if chapter.claims]
 
@@ -28,7 +29,9 @@ def test_stand_ins_give_a_whole_book_and_are_announced(offline_book):
         assert f"{chapter.stand_in} stand in" in offline_book.said and chapter.stand_in in front
         for notebook in chapter.notebooks:
             page = offline_book.out / f"html/notebooks/{chapter.name}/{notebook.stem}.html"
-            assert re.search("A stand-in cohort|Stand-in cohorts", page.read_text()), page
+            # These pages use a panel of cohorts, and name those that it lacks.
+            panel = "cohort_names" in notebook_parameters(notebook)
+            assert ("Stand-in cohorts" if panel else "A stand-in cohort") in page.read_text(), page
 
 
 @pytest.mark.xdist_group("papers")

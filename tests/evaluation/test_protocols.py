@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from imblearn.over_sampling import SMOTE
 from imblearn.pipeline import Pipeline as SamplingPipeline
@@ -75,12 +75,18 @@ def test_regression_scores_match_scikit_learn():
     np.testing.assert_allclose(results.by_split("m", "adjusted_r2"), 1 - (1 - r2) * 17 / 15)
 
 
-@given(st.integers(0, 1000))
-def test_test_outcomes_never_change_a_corrected_classifier(seed):
+def with_other_test_outcomes(seed):
+    """Patients, their outcomes, a copy that differs in the test part, and the split."""
     X, y = follow_up(80, seed)
     splits = ev.holdout(y["event"], repeats=1, seed=seed)
     other = y.copy()
     other[splits[0].test] = follow_up(80, seed + 1)[1][splits[0].test]
+    return X, y, other, splits
+
+
+@given(st.integers(0, 1000))
+def test_test_outcomes_never_change_a_corrected_classifier(seed):
+    X, y, other, splits = with_other_test_outcomes(seed)
 
     def weights(outcome, protocol):
         task = ev.Classification.at_horizon(outcome, 4)
@@ -93,18 +99,19 @@ def test_test_outcomes_never_change_a_corrected_classifier(seed):
 
 
 @given(st.integers(0, 1000))
+@example(289)
 def test_test_outcomes_change_a_survival_model_only_as_published(seed):
-    X, y = follow_up(80, seed)
-    splits = ev.holdout(y["event"], repeats=1, seed=seed)
-    other = y.copy()
-    other[splits[0].test] = follow_up(80, seed + 1)[1][splits[0].test]
+    X, y, other, splits = with_other_test_outcomes(seed)
     model = Pipeline([("select", AtHorizon(MRMR(4), 4)), ("model", Cox())])
 
     def fitted(outcome, protocol):
         task = ev.Survival(outcome, ev.time_grid(outcome, 4))
         results = ev.evaluate({"m": model}, X, task, splits, protocol, keep=lambda m: m)
         (pipeline,) = results.kept["m", protocol]
-        return np.r_[pipeline[0].selector_.selected_, pipeline[1].coef_]
+        # Other outcomes may happen to select the same genes, but not with the same scores.
+        selector = pipeline[0].selector_
+        assert np.isfinite(selector.scores_).all()
+        return np.r_[selector.selected_, selector.scores_, pipeline[1].coef_]
 
     np.testing.assert_array_equal(fitted(y, ev.CORRECTED), fitted(other, ev.CORRECTED))
     assert (fitted(y, ev.AS_PUBLISHED) != fitted(other, ev.AS_PUBLISHED)).any()
