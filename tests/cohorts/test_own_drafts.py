@@ -287,7 +287,8 @@ def test_gct_that_describes_its_samples_with_affymetrix_assignments(read):
     assert np.allclose(cohort.by_symbol()[GENES.index], GENES.T)
 
 
-def test_a_table_of_history_is_no_block(read, data_folder):
+def test_a_table_of_history_is_no_block(read, monkeypatch):
+    monkeypatch.delenv("BCLIT_DATA", raising=False)  # With no gene table, any word may be a gene.
     history = CORE[["patient"]].assign(bmi=SIZES, smoker=SIZES % 2)
     assert not read({"p.csv": PLAIN, "general_history.csv": history}).blocks
 

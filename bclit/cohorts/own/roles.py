@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from bclit.cohorts.genes import GENE_TABLE
 from bclit.cohorts.own.baseline import ALSO_GENES, variable_of
 from bclit.cohorts.own.building import patient_table
 from bclit.cohorts.own.features import symbol_column, symbols_of
@@ -19,6 +20,7 @@ from bclit.cohorts.own.pairs import find_endpoints
 from bclit.cohorts.own.settings import Block, Settings
 from bclit.cohorts.own.tables import EmptyTableError, Table, read_table
 from bclit.cohorts.own.values import bare
+from bclit.cohorts.pins import can_fetch
 from bclit.errors import BclitError
 
 BLOCK_NAMES = {
@@ -106,10 +108,14 @@ def _is_clinical(table: Table) -> bool:
         return False
     if (meaning := any(map(_has_meaning, table.cells))) or _kind_by_name(table):
         return meaning
-    few = len(headings) < SHORTEST_BLOCK
-    few = few and len(symbols_of({c: c for c in headings})) <= len(headings) / 2
+    few = len(headings) < SHORTEST_BLOCK and not _are_genes(headings)
     of_patients = re.search("(?i)patient|case|subject|sample|^p?id$", table.cells.columns[0])
     return bool(few and of_patients) or table.cells.dtypes[1:].eq(object).mean() > 0.5
+
+
+def _are_genes(headings: pd.Index) -> bool:
+    # Without the table any word passes for a symbol, and a block's columns all become predictors.
+    return can_fetch(GENE_TABLE) and len(symbols_of({c: c for c in headings})) > len(headings) / 2
 
 
 def _measured_run(cells: pd.DataFrame) -> list[str]:
