@@ -12,6 +12,10 @@ class DataUnavailableError(BclitError):
     """A pinned file is not on this machine and cannot be downloaded."""
 
 
+class UnsuitableCohortError(BclitError):
+    """These patients cannot answer the question. A build leaves that page out, and says why."""
+
+
 def suggest(name: str, choices: Iterable[str]) -> str:
     """A sentence that offers the valid name nearest to ``name``, or lists the valid names."""
     by_folded = {choice.casefold(): choice for choice in choices}

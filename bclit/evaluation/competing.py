@@ -7,7 +7,7 @@ import pandas as pd
 from sklearn.base import BaseEstimator
 
 from bclit.core.weights import status_at
-from bclit.errors import BclitError
+from bclit.errors import BclitError, UnsuitableCohortError
 from bclit.evaluation.metrics import ranking_scores
 from bclit.evaluation.tasks import Sample, Task
 from bclit.survival.causes import AalenJohansen, CauseSpecificCox, one_event
@@ -33,7 +33,7 @@ class FirstCause(Task):
 
     def check_training(self, y: np.ndarray) -> None:
         if not (y["cause"] == 1).any():
-            raise BclitError("No training patient had cause 1, so no model can be fitted.")
+            raise UnsuitableCohortError("No training patient had cause 1, so no model can learn.")
 
     def predict(self, model: Any, train: Sample, test: Sample) -> pd.DataFrame:
         if not hasattr(model, "predict_cumulative_incidence"):

@@ -13,7 +13,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing
 
 from bclit.core.fitting import Steps, steps_of
-from bclit.errors import BclitError, suggest
+from bclit.errors import BclitError, UnsuitableCohortError, suggest
 from bclit.evaluation import guard
 from bclit.evaluation.fitting import Stage, checked_predictors, subset
 from bclit.evaluation.parallel import run_parallel
@@ -67,7 +67,8 @@ def evaluate(
     check_censoring
         Whether to test that a model's held-out predictions say little about who is followed to
         the horizon, as censoring weights assume. If they say much, a classification is refused,
-        and a survival model keeps only its concordances. Turn it off only to show that trap.
+        and a survival model keeps only its concordances. Turn it off only to show that trap, or
+        for the single splits of a run that was checked whole.
     """
     if protocol not in PROTOCOLS:
         raise BclitError(f"There is no protocol {protocol!r}. {suggest(protocol, PROTOCOLS)}")
@@ -86,7 +87,7 @@ def evaluate(
         run = replace(run, early=dict(zip(first, stages, strict=True)))
     done = run_parallel(_one_split, range(len(splits)), run)
     if not any(each.scores for each in done):
-        raise BclitError("No test patient has a known outcome, so there is nothing to score.")
+        raise UnsuitableCohortError("No test patient has a known outcome, so none can be scored.")
     # Scores may be paired only if they share patients, folds, labels and horizon.
     patients = np.concatenate([np.r_[s.train, -1, s.test, -1] for s in splits]).astype(np.int64)
     design = joblib.hash((patients, task.question(), run.weights(splits[0])))
@@ -262,7 +263,7 @@ def _without_weighted_scores(
     scores: pd.DataFrame, name: str, reason: str, task: Task
 ) -> pd.DataFrame:
     if not isinstance(task, Survival):
-        raise BclitError(
+        raise UnsuitableCohortError(
             f"{name!r} cannot be judged at this horizon: {reason}. Choose a horizon that nearly "
             "all patients could have reached, or judge by concordance, with a Survival task."
         )

@@ -14,7 +14,7 @@ from sklearn.linear_model import BayesianRidge
 from bclit.core.checks import as_outcomes, check_labels, check_numbers, check_times
 from bclit.core.fitting import final_step
 from bclit.core.weights import status_at
-from bclit.errors import BclitError
+from bclit.errors import BclitError, UnsuitableCohortError
 from bclit.evaluation import metrics
 from bclit.evaluation.curves import WithCurves, kind_of, risk_of
 from bclit.evaluation.shrinkage import ShrunkenCox, ShrunkenLogistic
@@ -158,7 +158,7 @@ class Classification(Task):
 
     def check_training(self, y: np.ndarray) -> None:
         if len(np.unique(y)) < 2:
-            raise BclitError(
+            raise UnsuitableCohortError(
                 "The training patients all have the same outcome, so there is nothing to "
                 "classify. Use a cohort with more events, or another horizon."
             )
@@ -261,7 +261,7 @@ class Survival(Task):
 
     def check_training(self, y: np.ndarray) -> None:
         if not y["event"].any():
-            raise BclitError("No training patient had an event, so no model can be fitted.")
+            raise UnsuitableCohortError("No training patient had an event, so no model can learn.")
 
     def scoring_columns(self, rows: np.ndarray, among: np.ndarray) -> dict[str, np.ndarray]:
         cohort, y = self.target[among], self.target[rows]

@@ -3,7 +3,7 @@
 import functools
 import json
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,7 +15,7 @@ from bclit.errors import BclitError
 from bclit.publishing import declarations, ledger, output
 from bclit.publishing.comparison import comparison_page
 from bclit.publishing.disk import explained_if_full
-from bclit.publishing.execution import execute_all
+from bclit.publishing.execution import execute_all, reason_to_leave_out
 from bclit.publishing.inputs import Inputs, Plan, parameters_of, versions
 from bclit.publishing.jobs import Job
 from bclit.publishing.left_out import placeholders
@@ -66,6 +66,8 @@ def _build(request: Request, out: Path, fresh: bool, spark: str | None) -> None:
         environment["BCLIT_SNAPSHOTS"] = str(space.snapshots)
         done = iter(execute_all(jobs, space.notebooks, space.calls, environment, tell))
         built = {run: [_gather(request, plan, done) for plan in own] for run, own in plans.items()}
+        for run in request.runs:
+            _report_left_out(request, run, [each.plan for each in built[run.name]], tell)
         _write_results(request, built, space.stage / "results")
         tell("Rendering the site.")
         _render(request, built, space.stage)
@@ -75,6 +77,12 @@ def _build(request: Request, out: Path, fresh: bool, spark: str | None) -> None:
 
 def _plan(request: Request, run: Run, data: Inputs) -> list[Plan]:
     plans = [data.plan(run, c, request.notebooks[c.name]) for c in request.chapters]
+    _report_left_out(request, run, plans, data.tell)
+    return plans
+
+
+def _report_left_out(request: Request, run: Run, plans: list[Plan], tell: Callable) -> None:
+    """Name the pages that the cohort cannot serve, and stop if no other is left."""
     within = f"In the run {run.name!r}, " if len(request.runs) > 1 else ""
     if not any(plan.jobs for plan in plans):
         names = " and ".join(plan.chapter.name for plan in plans)
@@ -85,8 +93,7 @@ def _plan(request: Request, run: Run, data: Inputs) -> list[Plan]:
             pages = [
                 f"{plan.chapter.name}/{s.stem}" for s, r in plan.left_out.items() if r == reason
             ]
-            data.tell(f"{within}{', '.join(pages)}: left out. {reason}")
-    return plans
+            tell(f"{within}{', '.join(pages)}: left out. {reason}")
 
 
 def _absent_from_league(request: Request, jobs: list[Job]) -> Iterator[str]:
@@ -101,7 +108,11 @@ def _absent_from_league(request: Request, jobs: list[Job]) -> Iterator[str]:
 
 
 def _gather(request: Request, plan: Plan, done: Iterator[Any]) -> _Built:
-    pages = {job.name: next(done) for job in plan.jobs}
+    ran = {job: next(done) for job in plan.jobs}
+    unsuited = {job.source: why for job in ran if (why := reason_to_leave_out(ran[job]))}
+    served = [job for job in ran if job.source not in unsuited]
+    plan = Plan(plan.chapter, served, plan.left_out | unsuited)
+    pages = {job.name: ran[job] for job in served}
     is_whole = request.is_whole(plan.chapter)
     return _Built(plan, pages | placeholders(plan, list(pages.values()), is_whole), is_whole)
 

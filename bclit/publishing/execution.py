@@ -23,7 +23,7 @@ from bclit import markup
 from bclit.core import sources
 from bclit.core.cache import private_folder, read_checked, write_checked
 from bclit.core.workers import worker_count
-from bclit.errors import BclitError
+from bclit.errors import BclitError, UnsuitableCohortError
 from bclit.publishing.jobs import Job
 from bclit.publishing.kernels import Kernels
 
@@ -54,6 +54,7 @@ def execute_all(
     """The executed notebook of each job. Each is stored as it finishes, so a build can resume.
 
     ``store`` keeps the notebooks, and ``work`` their cached calls, in a folder for each group.
+    A notebook that found its cohort unsuitable has no cells, only its :func:`reason_to_leave_out`.
     """
     distinct = {job.key: job for job in jobs}
     entries = {key: private_folder(store / job.group) / key for key, job in distinct.items()}
@@ -148,14 +149,23 @@ def _execute(job: Job, manager: Any) -> NotebookNode:
         raise BclitError(
             f"{job.name} failed: its kernel died, perhaps for lack of memory."
         ) from None
+    facts: dict[str, Any] = {"seconds": round(time.perf_counter() - start, 1)}
     for cell in notebook.cells:
         if cell.metadata.papermill.get("exception"):
             job.check_unchanged()
-            raise _failure(job, cell)
+            reasons = [e.evalue for e in _errors(cell) if e.ename == UnsuitableCohortError.__name__]
+            if not reasons:
+                raise _failure(job, cell)
+            return nbformat.v4.new_notebook(metadata={"bclit": facts | {"left_out": reasons[0]}})
         cell.metadata = {"tags": [tag for tag in cell.metadata.tags if tag != _MAY_FAIL]}
     kept = {key: notebook.metadata[key] for key in ("kernelspec", "language_info")}
-    notebook.metadata = kept | {"bclit": {"seconds": round(time.perf_counter() - start, 1)}}
+    notebook.metadata = kept | {"bclit": facts}
     return notebook
+
+
+def reason_to_leave_out(notebook: NotebookNode) -> str | None:
+    """Why the cohort cannot serve a notebook, if its run found that it cannot."""
+    return notebook.metadata.bclit.get("left_out")
 
 
 def _errors(cell: NotebookNode) -> list[NotebookNode]:

@@ -165,21 +165,25 @@ page.decide(**paper.if_measured(six, 6, replaces_measurement=(single, agrees)))
 # %%
 def auc_of(inputs, split):
     model, with_outcome = {"model": ev.clinical_model(task)}, inputs.iloc[: len(patients)]
-    return ev.evaluate(model, with_outcome, task, [split]).estimate("model", "auc").value
+    # One split is too small a check of the censoring weights; `controls` checks them on all.
+    results = ev.evaluate(model, with_outcome, task, [split], check_censoring=False)
+    return results.estimate("model", "auc").value
 
 
+clinic = ev.controls(clinical.iloc[: len(patients)], task, splits_with_outcome)
 lists = chosen_in_each(choose, patients.blocks["expression"], task, splits_with_outcome)
 
 # %%
 rows = []
 for whole, split, columns in zip(splits, splits_with_outcome, lists, strict=True):
     computed = computed_genes(lasso, clinical, expression[columns], whole.train)
-    inputs = {ev.CLINICAL_ONLY: clinical}
+    inputs = {}
     for kind, table in {"computed": computed, "measured": expression[columns]}.items():
         inputs[f"{kind} genes"] = table
         inputs[f"clinical and {kind} genes"] = clinical.join(table.add_prefix("gene: "))
     rows.append({name: auc_of(table, split) for name, table in inputs.items()})
 auc = pd.DataFrame(rows)
+auc.insert(0, ev.CLINICAL_ONLY, clinic.by_split(ev.CLINICAL_ONLY, "auc"))
 
 # %% tags=["hide-input"]
 ratio = ev.held_out_ratio(splits_with_outcome)

@@ -32,7 +32,7 @@ def claims(built):
 def test_stand_ins_give_a_whole_book_and_are_announced(offline_book):
     ledger = claims(offline_book)
     front = (offline_book.out / "html/book/index.html").read_text()
-    assert "warned" not in offline_book.said
+    assert "warned" not in offline_book.said and "left out" not in offline_book.said
     for chapter in PAPERS:
         own = ledger[ledger.chapter == chapter.name].set_index(pd.Index(chapter.claims))
         asked = [name for name, claim in chapter.claims.items() if isinstance(claim["holds"], dict)]
@@ -57,7 +57,7 @@ def test_the_papers_cohorts_answer_every_claim_and_leave_the_checkout_clean(buil
     before = subprocess.run(status, cwd=ROOT, capture_output=True).stdout
     built = build(data=data_folder)
     assert subprocess.run(status, cwd=ROOT, capture_output=True).stdout == before
-    assert "stand in" not in built.said and "warned" not in built.said
+    assert not re.search("stand in|warned|left out", built.said)
     ledger, run = claims(built), json.loads((built.out / "results/run.json").read_text())
     assert list(ledger.id) == [f"{c.name}.{claim}" for c in PAPERS for claim in c.claims]
     asked = [isinstance(claim["reproduced"], dict) for c in PAPERS for claim in c.claims.values()]

@@ -7,7 +7,7 @@ from sksurv.util import Surv
 
 from bclit import evaluation as ev
 from bclit.baselines import Cox
-from bclit.errors import BclitError
+from bclit.errors import BclitError, UnsuitableCohortError
 from bclit.survival.kaplan_meier import KaplanMeier
 
 rng = np.random.default_rng(0)
@@ -135,7 +135,7 @@ def test_weights_are_refused_where_recent_patients_could_not_reach_the_horizon()
     task, splits = ev.Classification.at_horizon(y, 5), ev.kfold(y["event"], 3)
     trap = ev.controls(table, task, splits, check_censoring=False)
     assert trap.estimate(ev.CLINICAL_ONLY, "auc").value > 0.7
-    with pytest.raises(BclitError, match="followed for 5 years runs from 0%"):
+    with pytest.raises(UnsuitableCohortError, match="followed for 5 years runs from 0%"):
         ev.controls(table, task, splits)
     assert ev.controls(table[["noise"]], task, splits).estimate(ev.CLINICAL_ONLY, "auc").low < 0.5
     assert not ev.controls(table, ev.Classification.at_horizon(y, 2), splits).withheld

@@ -34,6 +34,7 @@ model: str = ""  # Something of the user's (or a file)
 
 # %%
 import errno, os, pathlib, time
+from bclit.errors import UnsuitableCohortError
 from bclit.evaluation import Estimate
 from bclit.page import Page
 
@@ -46,6 +47,8 @@ with open("executions", "a") as log:
 if note == "hang":
     pathlib.Path("hanging").touch()
     time.sleep(100)
+if note == "unsuited":
+    raise UnsuitableCohortError("Too few were followed.")
 if note == "fill":
     raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 page.say(note, str(1 / (note != "fail")))
@@ -66,7 +69,11 @@ NEEDS_GENES = """\
 cohort: str = "auto"  # Whom to study
 
 # %%
-page.decide(genes=never_run)
+from bclit.evaluation import Estimate
+from bclit.page import Page
+
+page = Page("toy")
+page.decide(genes=(Estimate.exact(page.load(cohort).blocks["expression"].shape[1]),) * 2)
 """
 FILES = {
     "notebooks/toy/only.py": NOTEBOOK,
@@ -162,6 +169,19 @@ def test_a_page_that_the_cohort_cannot_serve_is_named_and_its_claims_are_unteste
     _, claim = csv.DictReader(built.read("results/claims.csv").splitlines())
     assert (claim["id"], claim["reproduced"], claim["holds"]) == ("toy.genes", *["untested"] * 2)
     assert list(json.loads(built.read("results/run.json"))["left_out"]) == ["toy/genes"]
+
+
+def test_a_page_that_finds_its_cohort_unsuitable_is_left_out_and_the_rest_is_built(book):
+    unsuited, before = ("-p", "note", "unsuited"), book.published()
+    said = book.build(*unsuited, status=1)
+    assert "toy cannot run" in said and "Too few were followed." in said
+    assert book.published() == before
+    said = book.build(*unsuited, "-p", "cohort", "dbcd")
+    assert "toy/only: left out. Too few were followed." in said
+    assert "Too few were followed." in book.read("html/notebooks/toy/only.html")
+    claims = csv.DictReader(book.read("results/claims.csv").splitlines())
+    assert [claim["holds"] for claim in claims] == ["untested", "yes"]
+    assert list(json.loads(book.read("results/run.json"))["left_out"]) == ["toy/only"]
 
 
 def test_an_exercise_fails_only_a_strict_build(built, book):
