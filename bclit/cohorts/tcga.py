@@ -162,7 +162,10 @@ def _tumours(name: str) -> pd.DataFrame:
 
 
 def _images() -> pd.DataFrame:
-    """Image features, whose rows follow the sorted barcodes of a table of immune scores."""
+    """Image features, whose rows follow the sorted barcodes of a table of immune scores.
+
+    Five rows that fit two barcodes are dropped.
+    """
     used, held_out, immune = (read_r(fetch(name)) for name in IMAGES)
     barcodes = pd.Index(sorted(immune["bcr_patient_barcode"].astype(str)))
     is_held_out = barcodes.str[5:7].isin(["A2", "BH"])

@@ -24,6 +24,9 @@ SHAPES = {
 def nucleus_features(rgb: np.ndarray, labels: np.ndarray, microns_per_pixel: float) -> pd.DataFrame:
     """Size, shape and staining: one row a nucleus, indexed by its label.
 
+    The measures are area, perimeter, length, width, eccentricity, solidity, roundness, and each
+    stain's mean and variation.
+
     Nuclei that the image's edge cuts are left out, since their size and shape are unknown.
     """
     _check(rgb, labels, microns_per_pixel)
@@ -44,7 +47,10 @@ def nucleus_features(rgb: np.ndarray, labels: np.ndarray, microns_per_pixel: flo
 
 
 def tile_features(rgb: np.ndarray, labels: np.ndarray, microns_per_pixel: float) -> pd.Series:
-    """The count and crowding of one tile's nuclei, and each stain's amount and texture."""
+    """The count and crowding of one tile's nuclei, and each stain's amount and texture.
+
+    The textures are Haralick's contrast, homogeneity, energy, correlation and entropy.
+    """
     _check(rgb, labels, microns_per_pixel)
     tissue = tissue_mask(rgb) | (labels > 0)
     if not tissue.any():

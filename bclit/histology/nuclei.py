@@ -29,7 +29,8 @@ def segment_nuclei(rgb: np.ndarray, microns_per_pixel: float | None = None) -> n
     """Label the nuclei in an image stained with haematoxylin.
 
     A nucleus ends where the stain falls most steeply, so the threshold follows the level of the
-    nearby edges. A watershed then parts touching nuclei at their necks.
+    nearby edges. A watershed then parts touching nuclei at their necks, and specks under 3 microns
+    wide are dropped.
 
     Parameters
     ----------

@@ -12,6 +12,9 @@ from bclit.errors import BclitError
 def read_outlines(path: str | Path, shape: tuple[int, ...]) -> tuple[np.ndarray, float | None]:
     """Read an Aperio ImageScope XML file in which each ``Region`` is one nucleus.
 
+    A pixel is inside an outline if its centre is. Also counting the pixels that the line touches
+    raises Dice on MoNuSeg's tiles by about 0.01.
+
     Parameters
     ----------
     path : str or Path

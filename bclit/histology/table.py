@@ -26,7 +26,11 @@ def slide_table(
     """Measure the ten densest tiles of every slide under a folder. Progress goes to stderr.
 
     A slide belongs to the patient whose TCGA barcode starts its file name; otherwise the name
-    without its suffix is the patient. A patient's tiles and nuclei are pooled over their slides.
+    without its suffix is the patient. A patient's tiles and nuclei are pooled over their slides,
+    and tiles are averaged by their area of tissue. ``.ome.tif`` counts as one suffix.
+
+    The scale is a scanner's own record, OME-TIFF's pixel size, ImageJ's, or the TIFF resolution.
+    A TIFF may be in strips or tiles, with or without reduced copies.
 
     Parameters
     ----------

@@ -22,6 +22,11 @@ class SVMRFE(RankingSelector):
     dropped feature is subtracted from the Gram matrix, the dual solver resumes from the last
     solution, and only weights that could be the smallest are recomputed.
 
+    It takes two classes, and holds a matrix of patients by patients. It is slowest with many more
+    patients than features and overlapping classes; a larger ``step`` or a smaller ``C`` helps.
+    Values so large that rounding would spoil the answer, from about 100,000 at ``C=1``, are
+    refused.
+
     Parameters
     ----------
     n_features_to_select

@@ -49,10 +49,12 @@ class RiskModel(BaseEstimator):
     A survival model gets the follow-up, stopped at ``horizon`` if ``cut``. A classifier or a
     regressor gets the status at ``horizon``, weighted for censoring. A model that gives neither
     curves nor probabilities gets them from a Cox fit to its cross-validated scores. That sets
-    their size, and never their order: a model that ranks backwards is not turned round.
+    their size, and never their order: a model that ranks backwards is not turned round. The
+    exception is a scikit-survival model that says that it predicts times.
 
     A table keeps its names and units. Its gaps are filled by the training mean unless the
     estimator holds an imputer, and its categories become indicators unless it holds an encoder.
+    An indicator has a name like ``histology_lobular``. What the estimator prints reaches no page.
 
     Examples
     --------

@@ -39,7 +39,11 @@ def from_column(cohort: Cohort, column: str) -> ReadyMade:
 
 
 def from_predict(cohort: Cohort, horizon: float) -> ReadyMade:
-    """PREDICT's risks of death, for the patients who have its five required variables."""
+    """PREDICT's risks of death, for the patients who have its five required variables.
+
+    HER2, Ki-67, screening and treatment are used where they are found. Chemotherapy that is
+    recorded only as yes counts as second generation.
+    """
     if matching.snake(cohort.endpoint) not in ("death", "overall_survival", "os", "event"):
         raise BclitError(
             f"PREDICT gives the chance of death from any cause, not of {cohort.endpoint}. "

@@ -46,7 +46,10 @@ def bootstrap(study: Study, fitted: Entry, resamples: int = 200, seed: int = 0) 
     median and most common category, and ``typical_risk``. It is the ratio of cumulative hazards
     at the horizon, so it exists for any model. ``bands`` groups patients by ``predicted`` risk
     and gives the central 95% of their new risks. ``mean_move`` is their mean absolute change.
-    ``formula`` is the model itself, if it can be written down.
+    ``formula`` is the model itself, if it is our plain Cox model or its log hazard proves linear.
+
+    A model that tunes itself meets repeated patients in a bootstrap sample, and may look less
+    stable than it is.
     """
     X, y = study.X, study.home.y
     contrasts, labels = _contrasts(X, study.predictors)

@@ -22,7 +22,8 @@ class Cox(ProportionalHazards, LinearRisk):
     ----------
     alpha
         The log partial likelihood loses ``alpha / 2`` times each squared coefficient. Give one
-        value, or one for each column; zero leaves a column unpenalised.
+        value, or one for each column; zero leaves a column unpenalised. With one for each, time
+        grows as the cube of the features.
     standardise
         Whether the penalty acts on features of unit variance, so that their units do not matter.
         ``coef_`` is in the original units either way.
