@@ -1,9 +1,14 @@
-"""The site's MyST as the plain Markdown that JupyterLab shows."""
+"""A page as a notebook for JupyterLab: plain Markdown, and folded code, in place of MyST."""
 
+import ast
 import posixpath
 import re
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from nbformat import NotebookNode
+from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
 from bclit.chapters import ROOT
 
@@ -15,6 +20,37 @@ _DIRECTIVE = re.compile(
     re.M | re.S,
 )
 _LABELS = re.compile(r"^\([\w:-]+\)=\n|(?<=\$\$) *\([\w:-]+\) *$", re.M)
+# JupyterLab shows only the first line of a folded cell.
+_FOLDED = {
+    "check": "# Self-check: run this cell.",
+    "remove-input": "# Run this cell too; its code is folded.",
+}
+_KEPT_TAGS = ("parameters", "exercise", "solution", "check")
+
+
+def plain_notebook(cells: list[NotebookNode]) -> NotebookNode:
+    """Built anew, so that no metadata pairs a copy with the source that holds the solutions."""
+    for number, cell in enumerate(cells):
+        cell.id = f"cell-{number}"
+    kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}
+    return new_notebook(cells=cells, metadata={"kernelspec": kernel})
+
+
+def plain_cell(
+    cell: Mapping[str, Any], page: str, values: Mapping[str, Any], links: bool = True
+) -> NotebookNode:
+    """A cell without its outputs. That of the parameters starts from ``values``."""
+    source, tags = "".join(cell["source"]), cell["metadata"].get("tags", [])
+    metadata: dict[str, Any] = {"tags": [tag for tag in tags if tag in _KEPT_TAGS]}
+    if cell["cell_type"] == "markdown":
+        return new_markdown_cell(plain_markdown(source, page, links), metadata=metadata)
+    if "parameters" in tags:
+        source = _with_values(source, values)
+    elif "solution" in tags:
+        source = f"# A solution\n{source}"
+    elif label := next((_FOLDED[tag] for tag in tags if tag in _FOLDED), None):
+        source, metadata["jupyter"] = f"{label}\n{source}", {"source_hidden": True}
+    return new_code_cell(source, metadata=metadata)
 
 
 def plain_markdown(text: str, page: str, links: bool = True) -> str:
@@ -58,6 +94,16 @@ def definitions(text: str) -> Iterator[tuple[str, str]]:
     for term, meaning in re.findall(r"^(\w.*)\n((?: +.+\n)+)", glossary, re.M):
         if term.casefold() in used:
             yield term, " ".join(meaning.split())
+
+
+def _with_values(source: str, values: Mapping[str, Any]) -> str:
+    lines = source.splitlines()
+    for node in ast.parse(source).body:
+        if isinstance(node, ast.AnnAssign) and (name := ast.unparse(node.target)) in values:
+            old = node.value and ast.get_source_segment(source, node.value)
+            line = lines[node.lineno - 1].replace(f"= {old}", f"= {values[name]!r}", 1)
+            lines[node.lineno - 1] = f"{line}; the book uses {old}"
+    return "\n".join(lines)
 
 
 def _words_and_target(text: str) -> tuple[str, str]:

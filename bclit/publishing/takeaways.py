@@ -7,36 +7,50 @@ from pathlib import Path
 from typing import Any
 
 import nbformat
-from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
+from nbformat.v4 import new_markdown_cell
 from sphinx.application import Sphinx
 
 from bclit import markup
-from bclit.chapters import chapter_names, chapter_of, load_chapter
+from bclit.chapters import ROOT, chapter_names, chapter_of, load_chapter
 from bclit.publishing import ledger, plain
 from bclit.publishing.computed import records, verdicts_of
+from bclit.publishing.parameters import notebook_parameters
 
 _CHAPTERS = "bclit.notebooks."
+_TO_RUN = (
+    "> **To run this notebook,** first install bclit, which is not on PyPI: {install}. "
+    "Then restart the kernel, and run the cells in order."
+)
+_FROM_A_CLONE = "run `%pip install FOLDER`, where `FOLDER` is a clone of its repository"
+_CHANGED = "\n>\n> The next code cell has the values of the run that this page shows."
+_PATHS = (
+    " Any path in {names} starts from the folder in which that run was built: "
+    "put this notebook there, or give the full path."
+)
 
 
 def clean_notebook(executed: Mapping[str, Any], page: str, repository: str) -> str:
     """A page's notebook with this run's parameters, in plain Markdown and without outputs."""
-    install = f"git+{repository}" if repository else "PATH_TO_YOUR_CLONE_OF_BCLIT"
-    cells = []
+    kept, values = [], {}
     for cell in executed["cells"]:
-        source, tags = "".join(cell["source"]), cell["metadata"].get("tags", [])
-        if cell["cell_type"] == "markdown":
-            cells.append(new_markdown_cell(plain.plain_markdown(source, page, links=False)))
+        # papermill replaces such a cell, so a later `-p` would drop the run's other values.
+        if "injected-parameters" in cell["metadata"].get("tags", []):
+            lines: Any = ast.parse("".join(cell["source"])).body
+            values = {line.targets[0].id: ast.literal_eval(line.value) for line in lines}
         else:
-            cells.append(new_code_cell(source, metadata={"tags": tags}))
-    advice = (
-        "> **To run this notebook,** first install bclit, which is not on PyPI: "
-        f"`%pip install {install}`. Then run the cells in order."
-    )
+            kept.append(cell)
+    cells = [plain.plain_cell(cell, page, values, links=False) for cell in kept]
+    for cell in cells:
+        # As in the build, an exercise need not suit other patients or parameters.
+        if values and cell.cell_type == "code" and {"solution", "check"} & set(cell.metadata.tags):
+            cell.metadata.tags.append("raises-exception")
+    install = f"run `%pip install git+{repository}`" if repository else _FROM_A_CLONE
+    advice = _TO_RUN.format(install=install) + (_CHANGED if values else "")
+    declared = notebook_parameters(ROOT / f"{page}.py")
+    if names := [f"`{name}`" for name in values if declared[name].names]:
+        advice += _PATHS.format(names=" or ".join(names))
     cells.insert(1, new_markdown_cell(advice))
-    for number, cell in enumerate(cells):
-        cell.id = f"cell-{number}"
-    kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}
-    return nbformat.writes(new_notebook(cells=cells, metadata={"kernelspec": kernel}))
+    return nbformat.writes(plain.plain_notebook(cells))
 
 
 def imported_code(executed: Mapping[str, Any]) -> list[str]:

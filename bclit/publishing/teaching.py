@@ -11,7 +11,7 @@ from typing import Any
 import jupytext
 import nbformat
 from nbformat import NotebookNode
-from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
+from nbformat.v4 import new_code_cell, new_markdown_cell
 
 from bclit import cohorts
 from bclit.chapters import Chapter
@@ -20,7 +20,7 @@ from bclit.core.yaml_files import parse_yaml
 from bclit.errors import BclitError
 from bclit.publishing.inputs import Inputs
 from bclit.publishing.parameters import Parameter, notebook_parameters
-from bclit.publishing.plain import definitions, plain_markdown, title
+from bclit.publishing.plain import definitions, plain_cell, plain_markdown, plain_notebook, title
 from bclit.publishing.request import Request, make_request
 
 _FOR_STUDENTS = (
@@ -111,11 +111,7 @@ def class_copy(source: Path, values: Mapping[str, Any], solutions: bool = False)
     prose = (c.source for c in original if c.cell_type == "markdown" and not _is(c, "solution"))
     if terms := [f"**{term}.** {meaning}" for term, meaning in definitions("\n".join(prose))]:
         cells.append(new_markdown_cell(plain_markdown("\n\n".join(["## Terms", *terms]), page)))
-    for number, cell in enumerate(cells):
-        cell.id = f"cell-{number}"
-    # Built anew, so that no metadata pairs the copy with the source that holds the solutions.
-    kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}
-    return new_notebook(cells=cells, metadata={"kernelspec": kernel})
+    return plain_notebook(cells)
 
 
 def _helpers(source: Path) -> list[Path]:
@@ -162,24 +158,8 @@ def _cells(
                 check = following.source if following and _is(following, "check") else ""
                 yield new_code_cell(stub(solution, check, question), metadata={"tags": ["answer"]})
                 solution = ""
-        elif cell.cell_type == "markdown":
-            tags = {"tags": ["exercise"]} if _is(cell, "exercise") else {}
-            yield new_markdown_cell(plain_markdown(cell.source, page), metadata=tags)
-        elif _is(cell, "check"):
-            yield _folded("Self-check: run this cell.", cell.source, tags=["check"])
-        elif _is(cell, "remove-input"):
-            yield _folded("Run this cell too; its code is folded.", cell.source)
-        elif _is(cell, "parameters"):
-            text = _with_values(cell.source, values)
-            yield new_code_cell(text, metadata={"tags": ["parameters"]})
         else:
-            yield new_code_cell(cell.source)
-
-
-def _folded(label: str, source: str, **metadata: Any) -> NotebookNode:
-    """A code cell of which JupyterLab shows only the first line, the label."""
-    metadata["jupyter"] = {"source_hidden": True}
-    return new_code_cell(f"# {label}\n{source}", metadata=metadata)
+            yield plain_cell(cell, page, values)
 
 
 def stub(solution: str, check: str, question: str = "") -> str:
@@ -207,16 +187,6 @@ def _globals_read(scope: symtable.SymbolTable) -> Iterator[str]:
     yield from (s.get_name() for s in scope.get_symbols() if s.is_global() and s.is_referenced())
     for inner in scope.get_children():
         yield from _globals_read(inner)
-
-
-def _with_values(source: str, values: Mapping[str, Any]) -> str:
-    lines = source.splitlines()
-    for node in ast.parse(source).body:
-        if isinstance(node, ast.AnnAssign) and (name := ast.unparse(node.target)) in values:
-            old = node.value and ast.get_source_segment(source, node.value)
-            line = lines[node.lineno - 1].replace(f"= {old}", f"= {values[name]!r}", 1)
-            lines[node.lineno - 1] = f"{line}; the book uses {old}"
-    return "\n".join(lines)
 
 
 def _is(cell: NotebookNode | None, tag: str) -> bool:

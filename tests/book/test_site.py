@@ -1,15 +1,22 @@
 """The built site, opened from disk in headless Chromium."""
 
+import base64
+import io
+import os
 import re
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 import nbformat
+import pandas as pd
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from bclit.chapters import pages, read_toc
+from bclit.publishing import ledger
 
 CHROMIUM = (
     shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
@@ -117,14 +124,32 @@ def test_a_search_hit_opens_at_its_passage(tab, offline_book):
     assert tab.problems == []
 
 
-def test_a_downloaded_notebook_is_saved_from_disk_and_reads_cleanly(tab, offline_book):
-    visit(tab, offline_book, "notebooks/primers/cox")
+def test_every_downloaded_notebook_reads_cleanly(offline_book):
+    for page in (page for page in pages(read_toc()) if page.startswith("notebooks/")):
+        html = (offline_book.out / f"html/{page}.html").read_text()
+        held = base64.b64decode(re.search(r'x-ipynb\+json;base64,([^"]+)', html)[1])
+        nbformat.validate(notebook := nbformat.reads(held, as_version=4))
+        prose = "\n".join(cell.source for cell in notebook.cells if cell.cell_type == "markdown")
+        assert "%pip install" in prose, page
+        assert not re.search(r"\{(term|doc|ref|eq)\}`|^(```|:::)\{|\]\((?!http)", prose, re.M), page
+
+
+def test_a_notebook_is_saved_from_disk_and_repeats_its_page_elsewhere(tab, offline_book, tmp_path):
+    visit(tab, offline_book, "notebooks/own_study/development")
     with tab.expect_download() as saved:
         tab.get_by_text("Download the notebook").press("Enter")
-    assert saved.value.suggested_filename == "cox.ipynb"
-    notebook = nbformat.read(saved.value.path(), as_version=4)
-    prose = "\n".join(cell.source for cell in notebook.cells if cell.cell_type == "markdown")
-    assert "%pip install" in prose and not re.search(r"\{(term|doc|eq|dropdown)\}", prose)
+    saved.value.save_as(tmp_path / saved.value.suggested_filename)
+    # Setting one parameter must leave the others as the page's run had them.
+    command = ["papermill", "development.ipynb", "out.ipynb", "-p", "seed", "0"]
+    variables = os.environ | {"BCLIT_JOBS": "1", "IPYTHONDIR": str(tmp_path / "ipython")}
+    subprocess.run([sys.executable, "-m", *command], cwd=tmp_path, env=variables, check=True)
+    ran = nbformat.read(tmp_path / "out.ipynb", as_version=4)
+    assert not [o for cell in ran.cells for o in cell.get("outputs", []) if "ename" in o]
+    tables = list(ledger.records([ran], "table"))
+    assert len(tables) > 3
+    for table in tables:
+        on_the_site = pd.read_csv(offline_book.out / f"results/own_study/{table['name']}.csv")
+        pd.testing.assert_frame_equal(pd.read_csv(io.StringIO(table["csv"])), on_the_site)
 
 
 def test_every_slider_responds_to_the_keyboard(tab, offline_book):
