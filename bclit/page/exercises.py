@@ -1,5 +1,6 @@
 """Judge a student's answer without showing her the check."""
 
+import warnings
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,9 @@ def is_right(answer: Any, expected: Any, tolerance: float) -> bool:
     """
     try:
         if callable(expected):
-            return bool(expected(answer))
+            # scikit-learn reports a model that fails as a warning, with a whole traceback.
+            with warnings.catch_warnings(action="ignore"):
+                return bool(expected(answer))
         given, wanted = np.asarray(answer), np.asarray(expected)
         if given.shape != wanted.shape:
             return False

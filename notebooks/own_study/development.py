@@ -135,8 +135,10 @@ passages.instability(page, stable, resamples)
 # ## Exercise
 #
 # **Plan a study.**
-# You expect 0.05 events a year of follow-up, a mean follow-up of 4 years and a Cox-Snell R² of 0.1, and want five-year risks.
-# With `bclit.evaluation.patients_needed`, set `affordable` to the most coefficients that 1,000 patients allow.
+# You want five-year risks, and expect 0.05 events a year of follow-up and a mean follow-up of 4 years.
+# You also expect a Cox-Snell {term}`R² <R-squared>` of 0.1, which says how much better than no predictors the model fits.
+# `patients_needed(10, r2=0.1, rate=0.05, follow_up=4, horizon=5)` gives the patients that each criterion asks for, with ten coefficients.
+# Set `affordable` to the most coefficients that 1,000 patients allow.
 
 # %% tags=["solution"]
 from bclit.evaluation import patients_needed

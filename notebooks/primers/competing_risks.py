@@ -193,7 +193,7 @@ page.say(
 #
 # | The question | The quantity | A test of two groups | A regression |
 # |---|---|---|---|
-# | What drives the disease in those still at risk? | Cause-specific hazard | {term}`Log-rank <Log-rank test>`, which a later lesson builds | Cox, with the other cause censored |
+# | What drives the disease in those still at risk? | Cause-specific hazard | {term}`Log-rank <Log-rank test>`, which a later lesson builds | {term}`Cox's <Cox model>`, with the other cause censored |
 # | What will happen to this patient? | Cumulative incidence | {term}`Gray's <Gray's test>` | {term}`Fine and Gray's <Fine-Gray model>` |
 #
 # The answers can differ.

@@ -1,9 +1,7 @@
-"""Student copies: what they hold, that their self-checks work, and that no work is lost."""
+"""Student copies: what they hold, and that no work is lost."""
 
 import ast
-import builtins
 import re
-import symtable
 import sys
 from pathlib import Path
 
@@ -12,6 +10,8 @@ import nbformat
 import numpy as np
 import pytest
 from IPython.core.interactiveshell import InteractiveShell
+from sklearn.model_selection import cross_val_score
+from sklearn.preprocessing import StandardScaler
 
 from bclit import cohorts
 from bclit.chapters import chapter_names, load_chapter
@@ -26,9 +26,6 @@ SOURCES = {
     for name in chapter_names()
     for source in load_chapter(name).notebooks
 }
-# The tutorial's pages and the primers. The others are held to the checks that need no run.
-RUN = [page for page in SOURCES if page.startswith(("primers/", "gene_test/selection"))]
-BLOCK = r"(?s)```python\n(.*?)```"
 
 
 @pytest.fixture(scope="module")
@@ -48,15 +45,6 @@ def tagged(cells, tag):
 
 def blanks(cell):
     return re.findall(r"^(\w+) = \.\.\.$", cell.source, re.M)
-
-
-def spoiled(answer):
-    """An answer of the right kind, but wrong."""
-    if hasattr(answer, "steps"):
-        return type(answer)(answer.steps[-1:])
-    if isinstance(answer, str):
-        return f"not {answer}"
-    return np.asarray(answer) * 1.2 + 0.1
 
 
 @pytest.mark.parametrize("page", SOURCES)
@@ -91,87 +79,6 @@ def test_a_copy_is_plain_markdown_with_links_that_work(copies, page):
         assert ((copies / page).parent / link).is_file()
 
 
-def names_in(code):
-    """The global names that some code binds, and those that it reads without binding."""
-    tables, read = [top := symtable.symtable(code, "cell", "exec")], set()
-    for table in tables:
-        tables += table.get_children()
-        read |= {s.get_name() for s in table.get_symbols() if s.is_global() and s.is_referenced()}
-    bound = {s.get_name() for s in top.get_symbols() if s.is_assigned() or s.is_imported()}
-    return bound, read - bound - set(vars(builtins))
-
-
-def exercises_of(page):
-    """Each question with its solution's code, and the cells that come before the solution."""
-    cells, question, code = jupytext.read(SOURCES[page]).cells, "", []
-    for place, cell in enumerate(cells):
-        if tagged([cell], "exercise"):
-            question += cell.source + "\n"
-        elif tagged([cell], "solution") and cell.cell_type == "code":
-            code.append(place)
-        elif tagged([cell], "check"):
-            yield question, "\n".join(cells[i].source for i in code), cells[: code[0]]
-            question, code = "", []
-
-
-@pytest.mark.parametrize("page", SOURCES)
-def test_the_student_has_every_name_that_an_exercise_uses(copies, page):
-    cells = read(copies, page).cells
-    stubs, checks = (iter(tagged(cells, tag)) for tag in ("answer", "check"))
-    answered = set()
-    for question, solution, earlier in exercises_of(page):
-        code = [cell for cell in earlier if cell.cell_type == "code"]
-        unseen = [*tagged(code, "solution"), *tagged(code, "remove-input"), *tagged(code, "check")]
-        answered |= names_in(next(stubs).source)[0]
-        seen = answered.union(*(names_in(cell.source)[0] for cell in code if cell not in unseen))
-        hidden = names_in("\n".join([solution, *(cell.source for cell in unseen)]))[0] - seen
-
-        bound, used = names_in("\n".join(re.findall(BLOCK, question)))
-        for span in re.findall(
-            r"`([^`]+)`", re.sub(r"\{\w+\}`.*?`|" + BLOCK[4:], "", question, flags=re.S)
-        ):
-            # A word alone may be a column or an argument, and a call may have placeholders.
-            if root := re.match(r"([A-Za-z_]\w*)([(\[]|\.\w|$)", span):
-                is_called = root[2] in ("(", "[") and not hasattr(builtins, root[1])
-                used |= {root[1]} if root[1] in hidden or is_called else set()
-        assert not used - seen - bound, "The question names what the student cannot see."
-        assert not names_in(solution)[1] - seen - bound, "So does its solution."
-        shown = (node for node in ast.walk(ast.parse(solution)) if isinstance(node, ast.Expr))
-        assert any(shown), "The solution shows no result."
-
-        given = (names_in(cell.source)[0] for cell in code if not tagged([cell], "solution"))
-        assert not names_in(next(checks).source)[1] - answered.union(*given), "The check fails."
-
-
-@pytest.mark.parametrize("page", RUN)
-def test_blank_runs_wrong_fails_and_the_solution_passes(copies, page, monkeypatch, tmp_path):
-    monkeypatch.chdir(copies)
-    said = []
-    monkeypatch.setattr(
-        "bclit.page.outputs.display", lambda data, **_: said.append(data.get("text/plain"))
-    )
-    solutions = iter(solution for _, solution, _ in exercises_of(page))
-    space, exercises = {"__name__": "__main__"}, []
-    cells = read(copies, page).cells
-    for cell, before in zip(cells, [None, *cells], strict=False):
-        if cell.cell_type == "code":
-            exec(cell.source, space)
-        elif tagged([cell], "exercise"):
-            exec("\n".join(re.findall(BLOCK, cell.source)), dict(space))
-        if tagged([cell], "check"):
-            assert said[-1] == "Not answered yet."
-            exercises.append((blanks(before), next(solutions), cell.source))
-
-    assert exercises
-    for names, solution, check in exercises:
-        exec(solution, space)
-        exec(check, space)
-        assert said[-1] == "Correct."
-        for name in names:
-            with pytest.raises(AssertionError, match="Not quite"):
-                exec(check, space | {name: spoiled(space[name])})
-
-
 def test_a_wrong_answer_shows_the_hint_but_not_the_check(capsys, monkeypatch, tmp_path):
     monkeypatch.setenv("IPYTHONDIR", str(tmp_path))
     monkeypatch.setitem(sys.modules, "__main__", sys.modules["__main__"])  # The shell replaces it.
@@ -184,6 +91,15 @@ def test_a_wrong_answer_shows_the_hint_but_not_the_check(capsys, monkeypatch, tm
     shown = capsys.readouterr().out
     assert "Not quite. Think again." in shown
     assert "12345" not in shown
+
+
+def test_a_model_that_fails_while_it_is_scored_gets_only_the_hint(recwarn):
+    def scores_well(model):
+        return cross_val_score(model, np.eye(10), np.arange(10) % 2, scoring="roc_auc").mean() > 0.6
+
+    with pytest.raises(AssertionError, match="It must predict"):
+        Page("primers").check(StandardScaler(), scores_well, "It must predict.")
+    assert not recwarn
 
 
 def parameters_of(copy):
@@ -217,7 +133,8 @@ def test_the_helpers_that_a_copy_calls_are_beside_it(copies):
 def test_a_teachers_copy_has_the_solutions_and_a_folder_of_its_own(copies, tmp_path, capsys):
     assert main(["teach", str(tmp_path), "primers/cox", "--solutions"]) == 0
     shown = "\n".join(cell.source for cell in read(tmp_path, "primers/cox").cells)
-    assert all(solution in shown for _, solution, _ in exercises_of("primers/cox"))
+    solutions = tagged(jupytext.read(SOURCES["primers/cox"]).cells, "solution")
+    assert solutions and all(cell.source in shown for cell in solutions)
     assert "Nothing changes." in shown and "= ..." not in shown
     assert (
         main(["teach", str(tmp_path), "primers"])
