@@ -22,6 +22,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         options.run(options)
+    except BrokenPipeError:  # Its reader, such as `head`, has all that it wants.
+        sys.stdout = None  # Nothing can be flushed at exit either.
     except (BclitError, OSError) as error:
         print(f"bclit: {error}", file=sys.stderr)
         return 1

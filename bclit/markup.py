@@ -8,6 +8,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from html import escape
 from typing import Any
 
+LADDER = (
+    "From the published number to the honest one. Read downwards: each row changes one thing, a "
+    "line is its 95% interval, and orange steps are not yet fully corrected. A cross is the same "
+    "step with shuffled outcomes, where there is nothing to find. The steps show how a number can "
+    "arise, not what the authors did."
+)
 STORY = {"claimed": "It claimed", "arises": "How that can arise", "left": "What is left"}
 
 

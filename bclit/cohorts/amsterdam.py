@@ -20,6 +20,8 @@ REPORTERS = "vantveer/415530a-s9.xls"
 # NKI's sample number -> van 't Veer's, for her test patients, whom NKI's table does not flag.
 TEST_PATIENTS = {number: number for number in (103, 107, 109, 110, 111, 113, 117, 118, 120)}
 TEST_PATIENTS |= {222: 112, 379: 115, 397: 105}
+# Reporters that had no symbol when the array was made, and that a paper here names by a later one.
+LATER_NAMES = {"NM_016359": "NUSAP1", "Contig55725_RC": "CDCA7"}
 
 
 def vantveer() -> Cohort:
@@ -82,7 +84,8 @@ def reporter_symbols(columns: pd.Index) -> dict[str, str]:
     """The current symbols of those columns that are named reporters of the Rosetta array."""
     table = pd.read_csv(fetch(TEST_ARRAYS), sep="\t", skiprows=[1], usecols=[0, 1], index_col=0)
     names = table.iloc[:, 0].reindex(columns).dropna()
-    return known_symbols(names.to_dict())
+    later = {column: gene for column, gene in LATER_NAMES.items() if column in columns}
+    return known_symbols(names.to_dict() | later)
 
 
 def _arrays(name: str, measure: str) -> pd.DataFrame:

@@ -39,7 +39,7 @@ class Estimate:
             return "not defined"
         whole = self.low == self.high and float(self.value).is_integer()
         size = abs(self.value)
-        usual = ".2g" if 0 < size < 0.005 else ".3f" if size < 5 else ".1f"
+        usual = ".4f" if 0 < size < 0.005 else ".3f" if size < 5 else ".1f"
         spec = spec or (".0f" if whole else usual)
         spec = re.sub(r"^[+]?", r"\g<0>z", spec)  # No minus sign on a rounded zero.
         value, low, high = (format(x, spec) for x in (self.value, self.low, self.high))

@@ -180,10 +180,7 @@ class Page:
             "story",
             plots.ladder(steps, measure, reference),
             steps,
-            "From the published number to the honest one. Read downwards: each row changes one "
-            "thing, and a line is its 95% interval. A cross is the same step with shuffled "
-            "outcomes, where there is nothing to find. The steps show how a number can arise, "
-            "not what the authors did.",
+            markup.LADDER,
             f"{measure}, step by step: "
             + "; ".join(f"{row.step}, {row.value:.2f}" for row in steps.itertuples()),
         )

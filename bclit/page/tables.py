@@ -90,7 +90,7 @@ def _column_text(column: pd.Series, digits: int) -> pd.Series:
             return "yes" if value else "no"
         if not isinstance(value, float | np.floating):
             return str(value)
-        if counts or (abs(float(value)) >= 100 and float(value).is_integer()):
+        if counts or abs(float(value)) >= (100 if float(value).is_integer() else 1000):
             return f"{value:z.0f}"
         return f"{value:.1g}" if 0 < abs(float(value)) < 10**-digits / 2 else f"{value:z.{digits}f}"
 

@@ -1,8 +1,8 @@
 """What ``{computed} KIND`` puts on a prose page, from the records in the executed notebooks.
 
-KIND is ``answer``, ``stories``, ``story CHAPTER``, ``upshot CHAPTER``, ``verdicts CHAPTER``,
-``scorecard``, ``parameters CHAPTER``, or ``figure CHAPTER/NAME ...``, which shows the first of
-those figures that was built.
+KIND is ``answer``, ``stories``, ``ladders`` (the stories' figures), ``story CHAPTER``,
+``upshot CHAPTER``, ``verdicts CHAPTER``, ``scorecard``, ``parameters CHAPTER``, or
+``figure CHAPTER/NAME ...``, which shows the first of those figures that was built.
 """
 
 from collections.abc import Callable
@@ -54,6 +54,7 @@ class Summaries:
         kinds: dict[str, Callable[..., str]] = {
             "answer": self.answer,
             "stories": self.stories,
+            "ladders": self.ladders,
             "story": self.story,
             "upshot": lambda name: summaries.upshot(verdicts_of(self.app, name), self.evidence),
             "verdicts": self.verdicts,
@@ -77,12 +78,15 @@ class Summaries:
     def stories(self) -> str:
         papers = (chapter for chapter in map(load_chapter, chapter_names()) if chapter.paper)
         told = [(chapter, story) for chapter in papers if (story := self._story(chapter))]
-        figures = [
-            f'<p class="rubric">{escape(chapter.title)}</p>{figure}'
-            for chapter, _ in told
-            if (figure := self.figure(f"{chapter.name}/story", captioned=False))
-        ]
-        return summaries.stories(told, self.link) + "".join(figures)
+        return summaries.stories(told, self.link)
+
+    def ladders(self) -> str:
+        figures = "".join(
+            f'<p class="rubric">{escape(load_chapter(name).title)}</p>{figure}'
+            for name in chapter_names()
+            if (figure := self.figure(f"{name}/story", captioned=False))
+        )
+        return figures and f"<p>{markup.prose(markup.LADDER)}</p>{figures}"
 
     def story(self, name: str) -> str:
         told = self._story(load_chapter(name))

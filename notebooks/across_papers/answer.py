@@ -29,6 +29,8 @@ class Findings(NamedTuple):
     genes: ev.Estimate
     er_positive: ev.Estimate
     er_negative: ev.Estimate
+    elsewhere: ev.Estimate
+    death: ev.Estimate
     best_genes: ev.Estimate
     papers: ev.Estimate
 
@@ -40,6 +42,8 @@ class Findings(NamedTuple):
             "Gain from three genes",
             "the same, in ER-positive disease",
             "the same, in ER-negative disease",
+            "the same, outside METABRIC",
+            "the same, for death from any cause",
             "Gain from our best gene model, outside METABRIC",
             "Gain from the best paper's method",
         ]
@@ -52,8 +56,9 @@ def tally(gains: pd.DataFrame) -> str:
     if (counted := gains[gains.counted]).empty:
         return ""
     return (
-        f"The papers' methods were clearly ahead of the clinic in {(counted.low > 0).sum()} of "
-        f"{markup.counted(len(counted), 'test')}, and clearly behind in {(counted.high < 0).sum()}."
+        "Our adaptations of the papers' gene searches were clearly ahead of the record in "
+        f"{(counted.low > 0).sum()} of {markup.counted(len(counted), 'test')}, and clearly behind "
+        f"in {(counted.high < 0).sum()}."
     )
 
 
@@ -119,7 +124,12 @@ def _genes(found: Findings) -> str:
             f": {found.er_positive.value:+.3f} in ER-positive disease and "
             f"{found.er_negative.value:+.3f} in ER-negative"
         )
-    return f"{text}."
+    limits = []
+    if _known(found.elsewhere) and found.elsewhere != found.genes:
+        limits.append(f"Outside METABRIC it is {found.elsewhere:+.3f}.")
+    if _known(found.death):
+        limits.append(f"For death it is {found.death:+.3f}.")
+    return " ".join([f"{text}.", *limits])
 
 
 def _ceiling(found: Findings) -> str:
@@ -127,7 +137,6 @@ def _ceiling(found: Findings) -> str:
         return ""
     aim = "meets" if found.best_genes.low >= USEFUL else "is not shown to meet"
     return (
-        f"Our best gene model gains {found.best_genes.value:+.3f} in hospitals that did not shape "
-        f"it, and {aim} our aim of {USEFUL}. The largest mean gain that the data still allow any "
-        f"of these models is **{found.best_genes.high:.2f}**."
+        f"Our best gene model gains {found.best_genes:+.3f} in hospitals that did not shape it, "
+        f"and {aim} our aim of {USEFUL}."
     )

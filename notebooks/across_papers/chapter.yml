@@ -28,7 +28,7 @@ profiles:
 # No paper makes these claims, so none can be reproduced. They are the questions that we set.
 claims:
   learning_adds:
-    claim: A forest or boosted trees get more from the clinical record than a regression does.
+    claim: A forest or boosted trees get usefully more (0.03) from the clinical record than a regression does.
     where: Our question
     published: &none no figure given
     headline:

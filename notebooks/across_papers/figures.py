@@ -23,10 +23,11 @@ def too_few(panel: Panel) -> bool:
     return len(panel.counted) < FEWEST_FOR_AN_ANSWER or patients < PATIENTS_FOR_AN_ANSWER
 
 
-def announce(page: Page, sources: Sources, panel: Panel) -> None:
-    """Say which cohorts a page counts, and which it lacks."""
-    counted = ", ".join(f"`{name}`" for name in panel.counted) or "none"
-    page.say(f"Cohorts counted on this page: {counted}.")
+def announce(page: Page, sources: Sources, panel: Panel, named: bool = True) -> None:
+    """Say which cohorts a page lacks and, unless it picks others later, which it counts."""
+    names = ", ".join(f"`{name}`" for name in panel.counted) or "none"
+    if named:
+        page.say(f"Cohorts counted for relapse on this page: {names}.")
     if sources.own in panel.left_out:
         page.warn("Your cohort is left out", f"`{sources.own}`: {panel.left_out[sources.own]}.")
     if sources.missing:

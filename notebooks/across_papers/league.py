@@ -200,8 +200,9 @@ figures.show_table(
 if panel.counted:
     page.say(
         answer.tally(gains[gains.model.isin(methods)]),
-        f"The best pooled gain is **{best:+.3f}**. That interval allows for our having picked the",
-        f"best, and for learning how hospitals differ from only {len(panel.counted)}.",
+        f"The best of the papers' pooled gains is **{best:+.3f}**. That interval covers all",
+        f"{len(methods)} methods at once, so its top may be another method's, and it allows for",
+        f"learning how hospitals differ from only {len(panel.counted)}.",
     )
 
 # %%
@@ -209,6 +210,7 @@ page.decide(papers_beat_clinic=pooling.evidence(best))
 
 # %% [markdown]
 # Our aims for the blend were to gain 0.03 over the clinic, to owe something to its genes, and to trail no paper's method by more than 0.01 in any cohort.
+# The first two verdicts leave out METABRIC, where we designed the blend, so their figures can differ from the table's.
 
 # %% tags=["hide-input"]
 fresh = panel.where(lambda patients: not hospitals.shaped_our_models(patients)).counted

@@ -222,7 +222,7 @@ else:
 # ## The answer
 #
 # It gathers the pooled results of this part.
-# The largest gain that the data allow is the top of an interval that holds for all our gene models at once.
+# The interval of our best gene model holds for all of them at once, so its top is the largest gain that the data allow.
 # It speaks for these models and these few genes, and for relapse in the first years; a later relapse, or the benefit of a treatment, is another question.
 
 # %% tags=["hide-input"]
@@ -243,10 +243,12 @@ def record_alone(part, predicted):
     return pooling.pooled(table, ev.CLINICAL_ONLY).clipped(0, 1)
 
 
-def three_genes_add(part):
-    return pooling.pooled(scored(part, risks, ["three genes"], ev.CLINICAL_ONLY), "three genes")
+def three_genes_add(part, predicted=risks):
+    return pooling.pooled(scored(part, predicted, ["three genes"], ev.CLINICAL_ONLY), "three genes")
 
 
+deaths = sources.panel(hospitals.DEATH, horizon, hospitals.with_three_genes)
+pair = {name: candidates[name] for name in (ev.CLINICAL_ONLY, "three genes")}
 findings = answer.Findings(
     record=record_alone(records, read),
     flexible=pooling.best(scored(records, read, rivals, ev.CLINICAL_ONLY), list(rivals)),
@@ -254,6 +256,8 @@ findings = answer.Findings(
     genes=three_genes_add(panel),
     er_positive=three_genes_add(panel.where(lambda patients: record(patients).er == 1)),
     er_negative=three_genes_add(panel.where(lambda patients: record(patients).er == 0)),
+    elsewhere=three_genes_add(panel.where(lambda each: not hospitals.shaped_our_models(each))),
+    death=three_genes_add(deaths, predictions(pair, deaths, seed)),
     best_genes=pooling.best(gains, with_genes),
     papers=pooling.best(league, titles),
 )
@@ -278,7 +282,7 @@ page.verdicts()
 
 # %% tags=["solution"]
 leaks = True
-page.say(f"The reported gain is too hopeful: {leaks}.")
+page.say("The reported gain is too hopeful." if leaks else "The reported gain is honest.")
 
 # %% [markdown] tags=["solution"]
 # The left-out hospitals chose the design, so they are no longer a test.

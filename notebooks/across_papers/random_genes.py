@@ -43,7 +43,7 @@ if genes:
     )
 
 # %% tags=["remove-input"]
-figures.announce(page, sources, panel)
+figures.announce(page, sources, panel, named=False)
 if quick:
     page.say("**This is a quick check:** the re-run lists were chosen from a few features only.")
 
@@ -130,6 +130,7 @@ figures.show_table(
 # %% tags=["remove-input"]
 if found:
     tests = pd.concat(found, ignore_index=True)
+    page.say(f"Lists could be tested in {', '.join(f'`{name}`' for name in tests.cohort.unique())}.")
     luck = 100 * tests.groupby(["cohort", "adjusted for"], sort=False).significant.mean()
     luck, measure = luck.rename("value").reset_index(), "Random lists with p < 0.05 (%)"
     page.figure(
@@ -167,8 +168,9 @@ if found:
     )
 
 # %% [markdown]
-# A list that loses its lead once proliferation is in the model may still predict well.
-# What it has not shown is that its genes say anything that the cell cycle does not.
+# A list that does not beat random ones may still predict well.
+# What it has not shown is that its genes say more than others would, given what is already in the model.
+# Adjustment need not bring random lists down to 5%, since genes share other patterns than proliferation.
 # In an extract of cancer genes the random lists are harder to beat, and a cohort with few events could miss a modest real effect.
 #
 # The verdict's interval treats the tests as independent, though some share a list or a cohort.

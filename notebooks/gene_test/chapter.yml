@@ -32,13 +32,13 @@ claims:
     claim: Six genes explain 75% of the variance of the twenty.
     where: Table 3
     published: 0.75
-    corrected_differs: *ratios
+    differs: *ratios
     reproduced: {measure: Share of variance in the leading components, within: 0.05}
     # The paper calls 70% acceptable.
     holds: {measure: Share of variance that their genes explain in new patients, at_least: 0.7}
   uncorrelated:
     claim: The six genes are not correlated with each other.
-    where: Section 4
+    where: Section 4, the largest correlation
     published: 0.5
     corrected_differs: *ratios
     # 0.5 is the largest correlation that the paper prints, to one decimal.
@@ -76,7 +76,7 @@ claims:
     claim: LASSO predicts accurately, with an RMSE of 0.13 to 0.35.
     where: Table 5, mean of six genes
     published: 0.23
-    corrected_differs: *ratios
+    differs: *ratios
     reproduced: {measure: Mean RMSE, within: 0.05}
     holds: &accurate {measure: RMSE as a share of that from predicting the mean, at_most: 0.75}
   ridge_r2:
@@ -91,7 +91,7 @@ claims:
     claim: Ridge regression predicts accurately, with an RMSE of 0.15 to 0.34.
     where: Table 6, mean of six genes
     published: 0.25
-    corrected_differs: *ratios
+    differs: *ratios
     reproduced: {measure: Mean RMSE, within: 0.05}
     holds: *accurate
   lasso_beats_ridge:

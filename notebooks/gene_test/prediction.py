@@ -433,11 +433,11 @@ steps = pd.DataFrame(steps)[["step", "protocol", "value", "low", "high", "shuffl
 
 # %% tags=["remove-input"]
 ceiling, honest = steps.value[steps.protocol == ev.AS_PUBLISHED].max(), mean_r2(ev.CORRECTED)
-arises = f"Even scored on its training patients, the report explains at most **{ceiling:.0%}**."
+arises = f"Even on its training patients, the report alone explains at most **{ceiling:.0%}**."
 if page.own_cohort and readings["adjusted R²"].max() < table_5["LASSO adjusted_r2"].min():
     arises = f"We found no way to get it. {arises}"
 if page.own_cohort and too_small.all():
-    arises += " Nor do the paper's other figures fit it."
+    arises += " The errors that the paper prints are too large for its own figure."
 which = "" if six else " in the genes chosen here"
 page.story(
     steps,

@@ -284,6 +284,7 @@ page.table("published_probes", theirs, caption)
 # Could another reading of the paper give its list?
 # We try both meanings of the information, with and without scaling.
 # On van ’t Veer's cohort we also try the intensities, and a start from the 231 probes that she and her colleagues had already linked to outcome.
+# Selection needs an outcome, which only some of the patients with intensities have.
 
 # %% tags=["hide-input"]
 starts = {"all probes": (expression, task)}
@@ -291,9 +292,9 @@ if page.own_cohort:
     reporters, has_both = cohorts.vantveer_reporters().index, expression.index.isin(intensity.index)
     bright, few = intensity.loc[expression.index[has_both]], patients.take(has_both)
     starts |= {
-        "her 231": (expression[reporters], task),
+        "van ’t Veer's 231": (expression[reporters], task),
         f"intensities ({len(few)} patients)": (bright, study.outcome_task(few, horizon)),
-        "intensities of her 231": (bright[reporters], study.outcome_task(few, horizon)),
+        "intensities of van ’t Veer's 231": (bright[reporters], study.outcome_task(few, horizon)),
     }
 rows = []
 for start, (table, its_task) in starts.items():
@@ -327,7 +328,8 @@ if page.own_cohort:
 
 # %% tags=["hide-input"]
 scaling = "scaled" if best["scaled"] else "unscaled"
-reading = f"the best in the table ({best['start']}; {scaling}; with the {best['information with']})"
+reading = f"the most favourable of the {len(readings)} that we tried, which starts from "
+reading += f"{best['start']}, {scaling}, and ranks by information with the {best['information with']}"
 counts = [len(listed & set(chosen)) for chosen in lists]
 recovered = ev.refitted_interval(counts, splits, counts=True).clipped(0, len(listed))
 most = Runs([best["of the paper's probes"]], reading)

@@ -218,10 +218,10 @@ if len(six) > 1:
     page.table("correlation_readings", readings, caption)
     gaps = np.abs(ours_r - their_r)
     first, second = (symbols[values.columns[side[gaps.argmax()]]] for side in pairs)
+    clear, opposite = (np.abs(np.arctanh(ours_r)) > reach).sum(), (ours_r * their_r < 0).sum()
     page.say(
-        f"In the first row, the clearly correlated pairs number "
-        f"{(np.abs(np.arctanh(ours_r)) > reach).sum()} of {len(ours_r)}, and those with the "
-        f"opposite sign to the published value {(ours_r * their_r < 0).sum()}.",
+        f"In the first row, we find a clear correlation in {clear} of the {len(ours_r)} pairs, and "
+        f"another sign than the paper's in {opposite}.",
         f"The widest gap is for {first} and {second}: **{ours_r[gaps.argmax()]:+.2f}** here against "
         f"{their_r[gaps.argmax()]:+.2f} in the paper.",
     )

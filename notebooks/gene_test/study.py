@@ -32,8 +32,8 @@ def everyone(patients: Cohort) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame
 def say_who_else(page: Page, patients: Cohort) -> None:
     """Tell the reader that a page also uses the patients who have no outcome."""
     if more := len(patients.without_outcome or ()):
-        total = f", so it has {len(patients) + more:,} in all" if more >= page.least else ""
-        page.say(f"Those have an outcome. It adds {page.count(more)} who have none{total}.")
+        total = f", which makes **{len(patients) + more:,}**" if more >= page.least else ""
+        page.say(f"Where no outcome is needed, it also uses {page.count(more)} without one{total}.")
 
 
 def scales_of(ratios: pd.DataFrame, intensities: pd.DataFrame) -> dict[str, pd.DataFrame]:

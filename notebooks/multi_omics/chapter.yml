@@ -61,11 +61,11 @@ claims:
     where: Table 5
     published: 0.83
     <<: *inputs
-    reproduced: &row
-      measure: Ours minus published, averaged over the row without its hazard ratio
-      at_least: -0.05
-      at_most: 0.05
-    changed: *concordance
+    reproduced: &row {measure: Mean distance from the row without its hazard ratio, at_most: 0.05}
+    changed: &distance >-
+      After a run, we moved the corrected test from weighted five-year scores, which TCGA's follow-up
+      cannot support, to concordance, and the row's from its mean gap, in which opposite errors
+      cancelled, to its mean distance. The limits stayed.
     holds: {measure: Uno's C, at_least: 0.78}
   elmbjen:
     claim: ELMBJEN scores as in its row of Table 5, with an AUC of 0.835.
@@ -73,7 +73,7 @@ claims:
     published: 0.835
     <<: *inputs
     reproduced: *row
-    changed: *concordance
+    changed: *distance
     holds: {measure: Uno's C, at_least: 0.785}
   elmcox:
     claim: ELMCox scores as in its row of Table 5, with an AUC of 0.84.
@@ -81,7 +81,7 @@ claims:
     published: 0.84
     <<: *inputs
     reproduced: *row
-    changed: *concordance
+    changed: *distance
     holds: {measure: Uno's C, at_least: 0.79}
   elmcoxen:
     claim: ELMCoxEN scores as in its row of Table 5, with an AUC of 0.85.
@@ -89,7 +89,7 @@ claims:
     published: 0.85
     <<: *inputs
     reproduced: *row
-    changed: *concordance
+    changed: *distance
     holds: {measure: Uno's C, at_least: 0.8}
   elmcoxboost:
     claim: ELMCoxBoost scores as in its row of Table 5, with an AUC of 0.84.
@@ -97,7 +97,7 @@ claims:
     published: 0.84
     <<: *inputs
     reproduced: *row
-    changed: *concordance
+    changed: *distance
     holds: {measure: Uno's C, at_least: 0.79}
   elmboost:
     claim: ELMBoost scores as in its row of Table 5, with an AUC of 0.85.
@@ -105,7 +105,7 @@ claims:
     published: 0.85
     <<: *inputs
     reproduced: *row
-    changed: *concordance
+    changed: *distance
     holds: {measure: Uno's C, at_least: 0.8}
   boost_is_best:
     claim: ELMBoost is the best of the six machines.

@@ -186,7 +186,7 @@ def luckiest(protocol):
     return start.by_split(("ELMBoost", protocol), "auc").max()
 
 
-how = "Status column as the event" if start is not by_death else "The paper's steps and label"
+how = "Last visit as the event, on preselected features" if start is not by_death else "The paper's steps and label"
 steps = [
     {"step": "The paper's AUC", "protocol": "published", "value": TABLE_5.auc["ELMBoost"]},
     {"step": f"{how}, best of {repeats} splits", "protocol": ev.AS_PUBLISHED}
@@ -197,8 +197,9 @@ if start is not by_death:
     steps.append(step(f"Take {patients.endpoint} as the event", by_death, "auc"))
 steps.append(step("Score by concordance, not by the paper's label", by_death, "uno_c"))
 if unselected is not patients:
-    steps.append(step("Move to the unselected blocks, and select before the split", results, "uno_c"))
-steps.append(step("Select on true status", half_corrected, "uno_c"))
+    rebuild = "Rebuild the data, and select by the paper's label before the split"
+    steps.append(step(rebuild, results, "uno_c"))
+steps.append(step("Select by who had the event, still before the split", half_corrected, "uno_c"))
 steps.append(step("Select within the training patients", results, "uno_c", ev.CORRECTED))
 if has_clinic:
     steps.append({"step": "Clinical variables alone", "protocol": ev.CLINICAL_ONLY} | vars(clinic))

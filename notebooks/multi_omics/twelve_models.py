@@ -368,12 +368,12 @@ page.table(
 )
 
 # %% [markdown]
-# A machine's row counts as reproduced if ours is near it on average, over the eight measures that run to 1.
+# A machine's row counts as reproduced if ours lies near it, by the mean distance over the eight measures that run to 1.
 
 # %% tags=["hide-input"]
 def row_gap(model):
     gaps = (singles[model] - TABLE_5.loc[model]).drop(columns="hazard_ratio")
-    return Runs(gaps.mean(axis=1), reading)
+    return Runs(gaps.abs().mean(axis=1), reading)
 
 
 uno = {model: corrected.estimate(model, "uno_c") for model in MACHINES}

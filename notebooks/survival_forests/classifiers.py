@@ -285,7 +285,7 @@ page.figure(
 # An SVM has such weights only with a linear kernel, so we rank with that.
 
 # %% tags=["hide-input"]
-symbols = [paper.symbol_of(patients, column) for column in expression]
+symbols = [patients.label_of(column) for column in expression]
 names = {"clinical": list(clinical), "genes": symbols, "both": [*clinical, *symbols]}
 rows, credited, apparent = [], [], {}
 for name, X in features.items():

@@ -360,7 +360,7 @@ page.decide(about_ten=too_few or (rerun_sizes, rerun_sizes))
 # The corrected verdicts reflect the change of label as well as that of patients.
 
 # %% tags=["hide-input"]
-measured = paper.named_genes(patients)
+measured = patients.find_genes(paper.GENES)
 position = expression.columns.get_indexer(list(measured.values()))
 fits = {
     "other seeds": reruns,

@@ -30,6 +30,5 @@ def our_genes(patients: Cohort, seed: int = 0) -> list[str]:
     narrow = genes.second_stage(min_split=node_size(genes.min_split, patients), seed=seed)
     found = TwoStages(genes.first_stage(seed=seed), narrow, None)
     found.fit(imputer().fit_transform(expression), patients.y)
-    symbols = patients.symbols | paper.LATER_NAMES
-    chosen = expression.columns[found.chosen_]
+    symbols, chosen = patients.symbols, expression.columns[found.chosen_]
     return list(dict.fromkeys(symbols[column] for column in chosen if column in symbols))

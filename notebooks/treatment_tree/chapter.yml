@@ -30,7 +30,7 @@ claims:
     holds: {measure: Patients labelled deceased who were only censored, at_most: 0}
   node_order:
     claim: The search takes the classes in the order DH, DR, LH, DS, then LR against LS.
-    where: Figure 2
+    where: Figure 2, as a count of nodes
     published: 5
     differs: &narrow we have 489 genes, and the paper had 24,368
     reproduced: {measure: Nodes in the published place, at_least: 5}
@@ -124,7 +124,7 @@ claims:
     holds: *detail
   mrmd_needs_more:
     claim: MRMD needs more genes than mRMR, 60 against 47.
-    where: Table 2
+    where: Table 2, as a difference
     published: 13
     differs: *narrow
     reproduced: {measure: "Genes, MRMD minus mRMR", within: 10}

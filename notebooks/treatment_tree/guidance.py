@@ -259,7 +259,7 @@ page.decide(guides_treatment=(Untested("Treatment was not randomised."),) * 2)
 treated = (80 * 0.4 + 20 * 0.1) / 100
 not_treated = (20 * 0.4 + 80 * 0.1) / 100
 apparent_harm = treated - not_treated
-page.say(f"{treated:.2f} - {not_treated:.2f} = {apparent_harm:.2f}")
+page.say(f"The risk is {treated:.2f} if treated and {not_treated:.2f} if not: {apparent_harm:.2f} more.")
 
 # %% [markdown] tags=["solution"]
 # The drug seems to double the risk of death, though it does nothing.

@@ -42,7 +42,7 @@ from bclit.claims import Runs, Unclear, Untested
 from bclit.markup import counted
 from bclit.notebooks.treatment_tree import figures, runs
 from bclit.notebooks.treatment_tree.classes import make_study
-from bclit.notebooks.treatment_tree.published import ACCURACY, GENE_COUNTS, ORDER
+from bclit.notebooks.treatment_tree.published import ACCURACY, GENE_COUNTS, ORDER, WAYS
 from bclit.page import Page
 from bclit.svm import SVM
 
@@ -176,7 +176,7 @@ page.say(
 )
 
 # %% [markdown]
-# The search moves with the seed, so we ran it `searches` times.
+# The search moves with the seed, so we repeat it; `searches` sets how often.
 # On any other cohort, the order of class size stands for the paper's, and its first node for the paper's first.
 
 # %% tags=["hide-input"]
@@ -186,8 +186,7 @@ def in_place(found, usual=study.usual_order):
     return sum(same) + (set(found[-2:]) == set(usual[-2:]))
 
 
-ways = {"smote": "SMOTE", "oversample": "random over-sampling"}
-our_reading = f"{ways[balancing]} {'before' if balance_first else 'after'} the split"
+our_reading = f"{WAYS[balancing]} {'before' if balance_first else 'after'} the split"
 not_asked = Untested("This is a detail of one run.")
 page.decide(node_order=(Runs([in_place(s.order_) for s in searched], our_reading), not_asked))
 
@@ -263,7 +262,8 @@ page.figure(
     alt="A chain of nodes, each with its scores under both protocols and the class that leaves.",
 )
 page.say(
-    f"As published, the nodes are {', '.join(f'{e.value:.1%}' for e in accuracy)} accurate.",
+    f"As published, with {WAYS[balancing]}, the nodes are",
+    f"{', '.join(f'{e.value:.1%}' for e in accuracy)} accurate.",
     "Corrected, their balanced accuracies are",
     f"**{', '.join(f'{e.value:.0%}' for e in balanced)}**, where guessing gives 50%.",
 )
@@ -348,7 +348,7 @@ def lead(nodes, model, others):
 wrappers = {"mRMR": balancing, "MRMD": "MRMD"}
 by_wrapper = comparison(wrappers)
 by_classifier = comparison({"random forest": balancing} | {name: name for name in classifiers})
-by_balance = comparison({name: way for way, name in ways.items()} | {"costs": "cost"})
+by_balance = comparison({name: way for way, name in WAYS.items()} | {"costs": "cost"})
 counts = {  # Nodes by fits.
     (shown, p): np.array([list(map(len, r.kept[model, p])) for r in joined[p]])
     for p in views
@@ -429,11 +429,11 @@ page.figure(
 readings = {"costs": runs.tested(compared[ev.AS_PUBLISHED], "cost")}
 for when, last in {"after": "wrapper", "before": "balance"}.items():
     nodes = runs.run_nodes(both_samplers(node), view, ev.AS_PUBLISHED, last)
-    readings |= {f"{ways[way]} {when} the split": runs.tested(nodes, way) for way in ways}
+    readings |= {f"{WAYS[way]} {when} the split": runs.tested(nodes, way) for way in WAYS}
 shuffled = runs.run_nodes(both_samplers(node), view, ev.AS_PUBLISHED_SHUFFLED, "balance")
 
 # %% tags=["hide-input"]
-nulls = {f"{ways[way]} before the split, shuffled": runs.tested(shuffled, way) for way in ways}
+nulls = {f"{WAYS[way]} before the split, shuffled": runs.tested(shuffled, way) for way in WAYS}
 by_reading = pd.DataFrame(
     {name: [runs.by_round(t).mean() for t in tables] for name, tables in (readings | nulls).items()},
     index=names,

@@ -40,7 +40,7 @@ from bclit.notebooks.treatment_tree import runs
 from bclit.notebooks.treatment_tree.classes import make_study
 from bclit.notebooks.treatment_tree.corrected import make_tree
 from bclit.notebooks.treatment_tree.hierarchy import both_samplers, make_node, search
-from bclit.notebooks.treatment_tree.published import ACCURACY, ORDER
+from bclit.notebooks.treatment_tree.published import ACCURACY, ORDER, WAYS
 from bclit.page import Page
 
 page = Page("treatment_tree")
@@ -141,7 +141,7 @@ def step(name, protocol, tables, shuffled=None, balanced=True):
 
 
 of_noise = f"The paper's steps on {noise_genes:,} columns of pure noise"
-of_genes = f"The same steps on {len(study.genes):,} real genes"
+of_genes = f"The same steps on {len(study.genes):,} real genes, with {WAYS[balancing]}"
 steps = [
     {"step": "The paper's five nodes", "protocol": "published", "value": np.mean(ACCURACY)},
     step(of_noise, ev.AS_PUBLISHED, on_noise["balanced before the split"], balanced=False),

@@ -10,3 +10,5 @@ PUBLISHED_GENES = [
 # The node at which the paper finds a gene higher (1) or lower (-1) in the node's own class.
 DIRECTIONS = {"FGF16": (0, 1), "UPF3B": (0, -1), "ASAP1": (1, -1), "VAMP4": (2, -1), "BLP": (2, 1)}
 ARMS = {"S": "mastectomy alone", "R": "radiotherapy", "H": "hormone therapy"}
+# Its ways to enlarge the smaller class, by the values of the parameter `balancing`.
+WAYS = {"smote": "SMOTE", "oversample": "random over-sampling"}

@@ -168,7 +168,7 @@ def test_the_best_of_several_has_a_wider_interval_and_cohorts_apart_do_not_count
 def test_the_answer_follows_the_estimates(low, words):
     gain, none = ev.Estimate(low + 0.01, low, low + 0.02), pooling.UNKNOWN
     record = ev.Estimate(0.7, 0.6, 0.8)
-    found = answer.Findings(record, -gain, record, gain, none, none, gain, none)
+    found = answer.Findings(record, -gain, record, gain, none, none, gain, none, gain, none)
     large = SimpleNamespace(patients=range(1000))
     panel = SimpleNamespace(counted="abc", hospitals=dict.fromkeys("abc", large), horizon=5)
     said = answer.sentences(found, "", "three genes", panel, panel)
