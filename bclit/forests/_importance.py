@@ -12,9 +12,11 @@ from bclit.forests._compiled import (
     Columns,
     Outcome,
     Trees,
+    direction,
     draw_next,
     helper,
     kernel,
+    one_if,
 )
 from bclit.forests._lanes import LANES, add_line
 from bclit.forests._predicting import child, descend
@@ -35,10 +37,11 @@ class Scratch(NamedTuple):
     marks: np.ndarray
     shuffled: np.ndarray
     pool: np.ndarray
+    leaves: np.ndarray
     moving: np.ndarray
     counts: np.ndarray
     latest_visit: np.ndarray  # by feature
-    visits: np.ndarray  # six lists: see _shuffle_features
+    visits: np.ndarray  # seven lists: see _shuffle_features
 
 
 @kernel
@@ -135,8 +138,8 @@ def permutation_rises(
     by_patient = columns.values.T.copy()
 
     def score_batch(batch: slice) -> None:
-        by_row = np.empty((4, n), np.uint32)
-        visits = np.empty((6, n * longest_path), np.uint32)
+        by_row = np.empty((5, n), np.uint32)
+        visits = np.empty((7, n * longest_path), np.uint32)
         moving = np.empty(BLOCK, np.uint32)
         scratch = Scratch._make(
             [*by_row, moving, _room_to_count(node_marks), np.empty(p, np.int64), visits]
@@ -162,7 +165,7 @@ def permutation_rises(
     used = min(p, len(trees.nodes) // len(seeds))
     cost = 10 * n * (used + 10) if threshold is None else Batches.COST  # one tree at a time
     Batches(len(seeds), cost, n_jobs, "Shuffling features").run(score_batch)
-    return rises[~np.isnan(errors)]
+    return rises[~np.isnan(errors)] if np.isnan(errors).any() else rises
 
 
 def _node_marks(trees: Trees, cause: int) -> np.ndarray:
@@ -246,11 +249,12 @@ def _shuffle_features(
     rises: np.ndarray,
     errors: np.ndarray,
 ) -> None:
-    """A row is dropped again only if it meets the shuffled feature, and only from that node."""
-    _, marks, shuffled, pool, moving, counts, latest_visit, visits = scratch
+    """A row is dropped again only if the shuffled feature may turn it, and only from there."""
+    _, marks, shuffled, pool, leaves, moving, counts, latest_visit, visits = scratch
     # A visit's place among the rows, and one more than the feature's visit before it.
     values, places, earlier = by_patient.T, visits[0], visits[1]
     visitors, nodes, targets, sources = visits[2], visits[3], visits[4], visits[5]
+    meets_again = visits[6]
     for tree in range(first_tree, first_tree + len(seeds)):
         state, n_rows, n_visits = seeds[tree - first_tree :], 0, 0
         for row in range(values.shape[1]):
@@ -270,10 +274,12 @@ def _shuffle_features(
                 if latest_visit[feature] < own_visits:
                     places[n_visits], earlier[n_visits] = i, latest_visit[feature] + 1
                     visitors[n_visits], nodes[n_visits], targets[n_visits] = rows[i], node, feature
-                    latest_visit[feature] = n_visits
+                    latest_visit[feature], meets_again[n_visits] = n_visits, 0
                     n_visits += 1
+                else:
+                    meets_again[latest_visit[feature]] = 1
                 node = child(trees, node, values[feature, rows[i]], n_categories[feature])
-            marks[i], pool[i] = node_marks[node], i
+            marks[i], pool[i], leaves[i] = node_marks[node], i, node
         errors[tree] = _error(outcome, cause, rows, marks, counts)
 
         n_used = 0
@@ -287,11 +293,26 @@ def _shuffle_features(
                     sources[at] = rows[draw_next(pool, count, len(rows), state)]
                 at, count = np.int64(earlier[at]) - 1, count + 1
         for start in range(0, n_visits, BLOCK):
-            block = moving[: min(BLOCK, n_visits - start)]
-            for k in range(len(block)):
-                block[k] = start + k
-            descend(trees, values, n_categories, visitors, nodes, block, targets, sources)
+            count = np.int64(0)
+            for at in range(start, min(start + BLOCK, n_visits)):
+                cut, kinds = trees.cuts[nodes[at]], n_categories[targets[at]]
+                own = direction(values[targets[at], visitors[at]], cut, kinds)
+                other = direction(values[targets[at], sources[at]], cut, kinds)
+                turns = one_if((own != other) | (meets_again[at] > 0))
+                nodes[at] = turns * nodes[at] + (1 - turns) * leaves[places[at]]
+                moving[count], count = at, count + turns
+            descend(trees, values, n_categories, visitors, nodes, moving[:count], targets, sources)
 
+        if cause == MISCLASSIFICATION:  # A sum over rows, so those that stay put drop out.
+            label, weight, total = outcome.label, outcome.weight, 0.0
+            for row in rows:
+                total += weight[row]
+            for at in range(n_visits):
+                row = visitors[at]
+                was_right = one_if(marks[places[at]] == label[row])
+                is_right = one_if(node_marks[nodes[at]] == label[row])
+                rises[tree, targets[at]] += (was_right - is_right) * (weight[row] / total)
+            continue
         for target in range(len(values)):
             at = latest_visit[target]
             if at < 0:
