@@ -25,18 +25,21 @@ class _Boosted(Tuned):
     def _slopes(self, X: np.ndarray, sets: RiskSets) -> Slopes:
         raise NotImplementedError
 
-    def _path(self, X: np.ndarray, sets: RiskSets) -> np.ndarray:
+    def _candidates(self, X: np.ndarray) -> np.ndarray:
         require_positive(self, "n_steps")
+        # Neighbouring steps differ too little to be worth comparing: keep every tenth.
+        return np.arange(self.n_steps, 0, -10)[::-1]
+
+    def _path(self, X: np.ndarray, sets: RiskSets, candidates: np.ndarray) -> np.ndarray:
         X = X - X.mean(axis=0)
         slopes, risk = self._slopes(X, sets), np.zeros(len(X))
-        moves = np.zeros((self.n_steps, X.shape[1]))
+        moves = np.zeros((candidates[-1], X.shape[1]))
         for move in moves:
             score, curvature = slopes(risk)
             best = (score**2 / curvature).argmax()
             move[best] = score[best] / curvature[best]
             risk += move[best] * X[:, best]
-        # Neighbouring steps differ too little to be worth comparing: keep every tenth.
-        return moves.cumsum(axis=0)[(self.n_steps - 1) % 10 :: 10]
+        return moves.cumsum(axis=0)[candidates - 1]
 
 
 @dataclass(repr=False, eq=False, kw_only=True)

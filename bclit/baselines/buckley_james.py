@@ -21,20 +21,15 @@ def buckley_james(
     """
     weight = weight[..., None, :]
     X = X - weight @ X / weight.sum(axis=-1, keepdims=True)
-    columns = np.swapaxes(X, -1, -2)
-    weighted = columns * weight
-    # One decomposition serves every penalty and every iteration.
-    values, vectors = np.linalg.eigh(weighted @ X)
+    # One rotation makes the fit a scaling, for every penalty and every iteration.
+    values, vectors = np.linalg.eigh(np.swapaxes(X, -1, -2) * weight @ X)
     shrink = 1 / (np.maximum(values, 0)[..., None, :] + alphas[:, None])
-
-    def refit(target: np.ndarray) -> np.ndarray:
-        return ((target * weight) @ X @ vectors * shrink) @ np.swapaxes(vectors, -1, -2)
-
-    coef = refit(sets.log_time)
+    rotated = X @ vectors
+    coef = (sets.log_time * weight) @ rotated * shrink
     for _ in range(n_iter):
-        fitted = coef @ columns
-        coef = refit(fitted + completed_residuals(fitted, sets, weight))
-    return -coef
+        fitted = coef @ np.swapaxes(rotated, -1, -2)
+        coef = ((fitted + completed_residuals(fitted, sets, weight)) * weight) @ rotated * shrink
+    return -coef @ np.swapaxes(vectors, -1, -2)
 
 
 def completed_residuals(fitted: np.ndarray, sets: RiskSets, weight: ArrayLike = 1.0) -> np.ndarray:
@@ -87,8 +82,10 @@ class BuckleyJames(PredictsTime, Tuned):
     alpha: float | Sequence[float] = (1000, 100, 10, 1, 0.1)
     n_iter: int = 20
 
-    def _path(self, X: np.ndarray, sets: RiskSets) -> np.ndarray:
+    def _candidates(self, X: np.ndarray) -> np.ndarray:
         require_positive(self, "alpha", "n_iter")
-        alphas = np.sort(self.alpha, axis=None)[::-1]
+        return np.sort(self.alpha, axis=None)[::-1]
+
+    def _path(self, X: np.ndarray, sets: RiskSets, candidates: np.ndarray) -> np.ndarray:
         weight = np.ones(len(X))
-        return in_row_space(lambda Z: buckley_james(Z, sets, alphas, self.n_iter, weight), X)
+        return in_row_space(lambda Z: buckley_james(Z, sets, candidates, self.n_iter, weight), X)

@@ -38,11 +38,14 @@ class ElasticNetCox(ProportionalHazards, Tuned):
         self.alphas_ = default if self.alpha is None else np.sort(self.alpha, axis=None)[::-1]
         super()._fit(X, sets)
 
-    def _path(self, X: np.ndarray, sets: RiskSets) -> np.ndarray:
+    def _candidates(self, X: np.ndarray) -> np.ndarray:
+        return self.alphas_
+
+    def _path(self, X: np.ndarray, sets: RiskSets, candidates: np.ndarray) -> np.ndarray:
         from sksurv.linear_model import CoxnetSurvivalAnalysis
 
-        for count in range(len(self.alphas_), 0, -1):
-            model = CoxnetSurvivalAnalysis(l1_ratio=self.l1_ratio, alphas=self.alphas_[:count])
+        for count in range(len(candidates), 0, -1):
+            model = CoxnetSurvivalAnalysis(l1_ratio=self.l1_ratio, alphas=candidates[:count])
             # The library reports divergence by either error.
             with warnings.catch_warnings(), suppress(ArithmeticError, AssertionError):
                 warnings.filterwarnings("ignore", "all coefficients are zero")
@@ -53,7 +56,7 @@ class ElasticNetCox(ProportionalHazards, Tuned):
                 raise BclitError("The coefficients grow without limit. Raise alpha.")
             path = np.zeros((1, X.shape[1]))
         # The path ends early where a weaker penalty would change nothing, or would diverge.
-        return path[np.minimum(np.arange(len(self.alphas_)), len(path) - 1)]
+        return path[np.minimum(np.arange(len(candidates)), len(path) - 1)]
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
@@ -70,11 +73,14 @@ class Weibull(ProportionalHazards, Tuned):
 
     alpha: float | Sequence[float] = (10_000, 1000, 100, 10)
 
-    def _path(self, X: np.ndarray, sets: RiskSets) -> np.ndarray:
+    def _candidates(self, X: np.ndarray) -> np.ndarray:
         if np.min(self.alpha) < 0:
             raise BclitError(f"alpha must be zero or more, not {self.alpha!r}.")
+        return np.sort(self.alpha, axis=None)[::-1]
+
+    def _path(self, X: np.ndarray, sets: RiskSets, candidates: np.ndarray) -> np.ndarray:
         path = [np.zeros(X.shape[1] + 1)]
-        for alpha in np.sort(self.alpha, axis=None)[::-1]:
+        for alpha in candidates:
             path.append(_weibull(X, sets, alpha, path[-1]))
         return np.array(path)[1:, 1:]
 
@@ -132,12 +138,14 @@ class SuperPC(ProportionalHazards, Tuned):
     n_features: int | Sequence[int] = (1, 2, 5, 10, 25, 50, 100)
     n_components: int = 1
 
-    def _path(self, X: np.ndarray, sets: RiskSets) -> np.ndarray:
+    def _candidates(self, X: np.ndarray) -> np.ndarray:
         require_positive(self, "n_features", "n_components")
+        return np.unique(np.minimum(self.n_features, X.shape[1]))
+
+    def _path(self, X: np.ndarray, sets: RiskSets, candidates: np.ndarray) -> np.ndarray:
         ranking = np.argsort(-abs(sets.z_scores(X)), kind="stable")
-        counts = np.unique(np.minimum(self.n_features, X.shape[1]))
-        path = np.zeros((len(counts), X.shape[1]))
-        for coef, count in zip(path, counts, strict=True):
+        path = np.zeros((len(candidates), X.shape[1]))
+        for coef, count in zip(path, candidates, strict=True):
             kept = X[:, ranking[:count]]
             kept = kept - kept.mean(axis=0)
             leading = (max(count - self.n_components, 0), count - 1)

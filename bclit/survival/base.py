@@ -122,18 +122,22 @@ class Tuned(LinearRisk):
 
     cv: int | None = 3
 
-    def _path(self, X: np.ndarray, sets: RiskSets) -> np.ndarray:
+    def _candidates(self, X: np.ndarray) -> np.ndarray:
+        """The values of what is tuned, from the simplest model on."""
+        raise NotImplementedError
+
+    def _path(self, X: np.ndarray, sets: RiskSets, candidates: np.ndarray) -> np.ndarray:
         """One row of coefficients for each candidate."""
         raise NotImplementedError
 
     def _fit(self, X: np.ndarray, sets: RiskSets) -> None:
-        path = self._path(X, sets)
+        tried = self._candidates(X)
         merits = [
-            self._merit(self._path(X[~held_out], sets[~held_out]) @ X.T, sets, held_out)
-            for held_out in (folds(sets.event, self.cv) if len(path) > 1 else [])
+            self._merit(self._path(X[~held_out], sets[~held_out], tried) @ X.T, sets, held_out)
+            for held_out in (folds(sets.event, self.cv) if len(tried) > 1 else [])
         ]
-        self.chosen_ = int(np.sum(merits, axis=0).argmax()) if merits else len(path) - 1
-        self.weights_ = path[self.chosen_]
+        self.chosen_ = int(np.sum(merits, axis=0).argmax()) if merits else len(tried) - 1
+        self.weights_ = self._path(X, sets, tried[: self.chosen_ + 1])[-1]
 
 
 class ProportionalHazards(SurvivalModel):
