@@ -1,5 +1,7 @@
 """SCAN-B: Swedish patients whose tumours' RNA was sequenced."""
 
+import functools
+
 import pandas as pd
 
 from bclit.cohorts.assemble import assemble, follow_up, renamed
@@ -30,10 +32,15 @@ def scanb_expression() -> Cohort:
     )
 
 
+@functools.cache
+def _samples() -> pd.DataFrame:
+    return read_r(fetch(PATIENTS), "latin1")["GSE96058_sampDesc"]
+
+
 def _cohort(
     name: str, title: str, blocks: dict[str, pd.DataFrame], *notes: str, **fields: object
 ) -> Cohort:
-    table = read_r(fetch(PATIENTS), "latin1")["GSE96058_sampDesc"]
+    table = _samples()
     table = table[~table["isRepl"]].set_index("title").astype(str)
     numbers = table.apply(pd.to_numeric, errors="coerce")
     # The columns that end in _MGC or _SGC were predicted from expression, and are not clinical.

@@ -1,7 +1,5 @@
 """TCGA's breast cancer patients: five blocks from five sources, and the clinical data resource."""
 
-import functools
-
 import numpy as np
 import pandas as pd
 
@@ -138,10 +136,12 @@ def _cohort(
     )
 
 
-@functools.cache
 def _clinical() -> pd.DataFrame:
-    table = pd.read_excel(fetch(CLINICAL), "TCGA-CDR", index_col="bcr_patient_barcode")
-    return table[table["type"] == "BRCA"].sort_index()
+    def read() -> pd.DataFrame:
+        table = pd.read_excel(fetch(CLINICAL), "TCGA-CDR", index_col="bcr_patient_barcode")
+        return table[table["type"] == "BRCA"].sort_index()
+
+    return parsed("tcga_clinical", verified([CLINICAL]), read)
 
 
 def _five_blocks() -> dict[str, pd.DataFrame]:

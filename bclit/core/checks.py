@@ -99,13 +99,21 @@ def row_order(X: np.ndarray, *keys: np.ndarray) -> np.ndarray:
     >>> row_order(np.array([[5, 2], [5, 1], [9, 9]]), np.array([1, 1, 0]))
     array([2, 1, 0])
     """
-    width = 1  # one column usually settles every tie, and there may be thousands
+    order, tied = np.arange(len(X)), np.arange(len(X))
+    # One column usually settles nearly every tie, and there may be thousands.
+    columns, done = np.vstack([*keys, X[:, :1].T]), 1
     while True:
-        columns = np.vstack([*keys, X[:, :width].T])
-        order = np.lexsort(columns[::-1])
-        if width >= X.shape[1] or np.diff(columns[:, order]).any(axis=0).all():
+        by_columns = np.lexsort(columns[::-1])
+        order[tied] = order[tied[by_columns]]
+        differs = np.diff(columns[:, by_columns]).any(axis=0)
+        if done >= X.shape[1] or differs.all():
             return order
-        width *= 16
+        shares = ~(np.append(differs, True) & np.append(True, differs))
+        tied, group = tied[shares], np.append(0, differs).cumsum()[shares]
+        more, done = X[order[tied], done : 16 * done].T, 16 * done
+        # Copies of a patient, as over-sampling makes, differ in no column.
+        telling = (np.diff(more) != 0)[:, np.diff(group) == 0].any(axis=1)
+        columns = np.vstack([group, more[telling]])
 
 
 def require_positive(model: object, *names: str) -> None:

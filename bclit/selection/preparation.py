@@ -152,7 +152,9 @@ class ThreeLevels(OneToOneFeatureMixin, TransformerMixin, _AcceptsMissing):
     def fit(self, X: ArrayLike, y: object = None) -> Self:
         values = self._read(X, reset=True)
         quantile = np.nanquantile if np.isnan(values).any() else np.quantile
-        low, median, high = quantile(values, [0.25, 0.5, 0.75], axis=0)
+        by_gene = np.array(values.T, order="C")
+        by_gene.sort()  # NumPy's sort and quantiles together take half as long as the latter alone.
+        low, median, high = quantile(by_gene, [0.25, 0.5, 0.75], axis=1, overwrite_input=True)
         reach = self.threshold * (high - low) / (2 * stats.norm.ppf(0.75))
         self.low_, self.high_ = median - reach, median + reach
         return self

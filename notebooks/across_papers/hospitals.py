@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -46,6 +47,12 @@ class Hospital:
     def y(self) -> np.ndarray:
         return stopped(self.patients.y, self.end)
 
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        """The record, and the scores of the five genes."""
+        genes = gene_scores(self.patients, FIVE_GENES).reindex(columns=FIVE_GENES, fill_value=0.0)
+        return record(self.patients).join(genes)
+
     @property
     def can_be_scored(self) -> bool:
         y = self.y
@@ -75,12 +82,7 @@ class Panel:
     def table(self, names: list[str]) -> tuple[pd.DataFrame, np.ndarray]:
         """These hospitals' records, gene scores and names in one table, with their outcomes."""
         parts = [self.hospitals[name].patients for name in names]
-        X = pd.concat(
-            record(patients).join(
-                gene_scores(patients, FIVE_GENES).reindex(columns=FIVE_GENES, fill_value=0.0)
-            )
-            for patients in parts
-        )
+        X = pd.concat(self.hospitals[name].table for name in names)
         labels = np.repeat(names, list(map(len, parts)))
         y = np.concatenate([stopped(patients.y, self.horizon) for patients in parts])
         return X.assign(hospital=pd.Categorical(labels, list(self.hospitals))), y
