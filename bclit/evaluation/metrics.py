@@ -54,21 +54,9 @@ def harrell_c(y: np.ndarray, risk: np.ndarray) -> float:
     return concordance(y, _ranks(risk)).value
 
 
-def uno_c(cohort_y: np.ndarray, y: np.ndarray, risk: np.ndarray, horizon: float) -> float:
-    """Uno's concordance before ``horizon``, with censoring estimated from ``cohort_y``."""
-    return weighted_c(y, risk, horizon, event_weights(cohort_y, y["time"]))
-
-
 def weighted_c(y: np.ndarray, risk: np.ndarray, horizon: float, weight: np.ndarray) -> float:
-    """Uno's concordance, given each patient's :func:`event_weights`."""
+    """Uno's concordance before ``horizon``, given each patient's :func:`event_weights`."""
     return concordance(y, _ranks(risk), np.nextafter(horizon, 0), weight**2).value
-
-
-def brier_curve(
-    cohort_y: np.ndarray, y: np.ndarray, survival: np.ndarray, times: np.ndarray
-) -> np.ndarray:
-    """The Brier score at each of ``times``, with censoring estimated from ``cohort_y``."""
-    return weighted_brier(y, survival, times, brier_weights(cohort_y, y, times))
 
 
 def weighted_brier(

@@ -328,13 +328,11 @@ page.check(mine, picks_five_and_ranks, "Give a pair: `AtHorizon` around the sele
 
 # %% [markdown] tags=["exercise"]
 # **2. The winner's curse.**
-# Four useless methods each gain a random amount, normal with mean 0 and standard deviation 0.03, and an author reports the best.
+# Ten useless methods each gain a random amount, normal with mean 0 and standard deviation 0.02, and an author reports the best.
 # Simulate many such authors, and set `flattering` to the mean gain that they report.
 
 # %% tags=["solution"]
-flattering = (
-    np.random.default_rng(0).normal(0, 0.03, (100_000, 4)).max(axis=1).mean()
-)
+flattering = np.random.default_rng(0).normal(0, 0.02, (100_000, 10)).max(axis=1).mean()
 page.say(f"The mean reported gain is {flattering:.3f}.")
 
 # %% [markdown] tags=["solution"]
@@ -342,4 +340,4 @@ page.say(f"The mean reported gain is {flattering:.3f}.")
 # That is why the verdict above has a wider interval than any one method's.
 
 # %% tags=["check"]
-page.check(flattering, 0.031, "Take the largest of each four, and then the mean.", tolerance=0.004)
+page.check(flattering, 0.031, "Take the largest of each ten, and then the mean.", tolerance=0.004)

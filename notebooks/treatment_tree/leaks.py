@@ -281,7 +281,8 @@ def is_repaired(model):
     planted = expression + 3 * np.outer(labels, np.arange(100) < 5)
     balances = any(hasattr(step, "fit_resample") for _, step in model.steps)
     on_noise, on_signal = (cross_validated(model, X, labels) for X in (expression, planted))
-    return balances and on_noise < 0.65 < on_signal
+    filters = model.fit(planted, labels)[-1].n_features_in_ < 100
+    return balances and filters and on_noise < 0.65 < on_signal
 
 
 hint = "Make the sampler a step. The pipeline must miss on noise, and find a real difference."

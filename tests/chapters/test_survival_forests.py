@@ -11,7 +11,7 @@ from sksurv.util import Surv
 from bclit import cohorts
 from bclit.chapters import load_chapter
 from bclit.errors import BclitError
-from bclit.evaluation.metrics import brier_curve
+from bclit.evaluation.metrics import brier_weights, weighted_brier
 from bclit.notebooks.survival_forests import _shared, genes, hazards, ranking, stages, variables
 
 
@@ -77,7 +77,9 @@ def test_the_shortcut_screens_the_same_genes_as_the_whole_elimination():
 
 def test_a_fold_without_events_has_a_brier_score():
     y = Surv.from_arrays([True, False, False], [1.0, 5.0, 6.0])
-    assert brier_curve(y, y[1:], np.full((2, 1), 0.8), np.array([2.0])) == pytest.approx([0.04])
+    times = np.array([2.0])
+    brier = weighted_brier(y[1:], np.full((2, 1), 0.8), times, brier_weights(y, y[1:], times))
+    assert brier == pytest.approx([0.04])
 
 
 def test_the_leagues_entrant_finds_a_planted_gene():

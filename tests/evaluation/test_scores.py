@@ -14,6 +14,14 @@ from bclit import evaluation as ev
 from bclit.evaluation import metrics
 
 
+def uno_c(cohort, y, risk, horizon):
+    return metrics.weighted_c(y, risk, horizon, metrics.event_weights(cohort, y["time"]))
+
+
+def brier_curve(cohort, y, survival, times):
+    return metrics.weighted_brier(y, survival, times, metrics.brier_weights(cohort, y, times))
+
+
 def tied_follow_up(seed, patients=60):
     rng = np.random.default_rng(seed)
     return Surv.from_arrays(
@@ -27,10 +35,10 @@ def test_survival_scores_match_r(oracles):
     y, risk = Surv.from_arrays(table.status == 1, table.time), np.array(expected["risk"])
     curves, times = np.array(expected["predicted_survival"]), np.array(expected["times"])
     np.testing.assert_allclose(
-        metrics.brier_curve(y, y, curves, times), expected["brier"], atol=1e-8
+        brier_curve(y, y, curves, times), expected["brier"], atol=1e-8
     )
     assert metrics.harrell_c(y, risk) == pytest.approx(expected["harrell"]["c"])
-    ours = [metrics.uno_c(y, y, risk, tau) for tau in expected["taus"]]
+    ours = [uno_c(y, y, risk, tau) for tau in expected["taus"]]
     np.testing.assert_allclose(ours, expected["uno_truncated"], atol=1e-8)
 
 
@@ -38,7 +46,7 @@ def test_brier_is_defined_outside_the_test_patients_follow_up():
     y = tied_follow_up(0)
     test = y[(y["time"] >= 3) & (y["time"] <= 6)]
     curves = np.tile([0.9, 0.7, 0.4], (len(test), 1))
-    scores = metrics.brier_curve(y, test, curves, np.array([1.0, 4.5, 8.0]))
+    scores = brier_curve(y, test, curves, np.array([1.0, 4.5, 8.0]))
     assert scores[1] == pytest.approx(brier_score(y, test, curves[:, 1], 4.5)[1][0])
     assert np.isfinite(scores).all()
 
@@ -50,8 +58,8 @@ def test_scores_equal_the_libraries_with_many_ties(seed, horizon):
     harrell = concordance_index_censored(y["event"], y["time"], risk)[0]
     assert metrics.harrell_c(y, risk) == pytest.approx(harrell)
     uno = concordance_index_ipcw(cohort, y, risk, horizon)[0]
-    assert metrics.uno_c(cohort, y, risk, horizon) == pytest.approx(uno)
-    brier = metrics.brier_curve(cohort, y, risk[:, None], np.array([horizon]))
+    assert uno_c(cohort, y, risk, horizon) == pytest.approx(uno)
+    brier = brier_curve(cohort, y, risk[:, None], np.array([horizon]))
     assert brier == pytest.approx(brier_score(cohort, y, risk, horizon)[1])
     score, weight = risk.round(3), rng.integers(0, 4, 40)
     assert metrics.ranking_scores(y["event"], score, weight) == pytest.approx(
@@ -65,7 +73,7 @@ def test_scores_equal_the_libraries_with_many_ties(seed, horizon):
 def test_concordance_without_a_pair_is_undefined():
     y = Surv.from_arrays([False, False, True], [1, 2, 3])
     assert np.isnan(
-        [metrics.harrell_c(y, np.arange(3)), metrics.uno_c(y, y, np.arange(3), 5)]
+        [metrics.harrell_c(y, np.arange(3)), uno_c(y, y, np.arange(3), 5)]
     ).all()
 
 

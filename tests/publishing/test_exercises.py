@@ -58,7 +58,11 @@ MODELS = {
             "chain(sieve, SMOTE(random_state=0), forest)",
             "chain(RandomUnderSampler(random_state=0), SelectKBest(), SVC())",
         ],
-        ["chain(sieve, forest)", "chain(sieve, SMOTE(), SVC(kernel='nonsense'))"],
+        [
+            "chain(sieve, forest)",
+            "chain(SMOTE(random_state=0), forest)",
+            "chain(sieve, SMOTE(), SVC(kernel='nonsense'))",
+        ],
     ),
     "multi_omics/corrected": (
         ["chain(StandardScaler(), sieve, ELMBJ())"],
