@@ -107,7 +107,7 @@ def bound_cuts(
     rounding = in_each_lane(128 * n_bins + abs(imbalance))
     least = in_each_lane(EXACT / totals[SHARE] / per_residual / steepest)
     to_score = in_each_lane(per_variance / per_share)
-    reached = zero = in_each_lane(0)
+    zero, best = in_each_lane(0), 0.0
 
     for group in range((len(chosen) + LANES - 1) // LANES):
         own = chosen[group * LANES : (group + 1) * LANES]
@@ -115,7 +115,7 @@ def bound_cuts(
             _fill_bins(rows, views, own[lane:], units, n_bins, shift, sums[lane:])
 
         bounds = screen.bounds[group]
-        residual = share = count = first = second = third = highest = zero
+        residual = share = count = first = second = third = highest = reached = zero
         for k in range(n_bins):
             added = transposed(sums, k * LANES)
             before, count_before, residual = residual, count, residual + added[RESIDUAL]
@@ -147,11 +147,11 @@ def bound_cuts(
             set_line(bounds, k, bound)
             highest = greater(highest, bound)
         set_line(bounds, n_bins, highest)
+        set_line(screen.reached, 0, reached)
+        for lane in range(len(own)):  # the other lanes hold an earlier node's sums
+            best = max(best, screen.reached[0, lane])
 
-    set_line(screen.reached, 0, reached)
-    best, unit = 0.0, per_share / per_residual / per_residual
-    for lane in range(min(LANES, len(chosen))):
-        best = max(best, screen.reached[0, lane])
+    unit = per_share / per_residual / per_residual
     return best * unit / SAFETY, unit * SAFETY
 
 
@@ -195,10 +195,10 @@ def _fill_bins(
     shift: int,
     sums: np.ndarray,
 ) -> None:
-    """Add up four views at once, so that their additions overlap. The last stands in for more."""
+    """Add up as many as four views at once, so that their additions overlap."""
     last = len(chosen) - 1
     four = chosen[0], chosen[min(1, last)], chosen[min(2, last)], chosen[min(3, last)]
-    for lane in range(4):
+    for lane in range(min(4, len(chosen))):
         variety = views.variety[four[lane]][n_bins:]
         for k in range(n_bins):
             copy_line(sums, k * LANES + lane, _BLANKS, variety[k])
@@ -207,7 +207,8 @@ def _fill_bins(
         row = rows[j]
         own = bins[0][row], bins[1][row], bins[2][row], bins[3][row]
         for lane in range(4):
-            add_line(sums, (own[lane] >> shift) * LANES + lane, units, j, 1)
+            if lane <= last:
+                add_line(sums, (own[lane] >> shift) * LANES + lane, units, j, 1)
 
 
 @helper
