@@ -1,22 +1,25 @@
 """How often the 95% intervals hold the truth: python benchmarks/coverage.py
 
 Each simulated cohort of 200 patients gets the book's usual 20 hold-outs. The truth is what the
-method scores on fresh patients, averaged over many training sets of the same size.
+method scores on fresh patients, averaged over many training sets of the same size. The linear
+models see ten columns; the one that selects sees those and 190 of noise.
 """
 
 import numpy as np
 import pandas as pd
 from sklearn.compose import make_column_transformer
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.feature_selection import SelectKBest
 from sklearn.pipeline import make_pipeline
 from sksurv.util import Surv
 
 from bclit import evaluation as ev
-from bclit.baselines import Cox
+from bclit.baselines import AtHorizon, Cox
 from bclit.claims import LEEWAY
+from bclit.selection import MRMR
 
 COHORTS, PATIENTS, TRAINED, HORIZON = 200, 200, 140, 5
-EFFECTS = np.array([0.6, 0.4, 0.3, 0.3, 0, 0, 0, 0, 0, 0])
+EFFECTS = np.pad([0.6, 0.4, 0.3, 0.3], (0, 196))
 
 
 def simulate(patients, seed):
@@ -27,16 +30,21 @@ def simulate(patients, seed):
 
 
 def run(kind, X, y, splits):
-    """A model of all the columns, and one of the first two."""
+    """Models of the first ten columns and the first two, and one that selects ten of all."""
     if kind == "auc":
         task, model = ev.Classification.at_horizon(y, HORIZON), LinearDiscriminantAnalysis()
+        select = SelectKBest(k=10)
     else:
         task, model = ev.Survival(y, [HORIZON], curves=False), Cox()
-    few = make_pipeline(make_column_transformer(("passthrough", [0, 1])), model)
-    results = ev.evaluate({"all": model, "few": few}, X, task, splits or ev.holdout(task.strata))
+        select = AtHorizon(MRMR(10), HORIZON)
+    steps = {count: make_column_transformer(("passthrough", slice(count))) for count in (10, 2)}
+    models = {str(name): make_pipeline(step, model) for name, step in steps.items()}
+    models["selected"] = make_pipeline(select, model)
+    results = ev.evaluate(models, X, task, splits or ev.holdout(task.strata))
     return {
-        kind: results.estimate("all", kind),
-        f"gain in {kind}": results.difference("all", "few", kind),
+        kind: results.estimate("10", kind),
+        f"gain in {kind}": results.difference("10", "2", kind),
+        f"{kind} after selection": results.estimate("selected", kind),
     }
 
 

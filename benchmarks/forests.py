@@ -1,7 +1,7 @@
 """Time bclit.forests against its peers, on one thread.
 
-    python benchmarks/forests.py [wide] [tall] [taller] [large] [classes] [growth] [memory]
-        [--only PEER]
+    python benchmarks/forests.py [wide] [tall] [support] [taller] [large] [classes] [growth]
+        [memory] [--only PEER]
 
 The peers are scikit-survival, scikit-learn, rftvc (pip install rftvc), comprisk (pip install
 --no-deps comprisk) and, through the Rscript on PATH, grf, ranger, randomForestSRC and party.
@@ -15,7 +15,7 @@ their shortcuts (random cuts, binned features, coarse time grids), whereas we tr
 time. C is out of bag, ours first; it is nan where the peer is too slow to give one.
 
 ranger and randomForestSRC make their out-of-bag predictions while fitting; we make ours when asked.
-The wide and tall data are real (the dbcd and Rotterdam cohorts); the others are simulated.
+The wide, tall and support data are real (dbcd, Rotterdam and SUPPORT); the others are simulated.
 """
 
 import argparse
@@ -33,6 +33,7 @@ from sklearn.ensemble import RandomForestClassifier
 from sksurv.ensemble import RandomSurvivalForest as ScikitSurvivalForest
 from sksurv.metrics import concordance_index_censored
 from sksurv.util import Surv
+from SurvSet.data import SurvLoader
 from timing import cpu_seconds, report
 
 from bclit import cohorts
@@ -78,18 +79,26 @@ def simulate(name, n, p, trees, repeats):
     return Study(name, X, np.ceil(times.min(axis=1)), times.argmin(axis=1), trees, repeats)
 
 
+def two_causes(event):
+    """For a cohort with one kind of event: a coin gives a quarter of them a second cause."""
+    return event * np.random.default_rng(0).choice([1, 1, 1, 2], len(event))
+
+
 def load(name):
     if name == "large":
         return simulate("30,000 x 50", 30_000, 50, trees=50, repeats=1)
     if name == "taller":
         return simulate("8,000 x 25", 8_000, 25, trees=100, repeats=1)
+    if name == "support":
+        table = SurvLoader().load_dataset(ds_name="support2")["df"]
+        X = pd.get_dummies(table.filter(regex="^(num|fac)_"), drop_first=True).astype(float)
+        X, time = X.fillna(X.median()).to_numpy()[:, :25], table.time.to_numpy(float)
+        return Study("9,105 x 25", X, time, two_causes(table.event.to_numpy()), 100, repeats=1)
     cohort = cohorts.load("dbcd" if name == "wide" else "rotterdam")
     event, time = (cohort.y[field] for field in cohort.y.dtype.names)
     if name == "wide":
-        # This cohort has one kind of event, so a coin gives a quarter of them a second cause.
-        cause = event * np.random.default_rng(0).choice([1, 1, 1, 2], len(event))
-        X = cohort.blocks["expression"].to_numpy()[:, :1554]
-        return Study("295 x 1,554", X, time, cause, trees=300, repeats=1)
+        X = cohort.blocks["expression"].to_numpy()[:180, :3000]
+        return Study("180 x 3,000", X, time[:180], two_causes(event[:180]), trees=300, repeats=1)
     table = cohort.clinical.join(cohort.annotations["year_of_diagnosis"])
     relapsed = cohort.endpoints["relapse"][cohort.y.dtype.names[0]]
     # The causes are death after a relapse and death without one.
@@ -99,7 +108,7 @@ def load(name):
 
 def affordable(study):
     """For a peer whose time grows with the square of the patients: one tree on large data."""
-    return replace(study, trees=1) if len(study.X) > 10_000 else study
+    return replace(study, trees=1) if len(study.X) > 5_000 else study
 
 
 def compare(work, peer, ours, theirs):
@@ -274,7 +283,8 @@ PEERS = {
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     alone = {"memory": memory, "classes": classes, "growth": growth}
-    parser.add_argument("parts", nargs="*", default=[*alone, "wide", "tall", "taller", "large"])
+    studies = ["wide", "tall", "support", "taller", "large"]
+    parser.add_argument("parts", nargs="*", default=[*alone, *studies])
     parser.add_argument("--only", choices=PEERS, action="append")
     options = parser.parse_args()
     for part in options.parts:

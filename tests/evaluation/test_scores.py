@@ -34,9 +34,7 @@ def test_survival_scores_match_r(oracles):
     table = pd.read_csv(oracles / "surv_untied.csv")
     y, risk = Surv.from_arrays(table.status == 1, table.time), np.array(expected["risk"])
     curves, times = np.array(expected["predicted_survival"]), np.array(expected["times"])
-    np.testing.assert_allclose(
-        brier_curve(y, y, curves, times), expected["brier"], atol=1e-8
-    )
+    np.testing.assert_allclose(brier_curve(y, y, curves, times), expected["brier"], atol=1e-8)
     assert metrics.harrell_c(y, risk) == pytest.approx(expected["harrell"]["c"])
     ours = [uno_c(y, y, risk, tau) for tau in expected["taus"]]
     np.testing.assert_allclose(ours, expected["uno_truncated"], atol=1e-8)
@@ -72,9 +70,7 @@ def test_scores_equal_the_libraries_with_many_ties(seed, horizon):
 
 def test_concordance_without_a_pair_is_undefined():
     y = Surv.from_arrays([False, False, True], [1, 2, 3])
-    assert np.isnan(
-        [metrics.harrell_c(y, np.arange(3)), uno_c(y, y, np.arange(3), 5)]
-    ).all()
+    assert np.isnan([metrics.harrell_c(y, np.arange(3)), uno_c(y, y, np.arange(3), 5)]).all()
 
 
 @given(st.integers(0, 1000), st.sampled_from([2.5, 5.5, 8.5]))
