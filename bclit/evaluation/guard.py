@@ -53,7 +53,7 @@ def uneven_follow_up(y: np.ndarray, score: np.ndarray, horizon: float, z: float)
     if abs(RiskSets(lost[order], y["time"][order]).z_scores(ranks)[0]) < z:
         return None
     return (
-        f"the chance of being followed for {horizon:g} years runs from {followed.min():.0%} to "
+        f"the chance of being followed for {horizon:.3g} years runs from {followed.min():.0%} to "
         f"{followed.max():.0%} with its prediction, so censoring weights would mistake short "
         "follow-up for risk"
     )

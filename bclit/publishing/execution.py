@@ -32,6 +32,7 @@ KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
 # Java prints these whenever Spark starts, before its logging can be turned off.
 _SPARK_GREETING = re.compile("incubator modules|log4j profile|NativeCodeLoader|log level")
 _COLOURS = re.compile(r"\x1b\[[\d;]*m")
+_PLACE = re.compile(r"^\S+:\d+: (UserWarning: )?")  # of a warning, often in a temporary file
 _EXERCISE = {"exercise", "solution", "check"}
 _MAY_FAIL = "raises-exception"
 _AHEAD = re.compile(
@@ -209,5 +210,5 @@ def _take_warnings(notebook: NotebookNode) -> list[str]:
     for cell in notebook.cells:
         for output in [o for o in cell.get("outputs", []) if o.get("name") == "stderr"]:
             cell.outputs.remove(output)
-            warnings.append(output.text.strip().partition("\n")[0])
+            warnings.append(_PLACE.sub("", output.text.strip().partition("\n")[0]))
     return [f"warned: {w}" for w in dict.fromkeys(warnings) if w and not _SPARK_GREETING.search(w)]
