@@ -24,6 +24,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         options.run(options)
     except BrokenPipeError:  # Its reader, such as `head`, has all that it wants.
         sys.stdout = None  # Nothing can be flushed at exit either.
+        return 128 + signal.SIGPIPE
     except (BclitError, OSError) as error:
         print(f"bclit: {error}", file=sys.stderr)
         return 1

@@ -68,7 +68,7 @@ def fit_weighted(model: Any, X: Any, y: np.ndarray, weight: np.ndarray) -> Any:
 def fit_transform_weighted(step: Any, X: Any, y: np.ndarray, weight: np.ndarray) -> Any:
     """Fit a transformer in place, and return the patients transformed."""
     if not np.ptp(weight):
-        return step.fit_transform(X, y)
+        return _fit_transform(step, X, y)
     if isinstance(step, Pipeline):
         return _through(steps_of(step), X, y, weight)[0]
     if isinstance(step, ColumnTransformer | FeatureUnion):
@@ -76,10 +76,16 @@ def fit_transform_weighted(step: Any, X: Any, y: np.ndarray, weight: np.ndarray)
     if _hands_weights_on(step):
         return fit_weighted(step, X, y, weight).transform(X)
     if not has_fit_parameter(step, "sample_weight"):
-        return step.fit_transform(X, y)
+        return _fit_transform(step, X, y)
     # The weighted variance of a constant column can round to below zero, which scalers allow for.
     with np.errstate(invalid="ignore"):
-        return step.fit_transform(X, y, sample_weight=weight)
+        return _fit_transform(step, X, y, sample_weight=weight)
+
+
+def _fit_transform(step: Any, X: Any, y: np.ndarray, **weights: np.ndarray) -> Any:
+    if hasattr(step, "fit_transform"):  # scikit-learn's pipelines do not insist on it either.
+        return step.fit_transform(X, y, **weights)
+    return step.fit(X, y, **weights).transform(X)
 
 
 def resample(

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bclit.core.checks import as_outcomes, check_choice, check_times
-from bclit.errors import BclitError
+from bclit.errors import UnsuitableCohortError
 
 
 def chance_followed(y: np.ndarray, times: ArrayLike) -> np.ndarray:
@@ -35,7 +35,7 @@ def status_at(y: np.ndarray, horizon: float) -> tuple[np.ndarray, np.ndarray]:
     had_event = y["event"] & (y["time"] <= horizon)
     known = had_event | (y["time"] >= horizon)
     if not (known & ~had_event).any():
-        raise BclitError(
+        raise UnsuitableCohortError(
             f"No patient was followed to {horizon:g} years without an event; the longest "
             f"follow-up is {y['time'].max():.1f} years. Choose a shorter horizon."
         )
@@ -53,7 +53,7 @@ def early_status(y: np.ndarray, horizon: float, censored: str) -> tuple[np.ndarr
     if censored == "short":
         early, weight = early | (weight == 0), np.ones(len(weight))
     if not early.any():
-        raise BclitError(
+        raise UnsuitableCohortError(
             f"No training patient had an event by the horizon of {horizon:g}. Move it."
         )
     return early, weight

@@ -50,7 +50,8 @@ def evaluate(
         Estimators or pipelines by name. Pipelines that begin with the same step objects
         share those fits.
     X
-        The predictors, a row for each patient of the task.
+        The predictors, a row for each patient of the task. Predictors that you made from each
+        split's training patients come as a function of the split's number.
     protocol
         Corrected, every step is fitted on the training part. As published, the leading steps
         are fitted on all patients, and synthetic patients that they add are dealt into the
@@ -67,14 +68,13 @@ def evaluate(
     check_censoring
         Whether to test that a model's held-out predictions say little about who is followed to
         the horizon, as censoring weights assume. If they say much, a classification is refused,
-        and a survival model keeps only its concordances. Turn it off only to show that trap, or
-        for the single splits of a run that was checked whole.
+        and a survival model keeps only its concordances. Turn it off only to show that trap.
     """
     if protocol not in PROTOCOLS:
         raise BclitError(f"There is no protocol {protocol!r}. {suggest(protocol, PROTOCOLS)}")
     if not isinstance(models, Mapping) or not models:
         raise BclitError('Give the models by name, as in {"my model": model}.')
-    X = checked_predictors(X, task)
+    X = X if callable(X) else checked_predictors(X, task)
     check_splits(splits, len(task.target))
     for model in models.values():
         task.check_model(model)
@@ -82,7 +82,7 @@ def evaluate(
     shuffled = protocol.endswith("shuffled")
     run = _Run(plans, X, task, splits, shuffled, keep, seed, check_censoring and not shuffled)
     if any(plan.once for plan in plans.values()):
-        first = {run.start(split): number for number, split in reversed(list(enumerate(splits)))}
+        first = {run.start(number): number for number in reversed(range(len(splits)))}
         stages = run_parallel(_early, first.values(), run)
         run = replace(run, early=dict(zip(first, stages, strict=True)))
     done = run_parallel(_one_split, range(len(splits)), run)
@@ -138,11 +138,15 @@ class _Run:
     keep: Callable[[Pipeline], Any] | None
     seed: int
     guarded: bool
-    early: dict[tuple[int, bytes], dict[str, Stage]] | None = None
+    early: dict[tuple, dict[str, Stage]] | None = None
 
-    def start(self, split: Split) -> tuple[int, bytes]:
-        """What splits have in common if they begin with the same patients and shuffle."""
-        return split.repeat if self.shuffled else 0, split.everyone.tobytes()
+    def predictors(self, number: int) -> Any:
+        return checked_predictors(self.X(number), self.task) if callable(self.X) else self.X
+
+    def start(self, number: int) -> tuple:
+        """What splits have in common if they begin with the same patients, shuffle and columns."""
+        split = self.splits[number]
+        return self.shuffled * split.repeat, split.everyone.tobytes(), callable(self.X) * number
 
     def weights(self, split: Split) -> np.ndarray:
         """Each patient's weight: for a test patient, the one with which she is scored."""
@@ -151,12 +155,13 @@ class _Run:
             weight[rows] = self.task.weights(np.asarray(rows))
         return weight
 
-    def everyone(self, split: Split) -> Stage:
+    def everyone(self, number: int) -> Stage:
+        split, X = self.splits[number], self.predictors(number)
         rows = source = split.everyone
         if self.shuffled:
             source = np.random.default_rng([self.seed, split.repeat, 1]).permutation(rows)
         whole = not self.shuffled and len(rows) == len(self.task.target)
-        X = self.X if whole else _safe_indexing(self.X, source)
+        X = X if whole else _safe_indexing(X, source)
         sample = Sample(X, self.task.target[rows], self.weights(split)[rows], rows)
         sample = subset(sample, sample.weight > 0)
         self.task.check_training(sample.y)
@@ -180,7 +185,7 @@ class _Run:
 
 
 def _early(run: _Run, number: int) -> dict[str, Stage]:
-    everyone = run.everyone(run.splits[number])
+    everyone = run.everyone(number)
     stages = {name: everyone.through(plan.once) for name, plan in run.plans.items()}
     everyone.forget()
     return stages
@@ -198,9 +203,9 @@ class _Done(NamedTuple):
 def _one_split(run: _Run, number: int) -> _Done:
     split, task, done = run.splits[number], run.task, _Done([], [], {}, {})
     if run.early:
-        starts = run.early[run.start(split)]
+        starts = run.early[run.start(number)]
     else:
-        starts = dict.fromkeys(run.plans, run.everyone(split))
+        starts = dict.fromkeys(run.plans, run.everyone(number))
     own = {id(start): start.copy() for start in starts.values()}
     whole = {
         name: own[id(starts[name])].through(plan.redrawn, draw=number)
@@ -227,7 +232,7 @@ def _one_split(run: _Run, number: int) -> _Done:
         if guarded and isinstance(task, Survival) and "risk" in predicted:
             done.rankings[name] = pd.DataFrame(predicted.risk.to_numpy(), test.row)
         elif guarded:
-            ranking = task.ranking(pipeline, _safe_indexing(run.X, split.test))
+            ranking = task.ranking(pipeline, _safe_indexing(run.predictors(number), split.test))
             done.rankings[name] = pd.DataFrame(ranking, split.test)
     return done
 

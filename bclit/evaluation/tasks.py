@@ -236,7 +236,8 @@ class Survival(Task):
     """Predict time to an event, scored up to the last of ``times``.
 
     The scores are ``uno_c``, ``harrell_c``, ``auc`` and ``brier`` at the last time, and ``ibs``,
-    the mean Brier score from time 0. ``by_time`` adds ``brier@T`` and ``uno_c@T`` for each time.
+    the mean Brier score from time 0. That is a trapezoid over ``times``, so it needs several, as
+    from :func:`time_grid`. ``by_time`` adds ``brier@T`` and ``uno_c@T`` for each time.
     Predictions hold ``risk``, and the chance of being free of the event in ``survival@T``.
 
     A model that only ranks is fitted three more times, to calibrate its curves. With
@@ -306,10 +307,11 @@ class Survival(Task):
         survival, weights = np.hsplit(both, 2)
         brier = metrics.weighted_brier(y, survival, self.times, weights)
         had_event, status_weight = y["event"] & (y["time"] <= end), predictions.status_weight
+        area = np.trapezoid(np.append(0, brier), np.append(0, self.times))
         scores |= {
             "auc": metrics.ranking_scores(had_event, risk, status_weight.to_numpy())["auc"],
             "brier": brier[-1],
-            "ibs": np.trapezoid(np.append(0, brier), np.append(0, self.times)) / end,
+            "ibs": area / end if len(brier) > 1 else np.nan,
         }
         if self.by_time:
             scores |= {f"brier@{t:g}": error for t, error in zip(self.times, brier, strict=True)}

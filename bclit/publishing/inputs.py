@@ -16,7 +16,7 @@ from bclit.chapters import Chapter
 from bclit.core import sources
 from bclit.core.keys import key
 from bclit.core.yaml_files import parse_yaml
-from bclit.errors import BclitError, DataUnavailableError
+from bclit.errors import BclitError, DataUnavailableError, UnsuitableCohortError
 from bclit.publishing.execution import is_strict
 from bclit.publishing.jobs import PUBLIC, Job, unpaired_edit
 from bclit.publishing.parameters import SUBGROUP, Parameter, chapter_parameters, notebook_parameters
@@ -75,7 +75,8 @@ class Inputs:
         if is_changed or (stands_in and chapter.page_needs):
             left_out = _unserved(chapter, notebooks, self._load(cohort))
         if is_changed and len(left_out) < len(notebooks):
-            _check(chapter, self._load(cohort), parameters_of(run, chapter) | values)
+            reason = _unsuited(chapter, self._load(cohort), parameters_of(run, chapter) | values)
+            left_out = dict.fromkeys(notebooks if reason else (), reason) | left_out
         served = [source for source in notebooks if source not in left_out]
         return Plan(chapter, [self._job(chapter, s, cohort, values) for s in served], left_out)
 
@@ -150,12 +151,16 @@ def _unserved(chapter: Chapter, notebooks: list[Path], patients: cohorts.Cohort)
     return reasons
 
 
-def _check(chapter: Chapter, patients: cohorts.Cohort, parameters: dict[str, Any]) -> None:
+def _unsuited(chapter: Chapter, patients: cohorts.Cohort, parameters: dict[str, Any]) -> str:
+    """Why the cohort serves none of a chapter's pages, if so. A wrong parameter is an error."""
     try:
         if check := chapter.shared().get("check_parameters"):
             check(patients, parameters)
+    except UnsuitableCohortError as error:
+        return str(error)
     except BclitError as error:
         raise BclitError(f"{chapter.name} cannot run. {error}") from None
+    return ""
 
 
 def _existing_file(parameter: Parameter, value: Any) -> Path | None:

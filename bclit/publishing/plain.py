@@ -98,11 +98,12 @@ def definitions(text: str) -> Iterator[tuple[str, str]]:
 
 def _with_values(source: str, values: Mapping[str, Any]) -> str:
     lines = source.splitlines()
-    for node in ast.parse(source).body:
+    for node in reversed(ast.parse(source).body):
         if isinstance(node, ast.AnnAssign) and (name := ast.unparse(node.target)) in values:
-            old = node.value and ast.get_source_segment(source, node.value)
-            line = lines[node.lineno - 1].replace(f"= {old}", f"= {values[name]!r}", 1)
-            lines[node.lineno - 1] = f"{line}; the book uses {old}"
+            old = ast.unparse(node.value or ast.Constant(None))
+            meaning = re.split(r"\s#\s*", lines[node.lineno - 1])[-1]
+            line = f"{name}: {ast.unparse(node.annotation)} = {values[name]!r}  # {meaning}"
+            lines[node.lineno - 1 : node.end_lineno] = [f"{line}; the book uses {old}"]
     return "\n".join(lines)
 
 

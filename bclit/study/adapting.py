@@ -15,8 +15,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from bclit import evaluation as ev
 from bclit.baselines import PredictBreast
+from bclit.cohorts.own.outcomes import LONGEST
 from bclit.core.checks import as_outcomes
-from bclit.core.fitting import fit_weighted
+from bclit.core.fitting import final_step, fit_weighted
 from bclit.errors import BclitError
 from bclit.evaluation.curves import kind_of, risk_of
 from bclit.evaluation.encoding import ClinicalEncoder
@@ -75,6 +76,7 @@ class RiskModel(BaseEstimator):
         if not (y["event"] & (y["time"] <= self.horizon)).any():
             raise BclitError(f"No training patient had an event by {self.horizon:g} years.")
         parts = _parts(self.estimator)
+        _check_in_years(parts, y)
         ours = any(isinstance(part, ClinicalEncoder | Terms | PredictBreast) for part in parts)
         kinds = " ".join(type(part).__name__ for part in parts)
         self._fills = not (ours or "Imputer" in kinds)
@@ -190,3 +192,15 @@ class RiskModel(BaseEstimator):
         except Exception as error:  # A reader's own code can fail in any way.
             reason = f"{type(error).__name__}: {str(error).strip()}"
             raise BclitError(f"The model could not {action}. {reason}") from error
+
+
+def _check_in_years(parts: list[Any], y: np.ndarray) -> None:
+    """Refuse a model that was fitted beforehand to times that cannot be in the cohort's years."""
+    for part in parts:
+        if isinstance(part, FrozenEstimator):
+            last = np.max(getattr(final_step(part.estimator), "unique_times_", 0))
+            if last > max(LONGEST, y["time"].max()):
+                raise BclitError(
+                    f"This model's times run to {last:.0f}, but bclit counts in years. Fit it "
+                    "again to times in years, or give its risks as a column."
+                )

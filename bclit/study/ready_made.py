@@ -56,7 +56,13 @@ def from_predict(cohort: Cohort, horizon: float) -> ReadyMade:
         for name, pattern in _OPTIONAL.items():
             if re.fullmatch(pattern, matching.snake(column)):
                 table[name] = values
+    # PREDICT can do without a marker, but to pass over a treatment would misstate the risk.
+    markers = table.filter(["her2", "ki67", "screen_detected"])
+    uncoded = [name for name in markers if not markers[name].dropna().isin([0, 1]).all()]
+    table = table.drop(columns=uncoded)
     source = f"PREDICT Breast 2.2, given {', '.join(table)}"
+    if uncoded:
+        source += f" but not {' or '.join(uncoded)}, which it needs as 0 or 1"
     if "chemotherapy" in table and table["chemotherapy"].dropna().isin([0, 1]).all():
         table["chemotherapy"] *= 2
         source += " (any chemotherapy is taken as second generation)"

@@ -24,6 +24,8 @@ from bclit.survival.base import read_outcomes
 _GENE_HEADING = re.compile(r"((hugo|hgnc|gene)_?)?(genes?|symbols?|names?)|probe(_id)?|signature")
 _WEIGHT_HEADING = re.compile(r"weights?|coef\w*|betas?|log_?hr|direction|sign")
 _NUMBER = re.compile(r"[-+−]?[\d.,]*\d([eE][-+]?\d+)?")
+# A direction in words is no gene either, though it must be given as a number.
+_WEIGHT = re.compile(rf"{_NUMBER.pattern}|(?i:up|down|high|low|positive|negative|[-+−])")
 
 
 @dataclass(frozen=True)
@@ -117,6 +119,7 @@ def _entries(path: Path) -> Iterable[Any]:
     else:
         text = decode(read_bytes(path))
     lines = [line for line in text.splitlines() if line.strip() and line[0] != "#"]
+    lines = _without_row_numbers(lines)
     rows = [cells for line in lines if (cells := re.findall(r"[^\s,;\"']+", line))]
     if suffix == ".gmt" and len(rows) == 1:
         return lines[0].strip().split("\t")[2:]
@@ -126,11 +129,22 @@ def _entries(path: Path) -> Iterable[Any]:
         rows = rows[1:]
     elif len(rows) > 1 and any(_GENE_HEADING.fullmatch(snake(cell)) for cell in rows[0]):
         return _from_table(path.name, lines)
-    if not any(_NUMBER.fullmatch(cell) for row in rows for cell in row[1:]):
+    if not any(_WEIGHT.fullmatch(cell) for row in rows for cell in row[1:]):
         return [cell for row in rows for cell in row]
     # Without headings, a line is a gene and its weight, which may have a decimal comma.
     pairs = (re.fullmatch(r"\W*([^\s,;:\"]+)[\s,;:\"]*(.*?)[\s\"]*", line) for line in lines)
     return [(pair[1], pair[2].replace(",", ".")) for pair in pairs if pair]
+
+
+def _without_row_numbers(lines: list[str]) -> list[str]:
+    """The lines without the count that R, pandas or a numbered list puts ahead of each."""
+    # R and pandas head a lone column `x` or `0`, and leave the count's heading blank.
+    lines = lines[1:] if lines and re.fullmatch(r'"*[,;\t]?"*[x0]"*', lines[0].strip()) else lines
+    found = [re.fullmatch(r'"?(\d+)[".)]?[\s,;]+("?[A-Za-z].*)', line) for line in lines]
+    counts = [int(each[1]) for each in found if each]
+    if counts in (list(range(len(lines))), list(range(1, len(lines) + 1))):
+        return [each[2] for each in found if each]
+    return lines
 
 
 def _from_table(name: str, lines: list[str]) -> Iterable[Any]:

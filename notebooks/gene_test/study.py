@@ -5,7 +5,7 @@ import pandas as pd
 
 from bclit import evaluation as ev
 from bclit.cohorts import Cohort
-from bclit.errors import BclitError
+from bclit.errors import UnsuitableCohortError
 from bclit.page import Page
 
 
@@ -15,7 +15,9 @@ def outcome_task(patients: Cohort, horizon: float) -> ev.Classification:
         return ev.Classification.at_horizon(patients.y, horizon)
     task = ev.Classification(patients.outcomes["label"])
     if len(task.classes) != 2:
-        raise BclitError(f"This chapter needs a label with two classes, not {len(task.classes)}.")
+        raise UnsuitableCohortError(
+            f"This chapter needs a label with two classes, not {len(task.classes)}."
+        )
     return task
 
 
@@ -58,4 +60,6 @@ def make_splits(
 def check_probes(patients: Cohort) -> None:
     """Refuse a cohort that leaves no choice of genes."""
     if patients.blocks["expression"].shape[1] < 2:
-        raise BclitError("There is only one gene, so there is nothing to select from or compare.")
+        raise UnsuitableCohortError(
+            "There is only one gene, so there is nothing to select from or compare."
+        )

@@ -163,27 +163,27 @@ page.decide(**paper.if_measured(six, 6, replaces_measurement=(single, agrees)))
 # We give each set of inputs to the book's clinical model, a logistic regression with splines and a ridge penalty, and fit every step on the training part.
 
 # %%
-def auc_of(inputs, split):
-    model, with_outcome = {"model": ev.clinical_model(task)}, inputs.iloc[: len(patients)]
-    # One split is too small a check of the censoring weights; `controls` checks them on all.
-    results = ev.evaluate(model, with_outcome, task, [split], check_censoring=False)
-    return results.estimate("model", "auc").value
-
-
-clinic = ev.controls(clinical.iloc[: len(patients)], task, splits_with_outcome)
 lists = chosen_in_each(choose, patients.blocks["expression"], task, splits_with_outcome)
+inputs = {}
+for split, columns in zip(splits, lists, strict=True):
+    computed = computed_genes(lasso, clinical, expression[columns], split.train)
+    for kind, table in {"computed": computed, "measured": expression[columns]}.items():
+        both = clinical.join(table.add_prefix("gene: "))
+        inputs.setdefault(f"{kind} genes", []).append(table)
+        inputs.setdefault(f"clinical and {kind} genes", []).append(both)
+
 
 # %%
-rows = []
-for whole, split, columns in zip(splits, splits_with_outcome, lists, strict=True):
-    computed = computed_genes(lasso, clinical, expression[columns], whole.train)
-    inputs = {}
-    for kind, table in {"computed": computed, "measured": expression[columns]}.items():
-        inputs[f"{kind} genes"] = table
-        inputs[f"clinical and {kind} genes"] = clinical.join(table.add_prefix("gene: "))
-    rows.append({name: auc_of(table, split) for name, table in inputs.items()})
-auc = pd.DataFrame(rows)
-auc.insert(0, ev.CLINICAL_ONLY, clinic.by_split(ev.CLINICAL_ONLY, "auc"))
+def aucs(name, tables):
+    def predictors(number):
+        return tables[number].iloc[: len(patients)]  # Those with an outcome.
+
+    results = ev.evaluate({name: ev.clinical_model(task)}, predictors, task, splits_with_outcome)
+    return results.by_split(name, "auc")
+
+
+inputs = {ev.CLINICAL_ONLY: [clinical] * len(splits)} | inputs
+auc = pd.DataFrame({name: aucs(name, tables) for name, tables in inputs.items()})
 
 # %% tags=["hide-input"]
 ratio = ev.held_out_ratio(splits_with_outcome)

@@ -2,7 +2,7 @@
 
 from bclit import evaluation as ev
 from bclit.cohorts import Cohort
-from bclit.errors import BclitError
+from bclit.errors import UnsuitableCohortError
 
 from .columns import count_for
 
@@ -13,4 +13,6 @@ def check_parameters(patients: Cohort, parameters: dict) -> None:
         count_for(block, parameters.get("features", {}), patients)
     horizon = parameters["horizon"]
     if not ev.status_at(patients.y, horizon)[0].any():
-        raise BclitError(f"No patient had an event within {horizon:g} years. Lengthen the horizon.")
+        raise UnsuitableCohortError(
+            f"No patient had an event within {horizon:g} years. Lengthen the horizon."
+        )

@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from bclit.cohorts import Cohort
-from bclit.errors import BclitError, suggest
+from bclit.errors import BclitError, UnsuitableCohortError, suggest
 
 MOST_GROUPS = 5
 
@@ -49,7 +49,7 @@ def groups_of(patients: Cohort, grouping: str, rule: Callable[[pd.DataFrame], Gr
     for name, values in [*candidates, *patients.clinical.items()]:
         if 2 <= values.nunique() <= MOST_GROUPS:
             return _levels(values, "treatment" if name in given else name)
-    raise BclitError(
+    raise UnsuitableCohortError(
         "This chapter needs a treatment, a grade, a receptor status or another clinical column "
         f"with 2 to {MOST_GROUPS} values by which to group the patients."
     )

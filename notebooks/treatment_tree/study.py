@@ -10,7 +10,7 @@ from sklearn.impute import SimpleImputer
 
 from bclit import evaluation as ev
 from bclit.cohorts import Cohort
-from bclit.errors import BclitError
+from bclit.errors import BclitError, UnsuitableCohortError
 from bclit.evaluation.descriptions import FEWEST_SHOWN
 
 from .groups import Groups, reveals
@@ -158,14 +158,18 @@ def _eligible(groups: Groups, fewest: int) -> tuple[np.ndarray, dict[str, int]]:
     if (rare := kept & np.isin(group, names[sizes < fewest])).any():
         left_out["in a group too small to test"], kept = int(rare.sum()), kept & ~rare
     if len(set(group[kept])) < 2:
-        raise BclitError(f"Too few patients differ in {groups.by}. Set grouping to a column.")
+        raise UnsuitableCohortError(
+            f"Too few patients differ in {groups.by}. Set grouping to a column."
+        )
     return kept, left_out
 
 
 def _from_label(patients: Cohort) -> Outcomes:
     levels, codes = np.unique(patients.outcomes["label"].astype(str), return_inverse=True)
     if len(levels) != 2:
-        raise BclitError(f"This chapter needs a label with two classes, not {len(levels)}.")
+        raise UnsuitableCohortError(
+            f"This chapter needs a label with two classes, not {len(levels)}."
+        )
     everyone = np.ones(len(patients), dtype=bool)
     return Outcomes(codes == 1, codes == 1, everyone, ~everyone)
 
@@ -186,7 +190,7 @@ def _class_sizes(published: np.ndarray, corrected: np.ndarray) -> pd.DataFrame:
 def _testable(counts: pd.DataFrame, order: Sequence[str], fewest: int) -> list[str]:
     classes = list(counts.index[counts.min(axis=1) >= fewest])
     if len(classes) < 2:
-        raise BclitError(
+        raise UnsuitableCohortError(
             f"Fewer than two classes have {fewest} patients. Change horizon or grouping."
         )
     if order and sorted(order) != sorted(classes):

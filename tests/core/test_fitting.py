@@ -99,3 +99,16 @@ def test_weights_reach_the_model_inside_a_selector(selector):
     step = fit_weighted(model, X, Y, WEIGHT)[0]
     seen = step.transform(X) if selector is RFE else X
     np.testing.assert_allclose(step.estimator_.coef_, clone(model[1]).fit(seen, Y, WEIGHT).coef_)
+
+
+class Halve(BaseEstimator):
+    def fit(self, X, y):
+        return self
+
+    def transform(self, X):
+        return X / 2
+
+
+def test_a_step_needs_no_fit_transform():
+    ours = fit_weighted(make_pipeline(Halve(), LogisticRegression()), X, Y, WEIGHT)
+    np.testing.assert_allclose(ours[-1].coef_, LogisticRegression().fit(X / 2, Y, WEIGHT).coef_)

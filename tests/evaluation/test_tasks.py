@@ -3,6 +3,8 @@ import pandas as pd
 import pytest
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 from sksurv.util import Surv
 
 from bclit import evaluation as ev
@@ -139,6 +141,29 @@ def test_weights_are_refused_where_recent_patients_could_not_reach_the_horizon()
         ev.controls(table, task, splits)
     assert ev.controls(table[["noise"]], task, splits).estimate(ev.CLINICAL_ONLY, "auc").low < 0.5
     assert not ev.controls(table, ev.Classification.at_horizon(y, 2), splits).withheld
+
+
+def test_predictors_made_for_each_split_are_used_there_and_guarded_together():
+    table, y = staggered()
+    task, splits = ev.Classification.at_horizon(y, 5), ev.holdout(y["event"], repeats=3)
+    model, tables = (
+        {"m": LogisticRegression()},
+        [table[["noise"]].sample(600, random_state=n) for n in range(3)],
+    )
+    for protocol in (ev.CORRECTED, ev.AS_PUBLISHED):
+        scaled = {"m": make_pipeline(StandardScaler(), model["m"])}
+        found = ev.evaluate(scaled, tables.__getitem__, task, splits, protocol)
+        alone = [
+            ev.evaluate(scaled, X, task, splits, protocol).by_split(("m", protocol), "auc")
+            for X in tables
+        ]
+        assert found.by_split(("m", protocol), "auc").tolist() == list(np.diag(alone))
+    with pytest.raises(UnsuitableCohortError, match="followed for 5 years"):
+        ev.evaluate(model, lambda number: table + number, task, splits)
+
+
+def test_one_time_gives_no_integral():
+    assert np.isnan(scores(Y, times=5)[-1]) and np.isfinite(scores(Y, times=5)[:-1]).all()
 
 
 class ByYear(Cox):

@@ -184,3 +184,16 @@ def test_the_books_own_declarations_are_sound_and_every_paper_is_in_the_league()
     wrong = replace(load_chapter("gene_test"), league={"entrant": "league.PUBLISHED_GENES"})
     with pytest.raises(BclitError, match=r"a function of \(trees, seed\)"):
         check_chapter(wrong)
+
+
+def test_a_chapter_that_a_cohort_cannot_serve_is_left_out_but_a_wrong_value_stops():
+    def plan(**values):
+        request = make_request(["gene_test"], {"cohort": "gse7390"} | values, None, "default")
+        (run,), (chapter,) = request.runs, request.chapters
+        return Inputs(print).plan(run, chapter, request.notebooks["gene_test"])
+
+    unserved = plan(horizon="40")
+    assert not unserved.jobs and len(unserved.left_out) == 4
+    assert all("shorter horizon" in reason for reason in unserved.left_out.values())
+    with pytest.raises(BclitError, match="gene_test cannot run"):
+        plan(genes="NOTAGENE")

@@ -17,7 +17,7 @@ from bclit import cohorts
 from bclit.chapters import chapter_names, load_chapter
 from bclit.cli import main
 from bclit.page import Page
-from bclit.publishing.plain import definitions, plain_markdown
+from bclit.publishing.plain import _with_values, definitions, plain_markdown
 from bclit.publishing.request import make_request
 from bclit.publishing.teaching import stub, teach
 
@@ -214,6 +214,14 @@ def test_a_stub_has_only_what_the_check_needs():
 )
 def test_myst_becomes_plain(myst, plain):
     assert plain_markdown(myst, "notebooks/primers/judging") == plain
+
+
+def test_a_value_replaces_a_default_of_several_lines():
+    source = 'genes: list[str] = [  # Which\n    "ESR1",\n]\nseed: int = 0  # Seeds'
+    assert _with_values(source, {"genes": ["MYB"], "seed": 1}).splitlines() == [
+        "genes: list[str] = ['MYB']  # Which; the book uses ['ESR1']",
+        "seed: int = 1  # Seeds; the book uses 0",
+    ]
 
 
 def test_only_the_terms_used_are_defined():

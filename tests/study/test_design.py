@@ -152,6 +152,10 @@ def test_predict_is_not_refitted_and_predicts_only_death():
     published = study.MODELS["predict"]().set_params(horizon=5).predict(table)
     assert study.MODEL not in plan.entries and "hormone_therapy" in plan.model_name
     np.testing.assert_allclose(study.judged_risks(plan)[study.MODEL], published)
+    percent = replace(trial, endpoint="death", clinical=trial.clinical.assign(Ki67=25.0))
+    plan = study.plan(percent, model="predict")
+    assert "not ki67" in plan.model_name
+    np.testing.assert_allclose(study.judged_risks(plan)[study.MODEL], published)
 
 
 def test_a_readers_linear_model_is_written_out_and_a_forest_is_not(home):

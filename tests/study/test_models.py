@@ -90,6 +90,9 @@ def test_a_readers_file_gives_what_she_would_get_herself(patients, tmp_path):
     np.testing.assert_allclose(pickle.loads(pickle.dumps(fitted)).risk(X), expected)
     frozen = study.risk_model(FrozenEstimator(hers)).fit(X, y[::-1])
     np.testing.assert_allclose(frozen.risk(X), expected)
+    in_days = make_pipeline(clone(hers)).fit(X, Surv.from_arrays(y["event"], 365 * y["time"]))
+    with pytest.raises(BclitError, match="counts in years"):
+        study.risk_model(FrozenEstimator(in_days)).fit(X, y)
     with pytest.raises(BclitError, match="scikit-learn estimator"):
         study.risk_model(f"{tmp_path}/mine.py:number")
 

@@ -18,6 +18,10 @@ WEIGHTED = study.Signature(("AURKA", "ESR1"), (1.5, -0.25))
         ("a.txt", "# mine\nAURKA, ESR1", LIST),
         ("a.csv", "\ufeffGene symbol\r\nAURKA\r\nESR1\r\n", LIST),
         ("a.csv", '"","gene"\n"1","AURKA"\n"2","ESR1"\n', LIST),
+        ("a.csv", '"","x"\n"1","AURKA"\n"2","ESR1"\n', LIST),
+        ("a.csv", ",0\n0,AURKA\n1,ESR1\n", LIST),
+        ("a.txt", "1. AURKA\n2. ESR1\n", LIST),
+        ("a.csv", '"","x"\n"AURKA",1.5\n"ESR1",-0.25\n', WEIGHTED),
         ("a.gmt", "mine\ta set\tAURKA\tESR1\n", LIST),
         ("a.json", '["AURKA", "ESR1"]', LIST),
         ("a.csv", "gene,weight\nAURKA,1.5\nESR1,-0.25\n", WEIGHTED),
@@ -43,6 +47,7 @@ def test_a_workbook(tmp_path):
     [
         ("", "no genes"),
         ("AURKA,1\nESR1,high\n", "weight of ESR1"),
+        ("AURKA\tup\nESR1\tdown\n", "weight of AURKA"),
         ("AURKA,1\nAURKA,2\n", "two weights"),
         ("gene,hazard ratio\nAURKA,1.4\nESR1,0.8\n", "'weight'"),
     ],
