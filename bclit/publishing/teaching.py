@@ -171,16 +171,32 @@ def stub(solution: str, check: str, question: str = "") -> str:
     # Your answer
     answer = ...
     """
-    needed, lines = set(_globals_read(symtable.symtable(check, "check", "exec"))), ["# Your answer"]
+    needed, lines = set(_globals_read(_scope(check))), ["# Your answer"]
     named = needed | set(re.findall(r"\w+", question))
     for node in ast.parse(solution).body:
         if isinstance(node, ast.Import | ast.ImportFrom):
             node.names = [n for n in node.names if (n.asname or n.name.split(".")[0]) in named]
             lines += [ast.unparse(node)] if node.names else []
-    for symbol in symtable.symtable(solution, "solution", "exec").get_symbols():
+    for symbol in _scope(solution).get_symbols():
         if symbol.is_assigned() and symbol.get_name() in needed:
             lines.append(f"{symbol.get_name()} = ...")
     return "\n".join(lines)
+
+
+def _scope(code: str) -> symtable.SymbolTable:
+    return symtable.symtable(ast.unparse(_AsGenerators().visit(ast.parse(code))), "cell", "exec")
+
+
+class _AsGenerators(ast.NodeTransformer):
+    """From Python 3.12, a comprehension's variables count as the cell's. A generator's do not."""
+
+    def generic_visit(self, node: ast.AST) -> ast.AST:
+        node = super().generic_visit(node)
+        if isinstance(node, ast.DictComp):
+            return ast.GeneratorExp(ast.Tuple([node.key, node.value], ast.Load()), node.generators)
+        if isinstance(node, ast.ListComp | ast.SetComp):
+            return ast.GeneratorExp(node.elt, node.generators)
+        return node
 
 
 def _globals_read(scope: symtable.SymbolTable) -> Iterator[str]:

@@ -164,9 +164,9 @@ def dates(columns: list[pd.Series], where: str, date_format: str | None) -> list
         day = day.str.replace(r"^(\d{4})(\d\d)(\d\d)$", r"\1/\2/\3", regex=True)
         day = day.str.replace(r"[-./, ]+", "/", regex=True)
         readings = [pd.to_datetime(day, format=form, errors="coerce") for form in _DATE_FORMATS]
-        # A spreadsheet's count of days.
+        # A spreadsheet's count of days. With gaps, to_datetime's own `unit` can overflow.
         serial = day.where(day.str.fullmatch(r"[1-6]\d{4}")).astype(float)
-        readings.append(pd.Timestamp("1899-12-30") + serial * pd.Timedelta(days=1))
+        readings.append(pd.Timestamp("1899-12-30") + serial * pd.Timedelta(1, "D"))
     failures = [text[text.notna() & reading.isna()] for reading in readings]
     fitting = [reading for reading, bad in zip(readings, failures, strict=True) if bad.empty]
     remedy = 'Write dates as 2024-01-31, or give their form, such as date_format: "%d/%m/%Y".'
