@@ -24,6 +24,10 @@ from bclit.survival.base import read_outcomes
 _GENE_HEADING = re.compile(r"((hugo|hgnc|gene)_?)?(genes?|symbols?|names?)|probe(_id)?|signature")
 _WEIGHT_HEADING = re.compile(r"weights?|coef\w*|betas?|log_?hr|direction|sign")
 _NUMBER = re.compile(r"[-+−]?[\d.,]*\d([eE][-+]?\d+)?")
+_HEAD_THEM = (
+    "Head the column of genes 'gene' and that of weights 'weight'. "
+    "For a plain list, remove the other columns."
+)
 # A direction in words is no gene either, though it must be given as a number.
 _WEIGHT = re.compile(rf"{_NUMBER.pattern}|(?i:up|down|high|low|positive|negative|[-+−])")
 
@@ -118,9 +122,9 @@ def _entries(path: Path) -> Iterable[Any]:
         text = sheet.to_csv(sep="\t", header=False, index=False)
     else:
         text = decode(read_bytes(path))
-    lines = [line for line in text.splitlines() if line.strip() and line[0] != "#"]
-    lines = _without_row_numbers(lines)
-    rows = [cells for line in lines if (cells := re.findall(r"[^\s,;\"']+", line))]
+    lines = [line for line in text.splitlines() if _cells(line) and line[0] != "#"]
+    lines = _without_row_numbers(_from_heading(lines))
+    rows = list(map(_cells, lines))
     if suffix == ".gmt" and len(rows) == 1:
         return lines[0].strip().split("\t")[2:]
     if not rows:
@@ -130,17 +134,33 @@ def _entries(path: Path) -> Iterable[Any]:
     elif len(rows) > 1 and any(_GENE_HEADING.fullmatch(snake(cell)) for cell in rows[0]):
         return _from_table(path.name, lines)
     if not any(_WEIGHT.fullmatch(cell) for row in rows for cell in row[1:]):
-        return [cell for row in rows for cell in row]
+        genes = [cell for row in rows for cell in row]
+        if len({bool(_NUMBER.fullmatch(gene)) for gene in genes}) > 1:
+            raise BclitError(f"{path.name} mixes numbers with genes. {_HEAD_THEM}")
+        return genes
     # Without headings, a line is a gene and its weight, which may have a decimal comma.
     pairs = (re.fullmatch(r"\W*([^\s,;:\"]+)[\s,;:\"]*(.*?)[\s\"]*", line) for line in lines)
     return [(pair[1], pair[2].replace(",", ".")) for pair in pairs if pair]
 
 
+def _cells(line: str) -> list[str]:
+    return re.findall(r"[^\s,;\"']+", line)
+
+
+def _from_heading(lines: list[str]) -> list[str]:
+    """The lines without any title above their heading."""
+    for place, line in enumerate(lines[:-1][:10]):
+        cells = [snake(cell) for cell in re.split(r"[,;\t]", line) if _cells(cell)]
+        if cells == ["x"] or (cells == ["0"] and not place):  # R's and pandas' lone column
+            return lines[place + 1 :]
+        if any(map(_GENE_HEADING.fullmatch, cells)):
+            return lines[place:]
+    return lines
+
+
 def _without_row_numbers(lines: list[str]) -> list[str]:
     """The lines without the count that R, pandas or a numbered list puts ahead of each."""
-    # R and pandas head a lone column `x` or `0`, and leave the count's heading blank.
-    lines = lines[1:] if lines and re.fullmatch(r'"*[,;\t]?"*[x0]"*', lines[0].strip()) else lines
-    found = [re.fullmatch(r'"?(\d+)[".)]?[\s,;]+("?[A-Za-z].*)', line) for line in lines]
+    found = [re.fullmatch(r'[" ]*(\d+)[".)]?[\s,;"]+([A-Za-z].*)', line) for line in lines]
     counts = [int(each[1]) for each in found if each]
     if counts in (list(range(len(lines))), list(range(1, len(lines) + 1))):
         return [each[2] for each in found if each]
@@ -160,10 +180,7 @@ def _from_table(name: str, lines: list[str]) -> Iterable[Any]:
         cells.str.fullmatch(_NUMBER.pattern, na=False).all() for _, cells in table.items()
     )
     if not genes or len(weights) > 1 or (numeric and not weights):
-        raise BclitError(
-            f"In {name}, head the column of genes 'gene' and that of weights 'weight'. "
-            "For a plain list, remove the other columns."
-        )
+        raise BclitError(f"The columns of {name} are unclear. {_HEAD_THEM}")
     table = table.dropna(subset=genes[0])
     if not weights:
         return table[genes[0]]
