@@ -155,8 +155,7 @@ class _Run:
             weight[rows] = self.task.weights(np.asarray(rows))
         return weight
 
-    def everyone(self, number: int) -> Stage:
-        split, X = self.splits[number], self.predictors(number)
+    def everyone(self, split: Split, X: Any) -> Stage:
         rows = source = split.everyone
         if self.shuffled:
             source = np.random.default_rng([self.seed, split.repeat, 1]).permutation(rows)
@@ -185,7 +184,7 @@ class _Run:
 
 
 def _early(run: _Run, number: int) -> dict[str, Stage]:
-    everyone = run.everyone(number)
+    everyone = run.everyone(run.splits[number], run.predictors(number))
     stages = {name: everyone.through(plan.once) for name, plan in run.plans.items()}
     everyone.forget()
     return stages
@@ -202,10 +201,11 @@ class _Done(NamedTuple):
 
 def _one_split(run: _Run, number: int) -> _Done:
     split, task, done = run.splits[number], run.task, _Done([], [], {}, {})
+    X = run.predictors(number)
     if run.early:
         starts = run.early[run.start(number)]
     else:
-        starts = dict.fromkeys(run.plans, run.everyone(number))
+        starts = dict.fromkeys(run.plans, run.everyone(split, X))
     own = {id(start): start.copy() for start in starts.values()}
     whole = {
         name: own[id(starts[name])].through(plan.redrawn, draw=number)
@@ -232,7 +232,7 @@ def _one_split(run: _Run, number: int) -> _Done:
         if guarded and isinstance(task, Survival) and "risk" in predicted:
             done.rankings[name] = pd.DataFrame(predicted.risk.to_numpy(), test.row)
         elif guarded:
-            ranking = task.ranking(pipeline, _safe_indexing(run.predictors(number), split.test))
+            ranking = task.ranking(pipeline, _safe_indexing(X, split.test))
             done.rankings[name] = pd.DataFrame(ranking, split.test)
     return done
 

@@ -26,8 +26,7 @@ from bclit.core.workers import worker_count
 from bclit.errors import BclitError, UnsuitableCohortError
 from bclit.publishing.jobs import Job
 from bclit.publishing.kernels import Kernels
-
-KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
+from bclit.publishing.plain import KERNEL
 
 # Java prints these whenever Spark starts, before its logging can be turned off.
 _SPARK_GREETING = re.compile("incubator modules|log4j profile|NativeCodeLoader|log level")

@@ -10,7 +10,6 @@ from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_outp
 from bclit import markup
 from bclit.claims import Untested, judge
 from bclit.publishing import ledger, plain
-from bclit.publishing.execution import KERNEL
 from bclit.publishing.inputs import Plan
 from bclit.verdicts import verdict_table
 
@@ -43,7 +42,7 @@ def _page(plan: Plan, source: Path, claims: list[str]) -> Any:
         table = anchors + verdict_table(rows)
         outputs.append(_shown(table, kind="verdicts", verdicts=list(map(asdict, rows))))
     cell = new_code_cell("# Not run.", outputs=outputs, metadata={"tags": ["remove-input"]})
-    metadata = {"kernelspec": KERNEL, "language_info": {"name": "python"}}
+    metadata = {"kernelspec": plain.KERNEL, "language_info": {"name": "python"}}
     return new_notebook(cells=[new_markdown_cell(f"# {title}"), cell], metadata=metadata)
 
 

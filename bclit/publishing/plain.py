@@ -12,6 +12,8 @@ from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
 from bclit.chapters import ROOT
 
+KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
+
 # Code that belongs to no role is matched too, so that braces inside it are passed over.
 _ROLE = re.compile(r"(?:\{(?P<role>[\w:-]+)\})?(?P<ticks>`+)(?P<text>.+?)(?P=ticks)", re.S)
 _DIRECTIVE = re.compile(
@@ -32,8 +34,7 @@ def plain_notebook(cells: list[NotebookNode]) -> NotebookNode:
     """Built anew, so that no metadata pairs a copy with the source that holds the solutions."""
     for number, cell in enumerate(cells):
         cell.id = f"cell-{number}"
-    kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}
-    return new_notebook(cells=cells, metadata={"kernelspec": kernel})
+    return new_notebook(cells=cells, metadata={"kernelspec": KERNEL})
 
 
 def plain_cell(
