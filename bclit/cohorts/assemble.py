@@ -22,6 +22,22 @@ def first_event(time: pd.Series, causes: dict[str, pd.Series]) -> pd.DataFrame:
     return pd.DataFrame({"time": time, "cause": cause})
 
 
+def deaths_without(
+    endpoints: dict[str, pd.DataFrame], death: pd.DataFrame | None
+) -> dict[str, pd.Series]:
+    """For each endpoint, when patients died without reaching it; see ``Cohort.competing_times``."""
+    found = {}
+    for name, table in endpoints.items():
+        if death is None or "event" not in table or name.lower().endswith("or death"):
+            continue
+        # A death after the longest follow-up for this endpoint falls outside the study of it.
+        died = death["event"] & ~table["event"] & (death["time"] <= table["time"].max())
+        if died.any():
+            phrase = "death from other causes" if "death" in name else f"death without {name}"
+            found[name] = death["time"].where(died.fillna(False)).rename(phrase)
+    return found
+
+
 def assemble(
     name: str,
     title: str,
@@ -54,14 +70,20 @@ def assemble(
     standard = clinical.select_dtypes("number").assign(**given).filter(STANDARD).astype(float)
     if "nodes" in standard and "node_positive" not in standard:
         standard["node_positive"] = standard["nodes"].clip(upper=1)
-    competing = fields.pop("competing", None)
+    competing, endpoints = fields.pop("competing", None), fields.pop("endpoints", {})
+    followed = {fields.get("endpoint", "event"): outcomes, **endpoints}
+    competing_times = deaths_without(followed, followed.pop("death", None))
+    competing_times |= fields.pop("competing_times", {})
     everyone = Cohort(
         name,
         title,
         clinical,
         {key: align(block).astype(float, copy=False) for key, block in blocks.items()},
         align(outcomes),
-        endpoints={key: align(table) for key, table in fields.pop("endpoints", {}).items()},
+        endpoints={key: align(table) for key, table in endpoints.items()},
+        competing_times={
+            key: align(times.to_frame()).iloc[:, 0] for key, times in competing_times.items()
+        },
         competing=None if competing is None else align(competing),
         standard=standard.dropna(axis=1, how="all").filter(STANDARD),
         annotations=align(fields.pop("annotations", pd.DataFrame())),

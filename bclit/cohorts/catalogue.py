@@ -2,9 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
-from bclit.cohorts import amsterdam, hatzis, metabric, packaged, pooled, scanb, tcga
+from bclit.cohorts import amsterdam, hatzis, metabric, older_patients, packaged, pooled, scanb, tcga
 from bclit.cohorts.cohort import Cohort
 from bclit.cohorts.genes import GENE_TABLE, NO_TABLE_NOTE
 from bclit.cohorts.pins import can_fetch, sha256, verified
@@ -47,6 +48,10 @@ SOURCES = {
     "hatzis": Source(hatzis.hatzis, (hatzis.EXTRACT, hatzis.PATIENTS, hatzis.PROBES), _SYMBOLS),
     "scanb": Source(scanb.scanb, (scanb.PATIENTS,)),
     "scanb_expression": Source(scanb.scanb_expression, (scanb.PATIENTS, scanb.EXTRACT), _SYMBOLS),
+    **{
+        f"older_{role}": Source(partial(older_patients.older, role), (file,))
+        for role, file in older_patients.FILES.items()
+    },
     "rotterdam": Source(packaged.rotterdam),
     "rott2": Source(packaged.rott2),
     "gbsg2": Source(packaged.gbsg2),

@@ -36,6 +36,9 @@ class Cohort:
         Further endpoints by name, each with ``time`` and ``event``, which may be missing.
     competing
         ``time`` to the first event and its categorical ``cause``, missing where censored.
+    competing_times
+        For each endpoint that has a competing event, the time of that event, missing for those who
+        did not have it. Each Series is named after the event. :attr:`y_competing` reads them.
     treatments
         The columns of ``clinical`` that record treatment.
     standard
@@ -69,6 +72,7 @@ class Cohort:
     endpoint: str = "event"
     endpoints: dict[str, pd.DataFrame] = field(default_factory=dict)
     competing: pd.DataFrame | None = None
+    competing_times: dict[str, pd.Series] = field(default_factory=dict)
     treatments: tuple[str, ...] = ()
     standard: pd.DataFrame = field(default_factory=pd.DataFrame)
     annotations: pd.DataFrame = field(default_factory=pd.DataFrame)
@@ -111,6 +115,29 @@ class Cohort:
         self.require(follow_up=True)
         y = np.empty(len(self), dtype=[("event", bool), ("time", float)])
         y["event"], y["time"] = self.outcomes["event"], self.outcomes["time"]
+        return y
+
+    @property
+    def competing_event(self) -> str | None:
+        """The event that can prevent the endpoint, such as ``"death from other causes"``.
+
+        It is None where the data record no such event, and where none can compete, as with death.
+        """
+        times = self.competing_times.get(self.endpoint)
+        return None if times is None else str(times.name)
+
+    @property
+    def y_competing(self) -> np.ndarray:
+        """A structured array of ``cause`` and ``time``, in years.
+
+        The cause is 0 for a censored patient, 1 for the endpoint and 2 for the competing event.
+        A competing event has its own time, which may be later than the last visit in :attr:`y`.
+        """
+        y = self.y.astype([("cause", int), ("time", float)])
+        if self.competing_event:
+            times = self.competing_times[self.endpoint].to_numpy(float)
+            competed = ~np.isnan(times) & (y["cause"] == 0)
+            y["cause"][competed], y["time"][competed] = 2, times[competed]
         return y
 
     def require(
@@ -161,6 +188,7 @@ class Cohort:
             outcomes=cut(self.outcomes),
             endpoints={name: cut(table) for name, table in self.endpoints.items()},
             competing=None if self.competing is None else cut(self.competing),
+            competing_times={name: cut(times) for name, times in self.competing_times.items()},
             standard=cut(self.standard),
             annotations=cut(self.annotations),
             excluded=excluded,

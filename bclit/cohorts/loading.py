@@ -82,6 +82,8 @@ def _built_in(recipe: Recipe) -> Cohort:
     whole = replace(whole, source=whole.name, without_outcome=others)
     if recipe.checksums:
         whole = replace(whole, checksums=_checksums(recipe))
+    if settings.private == "true":
+        whole = replace(whole, public=False)
     cohort = subgroup(whole.with_endpoint(recipe.endpoint or whole.endpoint), settings.where)
     if cohort is whole:
         return _as_whole(whole)

@@ -14,7 +14,8 @@ SAMPLES = "metabric/data_clinical_sample.txt"
 EXTRACT = "metabric/breast_cancer_dataset.zip"
 RECEPTORS = "metabric/metabric_mrna_expression.txt"
 
-BINARY = {"YES": 1, "Positive": 1, "Post": 1, "MASTECTOMY": 1}
+# The source misspells the positives of ER_IHC.
+BINARY = {"YES": 1, "Positive": 1, "Positve": 1, "Post": 1, "MASTECTOMY": 1}
 BINARY |= {"NO": 0, "Negative": 0, "Pre": 0, "BREAST CONSERVING": 0}
 
 
@@ -43,7 +44,7 @@ def metabric() -> Cohort:
     )
     binary = renamed(
         table,
-        er="ER_STATUS",
+        er="ER_IHC",
         pr="PR_STATUS",
         her2="HER2_STATUS",
         postmenopausal="INFERRED_MENOPAUSAL_STATE",
@@ -79,6 +80,7 @@ def metabric() -> Cohort:
         symbols=known_symbols({column: column for column in expression}),
         notes=(
             "Expression is z-scores of 489 genes, an extract of the 24,368 that were measured.",
+            "er is from immunohistochemistry; pr and her2 were called from the expression array.",
             "One death has no recorded cause; among competing events it counts as censored.",
         ),
     )

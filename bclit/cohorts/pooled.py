@@ -37,7 +37,10 @@ def uppsala() -> Cohort:
 
 def transbig() -> Cohort:
     """The 198 node-negative patients of ``gse7390``, with seven named genes."""
-    note = "These are the patients of gse7390, whose source counts 51 metastases and not 62."
+    note = (
+        "These are the patients of gse7390, which counts 51 metastases and not 62. Here every "
+        "death also counts as a metastasis and as a relapse, so no event competes with them."
+    )
     title = "the TRANSBIG patients with seven genes"
     return _cohort("transbig", title, *_series("transbig7g"), list(SUFFIXES), note)
 

@@ -60,7 +60,8 @@ def resolve(given: Given, folder: Path = Path(), seen: tuple[Path, ...] = ()) ->
     base = resolve(settings.cohort, folder, seen or (Path(INLINE),))
     where = (*base.settings.where, *settings.where)
     name, keep = settings.name or stem or base.settings.name, (*base.settings.keep, *settings.keep)
-    merged = replace(base.settings, name=name, where=where, keep=keep)
+    private = settings.private or base.settings.private
+    merged = replace(base.settings, name=name, where=where, keep=keep, private=private)
     endpoint = settings.endpoint or base.endpoint
     return Recipe(merged, base.folder, endpoint, (checksum, *base.checksums))
 
@@ -93,11 +94,11 @@ def _check_source(settings: Settings, name: str) -> None:
             f"{name} needs either clinical (a table), study (from cBioPortal) or cohort "
             "(a built-in one, or another cohort file)."
         )
-    others = vars(replace(settings, name="", cohort="", endpoint="", where=(), keep=()))
+    others = vars(replace(settings, name="", cohort="", endpoint="", where=(), keep=(), private=""))
     if settings.cohort and (extra := [key for key, value in others.items() if value]):
         raise BclitError(
-            f"{name} starts from another cohort, so it takes endpoint, where, keep and name, "
-            f"but not {extra[0]}."
+            f"{name} starts from another cohort, so it takes endpoint, where, keep, private and "
+            f"name, but not {extra[0]}."
         )
     for block, options in settings.blocks.items():
         if not options.file:

@@ -97,6 +97,27 @@ def test_competing_events(get):
     assert describe(get("metabric"))["competing"] == {"cancer death": 622, "other death": 480}
 
 
+@pytest.mark.parametrize(
+    ("name", "endpoint", "counts", "phrase"),
+    [
+        ("metabric", "death", [801, 1103], None),
+        ("metabric", "cancer death", [801, 622, 480], "death from other causes"),
+        ("rotterdam", "relapse", [1269, 1518, 195], "death without relapse"),
+        ("rotterdam", "relapse or death", [1269, 1713], None),
+        ("nki", "metastasis", [175, 92, 5], "death without metastasis"),
+        ("older_development", "relapse", [661, 135, 204], "death without relapse"),
+        ("older_validation", "relapse", [710, 103, 187], "death without relapse"),
+        ("gbsg2", "relapse or death", [387, 299], None),
+    ],
+)
+def test_competing_events_follow_the_endpoint(get, name, endpoint, counts, phrase):
+    cohort = get(name).with_endpoint(endpoint)
+    y = cohort.y_competing
+    assert (list(np.bincount(y["cause"])), cohort.competing_event) == (counts, phrase)
+    assert np.array_equal(y["cause"] == 1, cohort.y["event"])
+    assert np.array_equal(cohort.take(range(0, 200, 3)).y_competing, y[:200:3])
+
+
 def test_vantveer_keeps_carriers_and_missing_values(get):
     cohort = get("vantveer")
     everyone = pd.concat([cohort.blocks["expression"], cohort.without_outcome.blocks["expression"]])

@@ -28,6 +28,8 @@ from bclit.cohorts.own.values import categories, examples, snake
 from bclit.cohorts.subgroups import subgroup
 from bclit.errors import BclitError
 
+OTHER = "a competing event"
+
 
 def from_frames(
     clinical: pd.DataFrame,
@@ -121,9 +123,9 @@ def build(
     table = replace(table, cells=table.cells[table.cells.index.isin(outcomes.index)])
     known = known[known.index.isin(outcomes.index)]
     _require_patients(len(outcomes), excluded, table.name)
-    endpoints = {}
+    endpoints, others = {}, {}
     for name, endpoint in settings.endpoints.items():
-        other = read_follow_up(table, endpoint, notes)[0]
+        other, others[name] = read_follow_up(table, endpoint, notes)
         endpoints[name] = other.assign(time=other["time"].where(other["time"] >= 0))
     inside = {t.name for t in tables if not t.is_geo} & {b.name for b in blocks.values()}
     spared = reserved | (ALSO_GENES - {*(settings.covariates or ())} if inside else set())
@@ -152,12 +154,18 @@ def build(
         endpoint=settings.endpoint or "event",
         endpoints=endpoints,
         competing=competing,
+        competing_times={
+            name: causes["time"].where(causes["cause"] == "competing event").rename(OTHER)
+            for name, causes in {settings.endpoint or "event": competing, **others}.items()
+            if causes is not None
+        },
         treatments=tuple(treatments),
         standard=standardised(clinical),
         annotations=facts,
         symbols=symbols,
         excluded=excluded,
         notes=tuple(notes),
+        public=settings.private == "false",
     )
     return subgroup(_validated(cohort, table.name), settings.where)
 

@@ -14,6 +14,7 @@ CHOICES = {
     "time_unit": ("days", "months", "years"),
     "short_follow_up": ("true", "false"),
     "uneven_exclusions": ("true", "false"),
+    "private": ("true", "false"),
     "blank_event": ("censored", "excluded"),
     "transform": ("none", "log2", "log2_cpm"),
     "patients_in": ("rows", "columns"),
@@ -60,6 +61,7 @@ class Settings(Endpoint):
 
     name: str = ""
     cohort: str = ""
+    private: str = ""
     where: ByColumn = ()
     clinical: tuple[str, ...] = ()
     study: str = ""
