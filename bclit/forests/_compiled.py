@@ -79,6 +79,10 @@ class Trees(NamedTuple):
     """All trees, node by node. Children lie TO_LEFT and TO_RIGHT further on.
 
     A missing value goes TO_MISSING further on, which is one of those two.
+
+    A leaf does not name its members. It holds the outcome of those that it needs, each coded as
+    ``step * (n_causes + 1) + label``. Its first EVENTS members have the steps of its curves in
+    ``jumps``; in the conditional forest, every member has her weight there.
     """
 
     roots: np.ndarray  # where each tree starts, and where the last ends
@@ -86,8 +90,8 @@ class Trees(NamedTuple):
     cuts: np.ndarray
     statistics: np.ndarray  # a split's chi-squared, fall in Gini impurity, or p-value
     values: np.ndarray  # a leaf's class shares, or its risk for each cause
-    members: np.ndarray  # tree by position: those of a leaf's rows that it needs, from START on
-    jumps: np.ndarray  # tree by position: the steps of a leaf's curves, for its first EVENTS rows
+    members: np.ndarray  # tree by position; a leaf's begin at START
+    jumps: np.ndarray  # tree by position
     draws: np.ndarray  # tree by row: how often the row is in the bag
 
 

@@ -40,7 +40,8 @@ def grow(
     verbose: int,
 ) -> Trees:
     """Grow one tree for each seed. A bag is drawn from ``tickets``, each of which names a row."""
-    n, bag_size = views.keys.shape[1], settings.bag_size
+    n = views.keys.shape[1]
+    bag_size = min(settings.bag_size, n)  # in distinct rows
     members = np.zeros((len(seeds), bag_size), np.uint32)
     jumps = np.zeros((len(seeds), 0 if settings.rule == GINI else bag_size, 2))
     draws = np.zeros((len(seeds), n), np.uint8)
@@ -141,9 +142,13 @@ def _grow(
                 for j in range(nodes[node, EVENTS]):
                     jump, row = jumps[j, settings.risk_curve], rows[j]
                     value[outcome.label[row] - 1] += jump * outcome.worth[row]
-            if settings.rule != CONDITIONAL:  # a leaf forgets the patients that it does not need
-                for j in range(nodes[node, EVENTS], len(rows)):
-                    rows[j] = 0
+            needed = len(rows) if settings.rule == CONDITIONAL else nodes[node, EVENTS]
+            for j, row in enumerate(rows[:needed]):
+                if settings.rule == CONDITIONAL:
+                    trees.jumps[tree, start + j, 0] = draws[row] * outcome.weight[row]
+                rows[j] = outcome.step[row] * (len(value) + 1) + outcome.label[row]
+            for j in range(needed, len(rows)):
+                rows[j] = 0
         trees.roots[tree + 1] = n_nodes
 
 

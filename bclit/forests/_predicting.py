@@ -12,7 +12,6 @@ from bclit.forests._compiled import (
     START,
     SURVIVAL,
     Columns,
-    Outcome,
     Trees,
     direction,
     helper,
@@ -108,7 +107,7 @@ def average_curves(
 ) -> None:
     """Fill ``curves`` (row by cause by time) with the mean over trees, or one minus it.
 
-    A training row's jump goes to its place among ``slots`` in ``sums`` (cause by bin, flattened),
+    A member's jump goes to her place among ``slots`` in ``sums`` (cause by bin, flattened),
     and each time ``picks`` the running total at one bin.
     """
     n_bins = len(sums) // curves.shape[1]
@@ -139,7 +138,6 @@ def average_curves(
 @kernel
 def pool_leaves(
     trees: Trees,
-    outcome: Outcome,
     leaves: np.ndarray,
     kind: int,
     bins: np.ndarray,
@@ -157,11 +155,11 @@ def pool_leaves(
         for tree in range(leaves.shape[1]):
             leaf = leaves[i, tree]
             if leaf != IN_BAG:
-                for row in trees.members[tree][trees.nodes[leaf, START] : trees.nodes[leaf, END]]:
-                    weight = trees.draws[tree, row] * outcome.weight[row]
-                    back = np.uint64(last - outcome.step[row])
+                for at in range(np.uint32(trees.nodes[leaf, START]), trees.nodes[leaf, END]):
+                    code, weight = trees.members[tree, at], trees.jumps[tree, at, 0]
+                    back = np.uint64(last - (code >> 1))
                     tally[back, 0] += weight
-                    tally[back, 1] += weight * outcome.label[row]
+                    tally[back, 1] += weight * (code & 1)
                     marks[back >> np.uint64(6)] |= np.uint64(1) << (back & np.uint64(63))
         at_risk = 0.0
         for block in range(len(marks)):

@@ -27,6 +27,9 @@ from bclit.forests._compiled import (
 from bclit.forests._lanes import LANES
 
 LARGEST = sys.float_info.max
+# Among evenly spaced values, a new patient often lies exactly midway between two training rows.
+# A cut just above the middle sends her left however her value was rounded.
+MIDWAY = 0.5003
 
 
 class Scratch(NamedTuple):
@@ -228,7 +231,7 @@ def split(
     else:
         below = best_order[size - 1 if size > start else 0 : size]
         above = best_order[size : size + 1 if size < end else len(rows)]
-        cut, gaps_left = _ordered_cut(rows, column, below, above, rule), 2 * size > len(rows)
+        cut, gaps_left = _ordered_cut(rows, column, below, above), 2 * size > len(rows)
         for row in rows[: len(rows) if views.second[best_feature] else 0]:
             if math.isinf(column[row]):  # only a node without gaps sends them to the larger side
                 gaps_left = best_view != best_feature
@@ -278,9 +281,9 @@ def _category_cut(
 
 @helper
 def _ordered_cut(
-    rows: np.ndarray, column: np.ndarray, left: np.ndarray, right: np.ndarray, rule: int
+    rows: np.ndarray, column: np.ndarray, left: np.ndarray, right: np.ndarray
 ) -> float:
-    """The cut between the highest row among ``left`` and the lowest among ``right``."""
+    """The cut midway between the highest row among ``left`` and the lowest among ``right``."""
     below, above = -math.inf, math.inf
     for j in left:
         below = max(below, column[rows[j]])
@@ -288,8 +291,8 @@ def _ordered_cut(
         above = min(above, column[rows[j]])
     if above == math.inf:  # only gaps go right
         return LARGEST
-    middle = below / 2 + above / 2
-    return middle if rule == GINI and below <= middle < above else below
+    middle = below * (1 - MIDWAY) + above * MIDWAY
+    return middle if below <= middle < above else below
 
 
 @helper

@@ -5,10 +5,13 @@ import numpy as np
 from bclit.forests._compiled import Columns, Views, kernel
 
 BATCH_CELLS = 1_000_000  # ranked at a time, so that Ctrl-C is heard
+# Values that differ by less than this share of their size, and of their column's range, are tied,
+# so that no cut falls between 0.3 and 0.1 + 0.2.
+ROUNDING = 2.0**-23
 
 
 def make_views(columns: Columns) -> Views:
-    keys, n_categories = columns
+    keys, n_categories = columns.values.copy(), columns.n_categories
     p, n = keys.shape
     second, gaps = np.zeros(p, np.int64), np.isnan(keys)
     if gaps.any():
@@ -42,10 +45,13 @@ def _rank(
     n, n_bins = len(bin_at), variety.shape[1] // 2
     for view in range(len(keys)):
         key, order, values, start = keys[view], orders[view], variety[view], 0
+        span = key[order[-1]] - key[order[0]]
         for rank in range(n):
-            row = np.uint64(order[rank])
+            row, following = np.uint64(order[rank]), np.uint64(order[min(rank + 1, n - 1)])
             ranks[view, row] = rank
-            if rank + 1 == n or key[np.uint64(order[rank + 1])] != key[row]:
+            if key[following] - key[row] < ROUNDING * min(abs(key[row]), span):
+                key[following] = key[row]
+            if rank + 1 == n or key[following] != key[row]:
                 # A common value takes the bin of its middle, and so has that bin to itself.
                 own = bin_at[np.uint64((start + rank) >> 1)]
                 values[n_bins + own] = 1 + (values[n_bins + own] > 0)

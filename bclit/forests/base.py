@@ -213,7 +213,7 @@ class Forest(Ensemble):
         means = []
         for code in codes:
             columns.values[position] = code
-            means.append(np.average(self._predict(columns, combine), 0, self._given_weight))
+            means.append(np.average(self._predict(columns, combine), 0, self._data().weight))
         return pd.DataFrame(means, pd.Index(grid, name=feature), labels)
 
 

@@ -42,14 +42,18 @@ class CensoredForest(Forest):
         if not (label * weight).any():
             raise BclitError("Every patient with an event has weight 0. At least one must count.")
         self.unique_times_, self.event_times_ = np.unique(time), np.unique(time[label > 0])
-        self.n_outputs_ = len(self.unique_times_)
-        self.is_event_time_ = np.isin(self.unique_times_, self.event_times_)
+        self.n_outputs_, self._n_steps = len(self.unique_times_), len(self.event_times_) + 1
         return _as_outcome(label, time, weight), time
+
+    @property
+    def is_event_time_(self) -> np.ndarray:
+        """Whether an event was seen at each of ``unique_times_``."""
+        return np.isin(self.unique_times_, self.event_times_)
 
     def _steps(self, times: ArrayLike | None, n_rows: int | None = None) -> np.ndarray:
         """How many event times have passed at each of ``times``, for curves of ``n_rows``."""
         self._require_fit()
-        n_rows = n_rows or len(self._outcome.step)
+        n_rows = n_rows or self._trees.draws.shape[1]
         size = 8 * n_rows * self._trees.values.shape[1] * len(self.unique_times_)
         if times is None and size > MOST_BYTES:
             raise BclitError(
@@ -68,8 +72,9 @@ class CensoredForest(Forest):
         """Cumulative hazard or incidence (row by cause by time); or one minus the sum of causes."""
         distinct, picks = np.unique(steps, return_inverse=True)
         n_causes, n_bins = 1 if complement else self._trees.values.shape[1], len(distinct) + 1
-        cause = self._outcome.label.clip(1, n_causes) - 1
-        slots = (cause * n_bins + distinct.searchsorted(self._outcome.step)).astype(np.uint32)
+        cause = np.arange(self._trees.values.shape[1] + 1).clip(1, n_causes) - 1
+        bins = distinct.searchsorted(np.arange(self._n_steps))
+        slots = np.add.outer(bins, cause * n_bins).ravel().astype(np.uint32)
         sums, curves = np.empty(n_causes * n_bins), np.empty((len(leaves), n_causes, len(steps)))
         picks = picks.astype(np.uint32)
         average_curves(self._trees, leaves, kind, complement, slots, picks, sums, curves)

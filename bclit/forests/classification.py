@@ -80,7 +80,7 @@ class ClassificationForest(ClassifierMixin, Forest):
 
     def _tickets(self) -> np.ndarray:
         # Weights cannot act in a leaf of one class, so they must act on who is drawn.
-        weight = self._given_weight * (self._outcome.weight > 0)
+        weight = self._data().weight * (self._outcome.weight > 0)
         counted = weight[weight > 0]
         if not (self.bootstrap and np.ptp(counted)):
             return super()._tickets()
@@ -116,7 +116,7 @@ class ClassificationForest(ClassifierMixin, Forest):
     def oob_score_(self) -> float:
         """Out-of-bag accuracy under the sample weights."""
         self._require_fit()
-        return 1 - self._oob_error(self._outcome._replace(weight=self._given_weight))
+        return 1 - self._oob_error(self._outcome._replace(weight=self._data().weight))
 
     @property
     def feature_importances_(self) -> np.ndarray:

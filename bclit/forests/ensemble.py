@@ -40,6 +40,7 @@ from bclit.forests.batches import Batches
 # Turns leaves (row by tree) into predictions (row by anything).
 Combine = Callable[[np.ndarray], np.ndarray]
 BATCH_BYTES = 8_000_000  # of leaves, or of curves, that are worked on at a time
+MOST_DRAWS = 50  # of the average row into one bag, since a byte counts them
 
 
 class OutOfBagError(BclitError, AttributeError):
@@ -50,6 +51,8 @@ class Training(NamedTuple):
     """What a pickle leaves out."""
 
     columns: Columns
+    outcome: Outcome
+    weight: np.ndarray  # as it was given, before any class weights
     order: np.ndarray  # of the rows as they were given
 
 
@@ -127,12 +130,9 @@ class Ensemble(BaseEstimator):
         values, n_categories = inputs.encode(X, self._categories)
         weight = inputs.read_weights(sample_weight, len(X))
         outcome, time = self._read_outcome(y, weight)
-        self._outcome, order = inputs.in_order(outcome, time, values)
-        self._given_weight = weight[order]
-        self._bag_tickets = self._tickets()
-        self._training: Training | None = Training(
-            Columns(values.take(order, axis=1), n_categories), order
-        )
+        outcome, order = inputs.in_order(outcome, time, values)
+        columns = Columns(values.take(order, axis=1), n_categories)
+        self._training: Training | None = Training(columns, outcome, weight[order], order)
 
     def _settings(self, features: np.ndarray, fewest_tried: int = 1) -> Settings:
         n, p = int(np.count_nonzero(self._outcome.weight)), len(features)
@@ -140,9 +140,11 @@ class Ensemble(BaseEstimator):
         if isinstance(tried, str):
             shrink = {"sqrt": np.sqrt, "log2": np.log2}
             tried = max(1, int(shrink[check_choice("max_features", tried, shrink)](p)))
-        bag = n if self.max_samples is None else check_count("max_samples", self.max_samples, 1, n)
-        if bag > n:
-            raise BclitError(f"max_samples is {bag}, but there are {n} rows. Give a fraction.")
+        bag = n if self.max_samples is None else self.max_samples
+        bag = round(bag * n) if isinstance(bag, float) and 1 < bag < np.inf else bag
+        bag, most = check_count("max_samples", bag, 1, n), n * (MOST_DRAWS if self.bootstrap else 1)
+        if bag > most:
+            raise BclitError(f"max_samples draws {bag} rows, but {n} rows allow at most {most}.")
         share = self.min_weight_fraction_leaf
         if not isinstance(share, Real) or not 0 <= float(share) <= 0.5:
             raise BclitError(f"min_weight_fraction_leaf must lie in [0, 0.5]; got {share!r}.")
@@ -165,7 +167,7 @@ class Ensemble(BaseEstimator):
         )
 
     def _check_warm_start(self, trees: Trees, settings: Settings, digest: Any) -> None:
-        if digest != self._digest() or settings.bag_size != trees.members.shape[1]:
+        if digest != self._digest() or settings.bag_size != trees.draws[0].sum():
             raise BclitError(
                 "warm_start adds trees for the same patients, weights and max_samples. "
                 "For others, set warm_start=False."
@@ -178,7 +180,7 @@ class Ensemble(BaseEstimator):
             self._seed = as_seed(self.random_state)
         seeds = tree_seeds(self._seed, check_count("n_estimators", self.n_estimators))
         seeds = seeds[0 if earlier is None else len(earlier.draws) :]
-        held = self._bag_tickets
+        held = self._tickets()
         tickets = np.repeat(np.arange(len(held), dtype=np.uint32), held)
         # What a row gains by being drawn more often, it gives up within the tree.
         outcome = self._outcome._replace(weight=self._outcome.weight / np.maximum(held, 1))
@@ -194,6 +196,13 @@ class Ensemble(BaseEstimator):
 
     def __sklearn_is_fitted__(self) -> bool:
         return "_trees" in vars(self)
+
+    def __len__(self) -> int:
+        self._require_fit()
+        return len(self._trees.draws)
+
+    def __bool__(self) -> bool:
+        return True  # or Python would ask an unfitted forest for its length
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -211,6 +220,10 @@ class Ensemble(BaseEstimator):
                 "attach(X, y) with them, or set pickle_data=True before pickling."
             )
         return self._training
+
+    @property
+    def _outcome(self) -> Outcome:
+        return self._data().outcome
 
     def _require_out_of_bag(self) -> None:
         self._require_fit()
@@ -242,7 +255,7 @@ class Ensemble(BaseEstimator):
             predicting.find_leaves(trees, source, rows, columns is None, leaves, scratch)
             return combine(leaves)
 
-        if n * max(len(trees.draws), len(self._outcome.step)) * 8 < BATCH_BYTES:
+        if n * max(trees.draws.shape) * 8 < BATCH_BYTES:
             return predict_rows(0, n)
         first = predict_rows(0, 1)
         result = np.empty((n, *first.shape[1:]), first.dtype)

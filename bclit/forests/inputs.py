@@ -91,7 +91,8 @@ def encode(X: pd.DataFrame | np.ndarray, categories: dict[int, pd.CategoricalDty
 
 
 def read_weights(sample_weight: Any, n_rows: int) -> np.ndarray:
-    weight = check_weights(sample_weight, n_rows)
+    one_for_all = np.isscalar(sample_weight)
+    weight = check_weights([sample_weight] * n_rows if one_for_all else sample_weight, n_rows)
     if sample_weight is not None and (weight != weight.clip(*WEIGHTS) * (weight > 0)).any():
         raise BclitError(f"A weight must be 0, or lie between {WEIGHTS[0]} and {WEIGHTS[1]}.")
     return weight

@@ -133,11 +133,11 @@ class ConditionalInferenceForest(_OneEventForest):
 
     def _pooled(self, leaves: np.ndarray, kind: int, steps: np.ndarray) -> np.ndarray:
         """What each row's pooled members do between one of the rising ``steps`` and the next."""
-        n_steps = int(self._outcome.step.max()) + 1
+        n_steps = self._n_steps
         bins = steps.searchsorted(np.arange(n_steps)).astype(np.uint32)
         pooled = np.full((len(leaves), len(steps) + 1), 1.0 if kind == SURVIVAL else 0.0)
         tally, marks = np.zeros((n_steps, 2)), np.zeros(n_steps // 64 + 1, np.uint64)
-        pool_leaves(self._trees, self._outcome, leaves, kind, bins, tally, marks, pooled)
+        pool_leaves(self._trees, leaves, kind, bins, tally, marks, pooled)
         return pooled
 
     def _survival(self, leaves: np.ndarray, steps: np.ndarray) -> np.ndarray:

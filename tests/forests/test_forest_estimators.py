@@ -254,7 +254,7 @@ def test_rows_never_out_of_bag_are_announced():
         (RandomSurvivalForest, {"max_leaf_nodes": 1}, "max_leaf_nodes must be"),
         (RandomSurvivalForest, {"min_weight_fraction_leaf": np.nan}, r"must lie in \[0, 0.5\]"),
         (ClassificationForest, {"class_weight": {"late": 1e300}}, "A weight must be 0, or"),
-        (RandomSurvivalForest, {"max_samples": 999}, "there are 240 rows"),
+        (RandomSurvivalForest, {"max_samples": 99_999}, "240 rows allow at most"),
         (RandomSurvivalForest, {"bootstrap": False, "oob_score": True}, "No row is out of bag"),
         (ConditionalInferenceForest, {"alpha": 0}, "alpha must lie"),
         (CompetingRiskForest, {"cause": 2}, r"one of \[1, 4\]"),

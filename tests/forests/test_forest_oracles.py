@@ -34,8 +34,10 @@ def table(oracles, name):
     return data.filter(like="x"), data[["status", "time"]].to_records(index=False)
 
 
-def root(forest):
-    return forest.feature_names_in_[forest.trees_.nodes[0, FEATURE]], forest.trees_.cuts[0]
+def root(forest, X):
+    """The first split, with its cut as R gives it: the highest value that goes left."""
+    name = forest.feature_names_in_[forest.trees_.nodes[0, FEATURE]]
+    return name, X[name][X[name] <= forest.trees_.cuts[0]].max()
 
 
 def one_of_each_side(X, stump):
@@ -54,7 +56,7 @@ def test_logrank_of_every_cut(oracles):
 def test_best_stump_and_its_leaves(oracles, name):
     (X, y), stump = table(oracles, "surv"), reference(oracles, "trees")[name]
     forest = RandomSurvivalForest(**STUMP | {"min_samples_leaf": stump["min_leaf"]}).fit(X, y)
-    assert root(forest) == (stump["variable"], stump["cut"])
+    assert root(forest, X) == (stump["variable"], stump["cut"])
     close(forest.trees_.statistics[0], stump["chisq"])
     rows = one_of_each_side(X, stump)
     for i, leaf in enumerate([stump["left"], stump["right"]]):
@@ -67,7 +69,11 @@ def test_ensemble_on_given_bags(oracles):
     (X, y), expected = table(oracles, "surv"), reference(oracles, "trees")["ensemble"]
     bags, times = np.array(expected["inbag_counts"]), expected["times"]
     trees = [RandomSurvivalForest(**STUMP).fit(X, y, bag) for bag in bags]
-    assert [root(t) for t in trees] == list(zip(expected["variable"], expected["cut"], strict=True))
+    cuts = list(zip(expected["variable"], expected["cut"], strict=True))
+    assert [root(tree, X[bag > 0]) for tree, bag in zip(trees, bags, strict=True)] == cuts
+    # R cuts at the lower value, so a patient between the two is set beside the upper one.
+    for tree, (_, cut) in zip(trees, cuts, strict=True):
+        tree._trees.cuts[0] = cut
     hazards = [t.predict_cumulative_hazard_function(X[:5], times=times) for t in trees]
     close(np.mean(hazards, axis=0), expected["chf_first_5_rows"])
     curves = [t.predict_survival_function(X[:5], times=times) for t in trees]
@@ -86,8 +92,8 @@ def test_competing_stumps(oracles, rule, name, weights, case):
     stump = reference(oracles, "trees")["rfsrc_competing"][name][case]
     forest = CompetingRiskForest(**STUMP, split_rule=rule, cause_weights=weights)
     for variable, cut in stump["cut_if_only_covariate"].items():
-        assert root(forest.fit(X[[variable]], y)) == (variable, cut)
-    assert root(forest.fit(X, y)) == (stump["variable"], stump["cut"])
+        assert root(forest.fit(X[[variable]], y), X) == (variable, cut)
+    assert root(forest.fit(X, y), X) == (stump["variable"], stump["cut"])
     rows, times = one_of_each_side(X, stump), stump["times"]
     leaves = pd.DataFrame([stump["left"], stump["right"]]).to_dict("list")
     close(forest.predict_cumulative_incidence(rows, times), leaves["cif_by_cause"])
@@ -104,19 +110,21 @@ def test_conditional_tree(oracles, name):
     forest = ConditionalInferenceForest(**ONE_TREE, alpha=0.05, test_type="bonferroni")
     trees = forest.fit(X, y).trees_
 
-    def check(node, theirs):
+    def check(node, theirs, rows):
         feature, left, right, start, end = trees.nodes[
             node, [FEATURE, TO_LEFT, TO_RIGHT, START, END]
         ]
         if "n" in theirs:
             assert (feature, end - start) == (LEAF, theirs["n"])
             return
-        assert (X.columns[feature], trees.cuts[node]) == (theirs["variable"], theirs["cut"])
+        column = rows.iloc[:, feature]
+        goes_left = column <= trees.cuts[node]
+        assert (column.name, column[goes_left].max()) == (theirs["variable"], theirs["cut"])
         close(trees.statistics[node], theirs["p_adjusted"])
-        check(node + left, theirs["left"])
-        check(node + right, theirs["right"])
+        check(node + left, theirs["left"], rows[goes_left])
+        check(node + right, theirs["right"], rows[~goes_left])
 
-    check(0, expected["tree"])
+    check(0, expected["tree"], X)
 
 
 def from_preorder(shapes):

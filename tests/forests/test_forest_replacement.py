@@ -147,6 +147,45 @@ def test_a_pickle_holds_no_features_and_asks_for_them(kind):
     assert {other.oob_score_ for other in others} == {forest.oob_score_}
 
 
+@every_forest
+def test_a_pickle_holds_no_vector_of_outcomes(kind):
+    y = OUTCOMES[kind].copy()
+    if y.dtype.names:
+        y[y.dtype.names[1]] = TIME.round(1)
+    forest = kind(3, random_state=0).fit(X, y, rng.uniform(1, 2, N))
+    loaded = pickle.loads(pickle.dumps(forest))
+    held = [x for v in vars(loaded).values() for x in (v if isinstance(v, tuple) else [v])]
+    assert not any(np.shape(x) == (N,) for x in held if isinstance(x, np.ndarray))
+    if y.dtype.names:
+        assert_array_equal(*(f.predict_survival_function(X, times=[1]) for f in (forest, loaded)))
+
+
+@every_forest
+def test_cuts_lie_midway(kind):
+    groups = np.where(FULL[:, :1] > 0, 10.0, 0.0)
+    leaves = fitted(kind, groups).apply([[0], [4.9], [5.1], [10]])
+    assert (leaves[0] == leaves[1]).all() and (leaves[1] != leaves[2]).all()
+
+
+@every_forest
+def test_rounding_a_value_changes_no_leaf(kind):
+    # Whole numbers leave new patients exactly midway, and arithmetic leaves ties inexact.
+    scaled = ((X * 8).round() * 0.1 + FULL.round(1) - FULL.round(1) + 50.03) / 7 - 7
+    forest = kind(30, random_state=0).fit(scaled[::2], OUTCOMES[kind][::2])
+    for rounded in scaled.astype(np.float32), scaled.round(6):
+        assert_array_equal(forest.apply(rounded), forest.apply(scaled))
+
+
+def test_takes_the_bags_and_weights_that_scikit_survival_does():
+    for size, drawn in (1.5, 900), (1000, 1000):
+        forest = fitted(RandomSurvivalForest, max_samples=size)
+        assert len(forest) == 30 and set(forest.trees_.draws.sum(axis=1)) == {drawn}
+    with pytest.raises(BclitError, match="at most 600"):
+        fitted(RandomSurvivalForest, max_samples=1.5, bootstrap=False)
+    doubled = [RandomSurvivalForest(3, random_state=0).fit(X, Y, w) for w in (2.0, [2] * N)]
+    assert_array_equal(*(forest.predict(X) for forest in doubled))
+
+
 def test_progress_is_shown_on_request(capsys):
     fitted(RandomSurvivalForest)
     assert not capsys.readouterr().err
