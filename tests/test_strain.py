@@ -29,6 +29,7 @@ SURVIVAL = [
     baselines.CoxBoost(n_steps=20),
     baselines.GradientBoost(n_steps=20),
     baselines.BoostCI(n_steps=20),
+    baselines.BoostedTrees(n_estimators=10, subsample=0.5),
     baselines.GPMKL(),
     baselines.Blend(1, **TREES),
     elm.ELMBJ(kernel="rbf", n_hidden=15),

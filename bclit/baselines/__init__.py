@@ -1,6 +1,7 @@
 """Survival models to compare against, as scikit-learn estimators whose ``predict`` gives risk."""
 
 from bclit.baselines.blend import Blend
+from bclit.baselines.boosted_trees import BoostedTrees
 from bclit.baselines.boosting import BoostCI, CoxBoost, GradientBoost
 from bclit.baselines.buckley_james import BuckleyJames
 from bclit.baselines.multiple_kernels import GPMKL
@@ -15,6 +16,7 @@ __all__ = [
     "AtHorizon",
     "Blend",
     "BoostCI",
+    "BoostedTrees",
     "BuckleyJames",
     "Cox",
     "CoxBoost",
