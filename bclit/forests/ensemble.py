@@ -36,6 +36,7 @@ from bclit.forests._compiled import (
 from bclit.forests._growing import grow, joined
 from bclit.forests._views import make_views
 from bclit.forests.batches import Batches
+from bclit.forests.upgrading import upgraded
 
 # Turns leaves (row by tree) into predictions (row by anything).
 Combine = Callable[[np.ndarray], np.ndarray]
@@ -51,9 +52,9 @@ class Training(NamedTuple):
     """What a pickle leaves out."""
 
     columns: Columns
-    outcome: Outcome
-    weight: np.ndarray  # as it was given, before any class weights
     order: np.ndarray  # of the rows as they were given
+    outcome: Any = None  # an Outcome; format 2 pickled only the first two fields
+    weight: Any = None  # as it was given, before any class weights
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -132,7 +133,7 @@ class Ensemble(BaseEstimator):
         outcome, time = self._read_outcome(y, weight)
         outcome, order = inputs.in_order(outcome, time, values)
         columns = Columns(values.take(order, axis=1), n_categories)
-        self._training: Training | None = Training(columns, outcome, weight[order], order)
+        self._training: Training | None = Training(columns, order, outcome, weight[order])
 
     def _settings(self, features: np.ndarray, fewest_tried: int = 1) -> Settings:
         n, p = int(np.count_nonzero(self._outcome.weight)), len(features)
@@ -317,6 +318,12 @@ class Ensemble(BaseEstimator):
         if state.get("_training") is not None and not self.pickle_data:
             state.update(_training=None, _data_digest=self._digest())
         return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "_outcome" in state:
+            state = upgraded(state, pools_members=hasattr(self, "_pooled"))
+            state["_training"] = state["_training"] and Training(*state["_training"])
+        super().__setstate__(state)
 
     def __deepcopy__(self, memo: dict) -> Self:
         twin = object.__new__(type(self))

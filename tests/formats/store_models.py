@@ -65,8 +65,17 @@ def first_models():
     forest = forests.ClassificationForest(**trees, max_depth=3)
     survival = {
         name: getattr(baselines, name)()
-        for name in "Cox ElasticNetCox Weibull BuckleyJames SuperPC CoxBoost GradientBoost "
-        "BoostCI GPMKL".split()
+        for name in [
+            "Cox",
+            "ElasticNetCox",
+            "Weibull",
+            "BuckleyJames",
+            "SuperPC",
+            "CoxBoost",
+            "GradientBoost",
+            "BoostCI",
+            "GPMKL",
+        ]
     } | {
         "Blend": baselines.Blend(1, **trees),
         "ELMBJ": elm.ELMBJ(kernel="rbf", **few),

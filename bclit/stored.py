@@ -1,0 +1,81 @@
+"""Open a stored model, whichever release wrote it."""
+
+from __future__ import annotations
+
+import os
+import pickle
+from pathlib import Path
+from typing import Any
+
+from joblib.numpy_pickle import NumpyUnpickler
+from joblib.numpy_pickle_utils import _validate_fileobject_and_memmap
+from sklearn.metrics.pairwise import pairwise_kernels
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
+
+from bclit.errors import BclitError
+
+# Where each class that has moved is now, by the name that a pickle may have for it.
+_MOVED = {
+    "bclit.baselines.regression.Cox": "bclit.survival.cox.Cox",
+    "bclit.baselines.horizon.AtHorizon": "bclit.selection.at_horizon.AtHorizon",
+    "bclit.evaluation.tasks.KaplanMeier": "bclit.survival.kaplan_meier.KaplanMeier",
+    "bclit.forests.compiled.Outcome": "bclit.forests._compiled.Outcome",
+    "bclit.forests.compiled.Trees": "bclit.forests._compiled.Trees",
+    "bclit.forests.inputs.Columns": "bclit.forests._compiled.Columns",
+}
+
+
+def load_model(path: str | os.PathLike[str]) -> Any:
+    """Open a fitted model that this release or an earlier one stored.
+
+    Parameters
+    ----------
+    path : str or path-like
+        A file that ``pickle.dump`` or ``joblib.dump`` wrote, or a model file (``.yml``).
+
+    Returns
+    -------
+    estimator
+        The model, which predicts as it did when it was stored.
+
+    Warnings
+    --------
+    Opening a pickle runs whatever code it names, so open only those that you trust.
+    A model file is plain data.
+    """
+    path = Path(path).expanduser()
+    if not path.is_file():
+        raise BclitError(f"There is no file {path}.")
+    try:
+        with path.open("rb") as file, _validate_fileobject_and_memmap(file, path) as (unpacked, _):
+            return _Unpickler(str(path), unpacked, ensure_native_byte_order=True).load()
+    except Exception as error:  # A damaged pickle can fail in any way.
+        raise BclitError(
+            f"{path.name} could not be opened as a pickled model ({type(error).__name__}: {error})."
+            " Any class of your own that it holds must be importable."
+        ) from error
+
+
+class _Unpickler(NumpyUnpickler):
+    """joblib's reader, which also reads plain pickles."""
+
+    def find_class(self, module: str, name: str) -> Any:
+        moved = _MOVED.get(f"{module}.{name}")
+        return super().find_class(*(moved.rsplit(".", 1) if moved else (module, name)))
+
+    def load_build(self) -> None:
+        model = self.stack[-2]
+        super().load_build()
+        if type(model).__module__.startswith("bclit.") and hasattr(model, "__dict__"):
+            _upgrade(type(model).__name__, vars(model))
+
+    dispatch = NumpyUnpickler.dispatch | {pickle.BUILD[0]: load_build}
+
+
+def _upgrade(kind: str, state: dict[str, Any]) -> None:
+    """Reshape the attributes of a class that has changed. The forests do this themselves."""
+    if kind == "SVM" and (patients := state.pop("_patients", None)) is not None:
+        shape = {"Y": patients, "metric": state["kernel"], "filter_params": True, **state["_shape"]}
+        kernel = FunctionTransformer(pairwise_kernels, kw_args=shape)
+        state["model_"] = make_pipeline(kernel, state["model_"])
