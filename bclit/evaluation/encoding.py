@@ -271,14 +271,15 @@ class _Category:
     names: list[str]
     declared: pd.Index
     rows: np.ndarray
+    strict: bool = True  # or else an unknown category counts as the first
 
     def encode(self, values: pd.Series) -> np.ndarray:
         codes = self.declared.get_indexer(values.astype(object))
-        if (strange := (codes < 0) & values.notna().to_numpy()).any():
+        if (strange := (codes < 0) & values.notna().to_numpy()).any() and self.strict:
             level, known = str(values[strange].iloc[0]), [str(each) for each in self.declared]
             raise BclitError(
                 f"{values.name} is {level!r} for a patient, which it never was in training. "
                 f"{suggest(level, known)} If it is a rare category, give the whole column the "
                 "dtype 'category' before splitting."
             )
-        return self.rows[codes]
+        return self.rows[np.where(strange, 0, codes)]

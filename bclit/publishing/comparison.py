@@ -1,8 +1,10 @@
 """The page that compares several runs: what was changed, what moved, and by how much."""
 
+import csv
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from html import escape
+from pathlib import Path
 from typing import Any
 
 from bclit import markup
@@ -11,8 +13,21 @@ from bclit.publishing.parameters import SUBGROUP
 from bclit.publishing.request import Request, as_typed
 from bclit.verdicts import Answer, Judgement
 
+# What is compared of a chapter that reports a user's model in ``performance.csv``.
+_MEASURES = {
+    "harrell_c": "Harrell's C-index",
+    "auc": "AUC",
+    "brier": "Brier score",
+    "observed_to_expected": "Observed to expected",
+    "slope": "Calibration slope",
+}
+# For each cohort, horizon and measure, each run's ``value, low, high``, if it has one.
+_Measured = dict[tuple[str, str, str], dict[str, list[float]]]
 
-def comparison_page(request: Request, verdicts: Mapping[str, Mapping[str, Judgement]]) -> str:
+
+def comparison_page(
+    request: Request, verdicts: Mapping[str, Mapping[str, Judgement]], results: Path | None = None
+) -> str:
     """Markdown that sets each run against the first. ``verdicts`` is by run, then by claim."""
     runs = list(map(escape, verdicts))
     first, *others = verdicts.values()
@@ -24,12 +39,26 @@ def comparison_page(request: Request, verdicts: Mapping[str, Mapping[str, Judgem
     commands = [
         (escape(run.name), f"<code>{escape(request.command(run))}</code>") for run in request.runs
     ]
-    parts = [f"<p>{markup.prose(_summary(list(verdicts), claims, changed))}</p>"]
+    measured = _measured(list(verdicts), results) if results else {}
+    said = [_model_summary(list(verdicts), measured)] if measured else []
+    said += [_summary(list(verdicts), claims, changed)] if changed or not measured else []
+    parts = [f"<p>{markup.prose(text)}</p>" for text in said]
     if settings := _settings(request):
         parts.append(markup.grid(["Parameter", *runs], settings))
+    if measured:
+        rows = [
+            [escape(cohort), years, _MEASURES[measure], *_measure_cells(list(verdicts), found)]
+            for (cohort, years, measure), found in measured.items()
+        ]
+        parts += [
+            "## The model's performance",
+            "<p>Each cell has the measure with its 95% interval and, in bold, how it differs from "
+            "the first run. For a paired difference, use <code>compare</code>.</p>",
+            markup.grid(["Cohort", "Horizon (years)", "Measure", *runs], rows),
+        ]
     if changed:
         parts += [
-            "## What changed",
+            "## Claims that changed",
             "<p>Changed verdicts come first, then the largest moves for the width of the interval. "
             "Each cell has the corrected result with its 95% interval and, in bold, how it differs "
             "from the first run.</p>",
@@ -37,7 +66,10 @@ def comparison_page(request: Request, verdicts: Mapping[str, Mapping[str, Judgem
         ]
     if same:
         heading = f"<summary>{markup.counted(len(same), 'claim')} with no change</summary>"
-        parts += ["## What stayed the same", f"<details>{heading}{_table(same, runs)}</details>"]
+        parts += [
+            "## Claims that stayed the same",
+            f"<details>{heading}{_table(same, runs)}</details>",
+        ]
     parts += [
         "## The runs",
         "<p>The chapters of this site show the first run. Every run's claims are in "
@@ -47,6 +79,46 @@ def comparison_page(request: Request, verdicts: Mapping[str, Mapping[str, Judgem
     # On one line, no text inside an HTML block can end it and be read as Markdown.
     lines = (" ".join(part.splitlines()) for part in parts)
     return "\n\n".join(["# Comparison of runs", *lines]) + "\n"
+
+
+def _measured(runs: list[str], results: Path) -> _Measured:
+    measured: _Measured = {}
+    for run in runs:
+        for file in sorted((results / "runs" / run).glob("*/performance.csv")):
+            for row in csv.DictReader(file.read_text(encoding="utf-8").splitlines()):
+                if row.get("model") == "the model" and row["measure"] in _MEASURES and row["value"]:
+                    key = row["cohort"], f"{float(row['horizon']):g}", row["measure"]
+                    ends = [float(row[end] or "nan") for end in ("value", "low", "high")]
+                    measured.setdefault(key, {})[run] = ends
+    return measured
+
+
+def _model_summary(runs: list[str], measured: _Measured) -> str:
+    moves = [
+        (abs(ends[0] - found[runs[0]][0]), found[runs[0]][0], ends[0], run, cohort, years)
+        for (cohort, years, measure), found in measured.items()
+        for run, ends in found.items()
+        if measure == "harrell_c" and runs[0] in found and run != runs[0]
+    ]
+    if not moves:
+        return "The runs judge the model in different cohorts or at different horizons."
+    move, before, after, run, cohort, years = max(moves)
+    if move < 0.0005:
+        return f"In every run, the model's C-index is within 0.001 of that in `{runs[0]}`."
+    return (
+        f"Against the first run, `{runs[0]}`, the largest change in Harrell's C-index is in "
+        f"`{run}`: in `{cohort}` at {years} years, it goes **from {before:.3f} to {after:.3f}**."
+    )
+
+
+def _measure_cells(runs: list[str], found: dict[str, list[float]]) -> Iterator[str]:
+    for run in runs:
+        cell = "{:.3f} ({:.3f} to {:.3f})".format(*found[run]) if run in found else "–"
+        if run in found and (
+            move := round(found[run][0], 3) - round(found.get(runs[0], found[run])[0], 3)
+        ):
+            cell += f" <strong>{move:+.3f}</strong>"
+        yield cell
 
 
 def _summary(runs: list[str], claims: list[list[Judgement]], changed: list[list[Judgement]]) -> str:
@@ -101,7 +173,7 @@ def _cell(row: Judgement, base: Judgement) -> str:
     if row.reproduced.verdict != base.reproduced.verdict:
         said.append(f"Reproduced? **{row.reproduced.verdict}, was {base.reproduced.verdict}**")
     if change := _change(row.reproduced, base.reproduced):
-        said.append(f"As published: {_number(row.reproduced.value)}{change}")
+        said.append(f"Our run of the paper's steps: {_number(row.reproduced.value)}{change}")
     details = "".join(f"<br><small>{markup.prose(text)}</small>" for text in said if text)
     return f"Holds? {markup.badge(row.holds.verdict)}{details}"
 
