@@ -4,15 +4,15 @@ import base64
 import csv
 import io
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from html import escape
 from typing import Any
 
 LADDER = (
-    "From the published number to the honest one. Read downwards: each row changes one thing, a "
-    "line is its 95% interval, and orange steps are not yet fully corrected. A cross is the same "
-    "step with shuffled outcomes, where there is nothing to find. The steps show how a number can "
-    "arise, not what the authors did."
+    "From the number in the paper to the corrected estimate. Read downwards: each row's label "
+    "says what differs from the row above, and its line is a 95% interval. Orange rows are not yet "
+    "fully corrected. A cross shows the same steps run on shuffled outcomes, where there is "
+    "nothing to find. The rows show how a number can arise, not what the authors did."
 )
 STORY = {"claimed": "It claimed", "arises": "How that can arise", "left": "What is left"}
 
@@ -60,6 +60,18 @@ def answer(sentences: Sequence[str]) -> str:
     return notice("The answer", f"<p>{lead}</p><ul>{items}</ul>", "tip answer")
 
 
+def findings(records: Sequence[Mapping[str, str]], link: Callable[[str], str]) -> str:
+    """The book's answer: every finding's lead, then the findings, each linked to its passage."""
+    lead = prose(" ".join(record["lead"] for record in records))
+    items = "".join(
+        f'<li><a href="{link(record["page"])}#{record["anchor"]}">'
+        f"<strong>{prose(record['topic'])}</strong></a>. {prose(record['text'])}</li>"
+        for record in records
+    )
+    body = f"<p><strong>{lead}</strong></p><ul>{items}</ul>"
+    return notice("The answer", body, "tip answer") if records else ""
+
+
 def story(told: Mapping[str, str]) -> str:
     """A paper's story, with a sentence for each part of ``STORY``."""
     parts = (f"<p><strong>{title}.</strong> {prose(told[key])}</p>" for key, title in STORY.items())
@@ -75,6 +87,36 @@ def counted(number: int, noun: str, plural: str = "") -> str:
     ('1 claim', '1,200 genes', '2 women')
     """
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def precision(a: float, b: float, digits: int = 2, kind: str = "f") -> str:
+    """The shortest format in which two numbers print differently, and subtract as printed.
+
+    Parameters
+    ----------
+    a, b : float
+        The numbers that a sentence compares.
+    digits : int, default=2
+        The fewest decimals.
+    kind : {"f", "%"}, default="f"
+        Whether to print decimals or percentages.
+
+    Returns
+    -------
+    str
+        A format for ``a``, ``b`` and their difference.
+
+    Examples
+    --------
+    >>> precision(0.131, 0.128), precision(0.2640, 0.1560), precision(0.7, 0.6)
+    ('.3f', '.3f', '.2f')
+    """
+    for places in range(digits, digits + 4):
+        form = f".{places}{kind}"
+        first, second, change = (float(format(x, form).strip("%")) for x in (a, b, b - a))
+        if (first != second or a == b) and not abs(second - first - change) > 0.1**places / 2:
+            break
+    return form
 
 
 def to_csv(header: Iterable[Any], rows: Iterable[Iterable[Any]]) -> str:
@@ -93,7 +135,8 @@ def download_link(name: str, table: str) -> str:
     return saved_by_link(f"{name}.csv", "text/csv", table, "Data (CSV)")
 
 
-def saved_by_link(file: str, kind: str, content: str, label: str) -> str:
+def saved_by_link(file: str, kind: str, content: str | bytes, label: str) -> str:
     """A link that holds a file. Browsers save it even from a page that was opened from disk."""
-    address = f"data:{kind};base64," + base64.b64encode(content.encode()).decode()
+    data = content.encode() if isinstance(content, str) else content
+    address = f"data:{kind};base64," + base64.b64encode(data).decode()
     return f'<a class="bclit-data" download="{escape(file)}" href="{address}">{label}</a>'

@@ -1,14 +1,17 @@
-"""Descriptive tables. They are summaries over groups and time grids, never patients' rows."""
+"""Descriptive tables: who the patients are, and what happened to them."""
+
+from __future__ import annotations
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from sksurv.nonparametric import kaplan_meier_estimator
+from scipy.special import ndtri
 
-from bclit.core.checks import as_outcomes
+from bclit.core.checks import _status_and_time
 from bclit.evaluation.intervals import proportion
+from bclit.survival.causes import one_event
+from bclit.survival.kaplan_meier import survival_at
 
-# Nothing shown of a private cohort stands for fewer patients than this.
 FEWEST_SHOWN = 5
 
 _MOST_LEVELS = 8
@@ -18,110 +21,238 @@ def kaplan_meier_table(
     y: np.ndarray,
     groups: ArrayLike | None = None,
     times: ArrayLike | None = None,
-    least: int = FEWEST_SHOWN,
+    least: int = 1,
+    cause: int | None = None,
 ) -> pd.DataFrame:
-    """``group, time, value, low, high, at_risk``: Kaplan-Meier at ``times``, by default monthly.
+    """Kaplan-Meier survival, or a cumulative incidence, for each group of patients.
 
-    A group's rows end when fewer than ``least`` are still followed. A time is left out if the
-    curve has fallen by fewer than ``least`` events since the row before, and ``at_risk`` is
-    rounded down to a multiple of ``least``, so that no row tells of one patient.
+    Parameters
+    ----------
+    y : structured array
+        The event and the time in years. With competing events, the first field holds 0 for a
+        censored patient, and 1, 2, ... for the kind of event.
+    groups : array-like, optional
+        Each patient's group. Patients without one are left out.
+    times : array-like, optional
+        The times to report. The default is every month.
+    least : int, default=1
+        A group's rows end when fewer patients than this are still at risk.
+    cause : int, optional
+        Report the cumulative incidence of this kind of event (the Aalen-Johansen estimate). By
+        default, report the probability of being free of every kind.
+
+    Returns
+    -------
+    DataFrame
+        ``group``, ``time``, ``value`` with its 95% interval from ``low`` to ``high``, the
+        patients ``at_risk``, and the number of events ``so_far``. The interval is by the delta
+        method on the log-log scale, which is Greenwood's where there is one kind of event.
+
+    Examples
+    --------
+    >>> y = np.array([(2, 1), (1, 2), (0, 3), (0, 4)], [("cause", int), ("time", float)])
+    >>> kaplan_meier_table(y, times=[2], cause=1)[["time", "value", "at_risk"]]
+       time  value  at_risk
+    0   2.0   0.25        3
     """
-    y = as_outcomes(y)
-    monthly = np.arange(np.floor(y["time"].max() * 12) + 1) / 12
+    status, time = _status_and_time(y, competing=True)
+    counted = status > 0 if cause is None else status == cause
+    monthly = np.arange(np.floor(time.max() * 12) + 1) / 12
     grid = monthly if times is None else np.asarray(times, dtype=float)
     labels = pd.Series(np.full(len(y), "all patients") if groups is None else groups)
     tables = []
-    labels = labels.reset_index(drop=True)
-    for group, rows in labels.groupby(labels, observed=True):
-        part = y[rows.index]
-        at_risk = len(part) - np.sort(part["time"]).searchsorted(grid)
-        events = np.sort(part["time"][part["event"]]).searchsorted(grid, side="right")
-        kept = (at_risk >= least) & _in_steps_of(events, least)
-        columns = {"group": group, "time": grid[kept]} | _with_interval(part, grid[kept])
-        tables.append(pd.DataFrame(columns | {"at_risk": at_risk[kept] // least * least}))
+    for group, rows in pd.Series(range(len(y))).groupby(
+        labels.reset_index(drop=True), observed=True
+    ):
+        table = _incidence(status[rows] > 0, counted[rows], time[rows], grid)
+        if cause is None:
+            table[["value", "low", "high"]] = 1 - table[["value", "high", "low"]].to_numpy()
+        table.insert(0, "group", group)
+        tables.append(table[table["at_risk"] >= least])
     return pd.concat(tables, ignore_index=True)
 
 
-def _in_steps_of(events: np.ndarray, least: int) -> np.ndarray:
-    """Which running totals can be shown: each lies ``least`` or more above the one before."""
-    kept, shown = np.zeros(len(events), bool), 0
-    for place, total in enumerate(events):
-        # Showing how long a level lasts would date the next patient's event.
-        kept[place] = least == 1 or total - shown >= least or place == total == 0
-        shown = total if kept[place] else shown
-    return kept
-
-
 def calibration_table(
-    y: np.ndarray, risk: ArrayLike, horizon: float, groups: int = 5
+    y: np.ndarray, risk: ArrayLike, horizon: float, groups: int = 5, cause: int = 1
 ) -> pd.DataFrame:
-    """``predicted, value, low, high, patients``: predicted and observed risk by ``horizon``.
+    """Predicted and observed risk, in equal groups of patients from low risk to high.
 
-    Give each patient once; average her predictions first if the splits were repeated.
+    Parameters
+    ----------
+    y : structured array
+        The event and the time, with or without competing events.
+    risk : array-like
+        Each patient's predicted risk by the horizon. Give each patient once: if the splits were
+        repeated, average her predictions first.
+    horizon : float
+        The time by which the event is counted.
+    groups : int, default=5
+        The number of groups. There are fewer if one would have under ten patients.
+    cause : int, default=1
+        The kind of event that was predicted.
+
+    Returns
+    -------
+    DataFrame
+        The mean ``predicted`` risk, the cumulative incidence ``value`` with its 95% interval from
+        ``low`` to ``high``, and the number of ``patients``.
     """
-    y, risk, rows = as_outcomes(y), np.asarray(risk), []
-    for members in np.array_split(
-        np.argsort(risk, kind="stable"), max(1, min(groups, len(y) // 10))
-    ):
-        free = _with_interval(y[members], np.array([horizon]))
-        observed = 1 - np.r_[free["value"], free["high"], free["low"]]
-        rows.append((risk[members].mean(), *observed, len(members)))
+    (status, time), risk, rows = _status_and_time(y, competing=True), np.asarray(risk), []
+    for own in np.array_split(np.argsort(risk, kind="stable"), max(1, min(groups, len(y) // 10))):
+        seen = _incidence(status[own] > 0, status[own] == cause, time[own], np.array([horizon]))
+        rows.append((risk[own].mean(), *seen.loc[0, ["value", "low", "high"]], len(own)))
     return pd.DataFrame(rows, columns=["predicted", "value", "low", "high", "patients"])
 
 
-def patient_table(clinical: pd.DataFrame, least: int = FEWEST_SHOWN) -> pd.DataFrame:
+def patient_table(
+    clinical: pd.DataFrame,
+    y: np.ndarray | None = None,
+    horizon: float = np.inf,
+    least: int = 1,
+) -> pd.DataFrame:
     """The usual first table of a paper: a median and quartiles, or counts, for each variable.
 
-    Categories of fewer than ``least`` patients are not named, but counted together as "other".
+    Parameters
+    ----------
+    clinical : DataFrame
+        A row for each patient. A number with up to five values is counted like a category.
+    y : structured array, optional
+        The event and the time in years, with or without competing events. If it is given, the
+        table opens with the number of patients, what happened to them, and their follow-up.
+    horizon : float, optional
+        The time by which events are counted. The default is the end of follow-up.
+    least : int, default=1
+        Categories with fewer patients than this, and all after the commonest eight, are counted
+        together as "other".
+
+    Returns
+    -------
+    DataFrame
+        ``variable``, ``level``, the number of ``patients``, and a ``summary`` in words. The
+        ``support`` of a row is the number of patients whose own values it could tell.
+
+    Examples
+    --------
+    >>> patient_table(pd.DataFrame({"grade": [1, 3, 3, None]}))[["level", "summary"]]
+         level  summary
+    0        1  1 (25%)
+    1        3  2 (50%)
+    2  missing  1 (25%)
     """
-    rows = []
+    total, rows = len(clinical), []
+
+    def count(variable: object, level: str, n: int, is_a_value: bool = False) -> None:
+        share = f"{n / total:.{int(not 0.01 <= n / total <= 0.99)}%}"
+        rows.append((variable, level, n, f"{n:,} ({share})", n if is_a_value else np.nan))
+
+    if y is not None:
+        status, time = _status_and_time(y, competing=True)
+        rows.append(("patients", "", total, f"{total:,}", np.nan))
+        ended = np.where(time <= horizon, status.clip(max=2), 0)
+        outcomes = {
+            "had the event": ended == 1,
+            "had a competing event first": ended == 2,
+            "free of the event": (ended == 0) & (time >= horizon),
+            "censored" + " earlier" * int(horizon < np.inf): (ended == 0) & (time < horizon),
+        }
+        for level, who in outcomes.items():
+            if who.any():
+                title = f"status at {horizon:g} years" if horizon < np.inf else "outcome"
+                count(title, level, int(who.sum()))
+        if np.isfinite(median := median_follow_up(y)):
+            rows.append(("follow-up, years", "median", total, f"{median:.1f}", total // 2))
     for name, values in clinical.items():
         known = values.dropna()
-        if len(known) < 2 * least - 1:
-            summary = "too few values to show"
-        elif pd.api.types.is_numeric_dtype(known) and known.nunique() > 4:
-            low, median, high = known.quantile([0.25, 0.5, 0.75])
-            summary = f"median {median:.4g} (quartiles {low:.4g} to {high:.4g})"
+        if pd.api.types.is_numeric_dtype(known) and known.nunique() > 5:
+            quartiles = (_level(float(f"{x:.4g}")) for x in known.quantile([0.5, 0.25, 0.75]))
+            summary = "{} ({} to {})".format(*quartiles)
+            rows.append((name, "median (quartiles)", len(known), summary, -(-len(known) // 4)))
         else:
-            summary = _levels(known, least)
-        missing = len(values) - len(known)
-        small = 0 < missing < least or 0 < len(known) < least
-        rows.append((name, summary, _roughly(missing, least) if small else missing))
-    return pd.DataFrame(rows, columns=["variable", "summary", "missing"])
+            counts = known.value_counts()
+            named = counts[counts >= least].head(_MOST_LEVELS).sort_index()
+            for level, n in named.items():
+                count(name, _level(level), n, is_a_value=True)
+            if other := len(known) - named.sum():
+                count(name, "other", other)
+        if missing := total - len(known):
+            count(name, "missing", missing)
+    return pd.DataFrame(rows, columns=["variable", "level", "patients", "summary", "support"])
 
 
-def _roughly(missing: int, least: int) -> str:
-    return f"fewer than {least}" if missing < least else "nearly all"
+def median_follow_up(y: np.ndarray) -> float:
+    """The time at which half of the patients would still be followed, had none had an event.
+
+    Parameters
+    ----------
+    y : structured array
+        The event and the time, with or without competing events.
+
+    Returns
+    -------
+    float
+        The median of the reverse Kaplan-Meier curve, or infinity if it stays above a half.
+    """
+    status, time = _status_and_time(y, competing=True)
+    times = np.unique(time)
+    followed = survival_at(one_event(np.rec.fromarrays([time], names="time"), status == 0), times)
+    return float(times[followed <= 0.5].min(initial=np.inf))
 
 
-def _levels(known: pd.Series, least: int) -> str:
-    counts = known.value_counts()
-    named = counts[counts >= least].head(_MOST_LEVELS)
-    if 0 < len(known) - named.sum() < least:
-        # The remainder could be found by subtraction, so it takes in the smallest category.
-        if len(named) == 1:
-            return f"{_level(named.index[0])} in all but fewer than {least}"
-        named = named.iloc[:-1]
-    parts = [f"{_level(level)} (n = {n})" for level, n in named.sort_index().items()]
-    if other := len(known) - named.sum():
-        parts.append(f"other (n = {other})")
-    return "; ".join(parts)
+def support(values: ArrayLike, points: ArrayLike) -> np.ndarray:
+    """The number of patients at or beyond each point, on the side that has fewer.
+
+    Parameters
+    ----------
+    values : array-like
+        Each patient's value. Missing values are not counted.
+    points : array-like
+        Points on the same scale, such as quantiles or the grid of a partial-dependence plot.
+
+    Returns
+    -------
+    ndarray
+        A count for each point. It is at least 1, since a point beyond the data can still tell
+        where they end.
+
+    Examples
+    --------
+    >>> support([1, 2, 3, 4, 90, np.nan], [3, 90]).tolist()
+    [3, 1]
+    """
+    known = np.sort(pd.Series(values).dropna().to_numpy(float))
+    below, above = known.searchsorted(points, "right"), len(known) - known.searchsorted(points)
+    return np.minimum(below, above).clip(1)
 
 
 def _level(level: object) -> str:
     return f"{level:g}" if isinstance(level, float) else str(level)
 
 
-def _with_interval(y: np.ndarray, times: np.ndarray) -> dict[str, np.ndarray]:
-    steps, survival, (low, high) = kaplan_meier_estimator(
-        y["event"], y["time"], conf_type="log-log"
-    )
-    place = np.searchsorted(steps, times, side="right")
-    columns = {"value": survival, "low": low, "high": high}
-    found = {name: np.r_[1.0, column][place] for name, column in columns.items()}
-    # Before the first event and after the last patient's, Greenwood's variance is zero.
-    followed = len(y) - np.sort(y["time"]).searchsorted(times)
-    for row in np.flatnonzero((found["value"] == 1) & (times > 0)):
-        found["low"][row] = proportion(*[max(followed[row], 1)] * 2).low
-    found["high"][found["value"] == 0] = proportion(0, y["event"].sum() or 1).high
-    return found
+def _incidence(
+    ended: np.ndarray, counted: np.ndarray, time: np.ndarray, times: np.ndarray
+) -> pd.DataFrame:
+    """The cumulative incidence of the ``counted`` events, with its interval, at ``times``."""
+    steps, step = np.unique(time, return_inverse=True)
+    n = np.bincount(step)[::-1].cumsum()[::-1].astype(float)
+    left, events = np.bincount(step, ended), np.bincount(step, counted)
+    free = np.r_[1, np.cumprod(1 - left / n)[:-1]]
+    curve = np.cumsum(free * events / n)
+    greenwood, joint = left / (n * np.maximum(n - left, 1)), free * events / n**2
+
+    def by_then(terms: np.ndarray) -> np.ndarray:
+        return np.r_[0, terms.cumsum()][steps.searchsorted(times, side="right")]
+
+    value = by_then(free * events / n).round(14)
+    # The sum over earlier steps of greenwood * rise² - 2 * joint * rise, multiplied out.
+    variance = value**2 * by_then(greenwood) - 2 * value * by_then(greenwood * curve + joint)
+    variance += by_then(greenwood * curve**2 + 2 * joint * curve + joint * free * (1 - events / n))
+    with np.errstate(all="ignore"):
+        spread = np.exp(ndtri(0.975) * np.sqrt(variance.clip(0)) / ((value - 1) * np.log1p(-value)))
+        low, high = 1 - (1 - value) ** (1 / spread), 1 - (1 - value) ** spread
+    at_risk = np.r_[n, 0][steps.searchsorted(times)].astype(int)
+    # Before the first event and after the last patient's, that variance is zero.
+    for row in np.flatnonzero((value == 0) & (times > 0)):
+        high[row] = proportion(0, max(at_risk[row], 1)).high
+    low[value == 1] = proportion(*[counted.sum() or 1] * 2).low
+    columns = {"time": times, "value": value, "low": low, "high": high, "at_risk": at_risk}
+    return pd.DataFrame(columns | {"so_far": by_then(events).astype(int)})

@@ -1,9 +1,42 @@
-"""Judge a student's answer without showing her the check."""
+"""Judge a student's answer, by a check that nothing in her notebook can have changed."""
 
 import warnings
 from typing import Any
 
+import cloudpickle
 import numpy as np
+from IPython.utils.capture import capture_output
+
+_kept: dict[str, Any] = {}
+
+
+def keep_lesson(namespace: dict[str, Any], names: list[str]) -> None:
+    """Keep a copy of the lesson's ``names`` for the checks, once for each run of the lesson.
+
+    A student's copy calls this before its first exercise. Functions are kept with the variables
+    that they read.
+    """
+    from bclit.page import Page
+
+    if isinstance(page := namespace.get("page"), Page) and page is not _kept.get("page"):
+        _kept.clear()
+        _kept["page"] = page
+    for name in set(names) & set(namespace) - set(_kept):
+        _kept[name] = cloudpickle.dumps(namespace[name])
+
+
+def self_check(check: str, set_up: str = "", /, **answers: Any) -> None:
+    """Run the code of a ``check`` on the ``answers``, in a fresh copy of the kept lesson.
+
+    ``set_up`` is the code that the page runs between its first exercise and this check.
+    """
+    if "page" not in _kept:
+        raise wrong_answer("Run the cells above first.", "")
+    lesson = {name: x if name == "page" else cloudpickle.loads(x) for name, x in _kept.items()}
+    with capture_output():
+        exec(set_up, lesson)
+    lesson.update(answers)
+    exec(check, lesson)
 
 
 def is_right(answer: Any, expected: Any, tolerance: float) -> bool:
@@ -34,8 +67,34 @@ def is_right(answer: Any, expected: Any, tolerance: float) -> bool:
         return False
 
 
-def wrong_answer(hint: str) -> AssertionError:
-    error: Any = AssertionError(f"Not quite. {hint}")
+def better_form(answer: Any, expected: Any, tolerance: float) -> str:
+    """How to restate an answer that holds the right value in another form; else empty.
+
+    Examples
+    --------
+    >>> better_form(78.4, 0.784, 1e-6)
+    'Give a proportion from 0 to 1, not a percentage.'
+    """
+    kind = type(answer).__name__
+    try:
+        plain = np.squeeze(getattr(answer, "value", answer)).tolist()
+        if is_right(plain, expected, tolerance):
+            wanted = "a plain list" if isinstance(plain, list) else "the value alone"
+            return f"Give {wanted}, not the {kind} that holds it."
+        number = np.asarray(plain.strip("% ") if isinstance(plain, str) else plain, float)
+    except (TypeError, ValueError):
+        return ""
+    forms = {
+        "Give a number, not text.": number,
+        "Give a proportion from 0 to 1, not a percentage.": number / 100,
+        "Give a percentage, not a proportion.": number * 100,
+    }
+    return next((text for text, x in forms.items() if is_right(x, expected, tolerance)), "")
+
+
+def wrong_answer(hint: str, opening: str = "Not quite. ") -> AssertionError:
+    """The error for a wrong answer, which shows its hint and nothing else."""
+    error: Any = AssertionError(opening + hint)
     # IPython's usual traceback would print the check, and with it the answer.
     error._render_traceback_ = lambda: [str(error)]
     return error

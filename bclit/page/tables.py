@@ -1,6 +1,5 @@
 """A result table as a page shows it, and as a download holds it."""
 
-from collections.abc import Iterable
 from html import escape
 from typing import Any
 
@@ -10,9 +9,6 @@ import pandas as pd
 from bclit import markup, plots
 from bclit.evaluation.intervals import Estimate
 
-# Columns of these names count patients, so their small values are withheld without being asked.
-COUNTS = ("patients", "events", "deaths", "censored", "at_risk")
-
 
 def flat(data: pd.DataFrame) -> pd.DataFrame:
     """The table with a named or textual index as ordinary columns."""
@@ -21,22 +17,6 @@ def flat(data: pd.DataFrame) -> pd.DataFrame:
         return data.rename_axis([name or "name" for name in index.names]).reset_index(
             allow_duplicates=True
         )
-    return data
-
-
-def masked(data: pd.DataFrame, columns: Iterable[Any], least: int) -> pd.DataFrame:
-    """Blank counts from 1 to under ``least``, and drop the rows that have so few ``patients``.
-
-    The table itself is returned if it has none.
-    """
-    counts = {name: data[name] for name in columns if name in data}
-    for name, values in counts.items():
-        small = pd.to_numeric(values, errors="coerce").between(1, least, inclusive="left")
-        if small.any():
-            hidden = data[~small] if name == "patients" else data.copy()
-            if name != "patients":
-                hidden[name] = values.mask(small)
-            return masked(hidden, counts, least)
     return data
 
 
@@ -55,25 +35,28 @@ def as_csv(data: pd.DataFrame) -> str:
 
 def as_text(data: pd.DataFrame, across: str | None, digits: int) -> pd.DataFrame:
     """Each cell in words, with ``value, low, high`` as one and ``across`` spread over columns."""
-    data = flat(data)
+    data, spread = flat(data), "summary" if "summary" in data else "value"
     if {"value", "low", "high"} <= set(data):
         rows = data[["value", "low", "high"]].to_numpy(float)
         merged = [row[0] if np.isnan(row[1:]).all() else Estimate(*row) for row in rows]
         data = data.drop(columns=["low", "high", "splits"], errors="ignore").assign(value=merged)
+    if {"level", "patients", "summary"} <= set(data):  # The summary holds the count.
+        first_seen = pd.factorize(data["variable"])[0]
+        data = data.drop(columns="patients").iloc[first_seen.argsort(kind="stable")]
     shown = data.astype(object).apply(_column_text, digits=digits)
     if across and len(shown):
-        keys = [column for column in shown if column not in (across, "value")]
-        shown = shown.pivot_table("value", keys, across, aggfunc="first", sort=False)
-        shown = shown.fillna("–").reset_index()
-    if "metric" in shown:
-        shown["metric"] = shown["metric"].map(_heading)
-    return shown
+        keys = [column for column in shown if column not in (across, spread)]
+        wide = shown.drop_duplicates([*keys, across]).pivot(index=keys, columns=across)[spread]
+        order = shown[keys].drop_duplicates()
+        shown = order.join(wide[shown[across].unique()], on=keys).fillna("–")
+    for column in {"metric", "measure"} & set(shown):
+        shown[column] = shown[column].map(_heading)
+    return shown.rename(columns=_heading)
 
 
 def as_html(shown: pd.DataFrame) -> str:
-    return markup.grid(
-        [escape(_heading(column)) for column in shown], shown.map(escape).to_numpy().tolist()
-    )
+    """The table that :func:`as_text` made, as HTML."""
+    return markup.grid(list(map(escape, shown)), shown.map(escape).to_numpy().tolist())
 
 
 def _column_text(column: pd.Series, digits: int) -> pd.Series:

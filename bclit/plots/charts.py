@@ -9,6 +9,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from bclit.evaluation import CLINICAL_ONLY, TRIVIAL
 from bclit.plots.style import DASHES, MARKERS, METRIC_NAMES, legend_below, panels, series_styles
 
 
@@ -49,7 +50,7 @@ def ladder(steps: pd.DataFrame, xlabel: str, reference: float | None = None) -> 
     figure, (ax,) = panels(height=1.25 + 0.42 * len(steps))
     rows = steps.reindex(columns=["protocol", "value", "low", "high", "shuffled"])
     rows = rows.astype(dict.fromkeys(rows.columns[1:], float)).assign(place=range(len(steps)))
-    walked = rows[~rows["protocol"].isin(["clinical only", "trivial"])]
+    walked = rows[~rows["protocol"].isin([CLINICAL_ONLY, TRIVIAL])]
     ax.plot(walked["value"], walked["place"], color="#cccccc", linewidth=1, zorder=1)
     for number, own, style in _series(rows, rows, "protocol"):
         ax.plot(own["value"], own["place"], MARKERS[number], markersize=8, **style)
@@ -122,26 +123,28 @@ def bars(table: pd.DataFrame, y: str, xlabel: str, hue: str | None = None) -> Fi
 
 
 def heatmap(
-    matrix: pd.DataFrame, ax: Axes, digits: int = 2, limit: float | None = None, **labels: str
+    matrix: pd.DataFrame,
+    ax: Axes,
+    digits: int = 2,
+    limit: float | None = None,
+    scale: str = "",
+    **labels: str,
 ) -> None:
     """Draw a matrix with its numbers written in. ``limit`` makes the colours diverge from 0."""
     import seaborn as sns
 
-    scale = (
-        {"cmap": "PRGn_r", "vmin": -limit, "vmax": limit}
-        if limit
-        else {"cmap": "Purples", "vmin": 0}
-    )
     ax.grid(False)
     sns.heatmap(
         matrix,
         ax=ax,
         annot=True,
         fmt=f"z.{digits}f",
-        cbar=False,
+        cmap="RdBu_r" if limit else "Purples",
+        vmin=-(limit or 0),
+        vmax=limit,
+        cbar_kws={"label": scale, "shrink": 0.8},
         linewidths=0.5,
         annot_kws={"size": 8.5},
-        **scale,
     )
     ax.tick_params(axis="y", rotation=0)
     ax.set(**{"xlabel": "", "ylabel": ""} | labels)

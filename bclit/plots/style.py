@@ -11,21 +11,27 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullFormatter
 
+from bclit import evaluation as ev
+
 # For series with no meaning of their own, from Paul Tol's muted scheme; none is a reserved colour.
 # Series also differ in marker or dash, so colour is never the only cue.
 PALETTE = ["#332288", "#CC6677", "#999933", "#AA4499", "#44AA99", "#882255", "#C9B458", "#6B4F2A"]
 MARKERS = "osD^vP*X"
 DASHES = ["-", "--", "-.", ":", "-.", ":", "--", ":"]
 
-# Okabe and Ito's colours. These mean the same on every page.
+# These mean the same on every page. The protocols' and controls' are Okabe and Ito's colours.
 _RESERVED = {
-    "corrected": "#0072B2",
-    "as published": "#D55E00",
-    "corrected, shuffled": "#56B4E9",
-    "as published, shuffled": "#E69F00",
-    "clinical only": "#009E73",
-    "trivial": "#777777",
-    "published": "#000000",
+    ev.CORRECTED: "#0072B2",
+    ev.AS_PUBLISHED: "#D55E00",
+    ev.CORRECTED_SHUFFLED: "#56B4E9",
+    ev.AS_PUBLISHED_SHUFFLED: "#E69F00",
+    ev.CLINICAL_ONLY: "#009E73",
+    ev.TRIVIAL: "#777777",
+    "in the paper": "#000000",
+    "treat everyone": "#999999",
+    "low risk": "#117733",
+    "intermediate risk": "#B8860B",
+    "high risk": "#BB2233",
 }
 
 METRIC_NAMES = {
@@ -34,22 +40,27 @@ METRIC_NAMES = {
     "sensitivity": "Sensitivity",
     "specificity": "Specificity",
     "precision": "Precision",
-    "f1": "F1",
-    "mcc": "MCC",
+    "f1": "F1 score",
+    "mcc": "Matthews correlation",
     "auc": "AUC",
     "aupr": "Area under precision-recall",
-    "uno_c": "Uno's C",
-    "harrell_c": "Harrell's C",
+    "uno_c": "Uno's C-index",
+    "harrell_c": "Harrell's C-index",
     "brier": "Brier score",
     "ibs": "Integrated Brier score",
     "rmse": "RMSE",
     "r2": "R²",
     "adjusted_r2": "Adjusted R²",
     "scaled_brier": "Scaled Brier score",
+    "observed_to_expected": "Observed-to-expected ratio",
+    "slope": "Calibration slope",
+    "ici": "Mean calibration error (ICI)",
+    "e50": "Median calibration error (E50)",
+    "e90": "90th centile of calibration error (E90)",
     "seconds": "Seconds to fit",
 }
 
-_WIDTH_INCHES, _DOTS_PER_INCH = 7.2, 150
+_WIDTH_INCHES = 7.2
 
 
 def use_style() -> None:
@@ -79,14 +90,16 @@ def use_style() -> None:
 
 def colours(levels: Iterable[Any]) -> dict[Any, str]:
     """A colour for each level; protocols and controls keep theirs throughout the book."""
-    free = cycle(PALETTE)
-    return {level: _RESERVED.get(level) or next(free) for level in dict.fromkeys(levels)}
+    free, order = cycle(PALETTE), getattr(getattr(levels, "dtype", None), "categories", [])
+    present = dict.fromkeys(levels)
+    known = {level: _RESERVED.get(level) or next(free) for level in dict.fromkeys(order) | present}
+    return {level: colour for level, colour in known.items() if level in present}
 
 
 def series_styles(levels: Iterable[Any]) -> dict[Any, tuple[str, int]]:
     """The colour of each level, and the place of its marker and dash, which no other has."""
     chosen = colours(levels)
-    places = {level: list(_RESERVED).index(level) for level in chosen if level in _RESERVED}
+    places = {level: list(_RESERVED).index(level) % 8 for level in chosen if level in _RESERVED}
     free = cycle(sorted(range(len(MARKERS)), key=lambda place: place in places.values()))
     return {
         level: (colour, places[level] if level in places else next(free))
@@ -120,7 +133,7 @@ def legend_below(figure: Figure) -> None:
         )
 
 
-def to_images(figure: Figure) -> tuple[bytes, str, int]:
+def to_images(figure: Figure, dpi: int = 150) -> tuple[bytes, str, int]:
     """The figure as PNG and as SVG, and its width on the page in pixels. The figure is closed."""
     for ax in figure.axes:
         for axis in (ax.xaxis, ax.yaxis):
@@ -128,7 +141,7 @@ def to_images(figure: Figure) -> tuple[bytes, str, int]:
                 axis.set_major_formatter("{x:g}")
                 axis.set_minor_formatter(NullFormatter())
     image = io.BytesIO()
-    figure.savefig(image, format="png", dpi=_DOTS_PER_INCH, facecolor="white")
+    figure.savefig(image, format="png", dpi=dpi, facecolor="white")
     figure.set_layout_engine("none")  # It has been laid out, which is most of the work.
     drawing = io.StringIO()
     with mpl.rc_context({"svg.hashsalt": "bclit"}):  # The same figure gives the same file.

@@ -13,23 +13,25 @@ def kaplan_meier(table: pd.DataFrame, ylabel: str) -> Figure:
     groups = colours(table["group"])
     ratios = [3.0, 0.22 * len(groups) + 0.1]
     figure, (ax, counts) = panels(2, 1, (sum(ratios) + 1.1) / 2, sharex=True, height_ratios=ratios)
-    # Steps drawn through a table that was thinned for privacy would lag behind the curve.
-    thinned = (table.groupby("group", observed=True)["time"].diff() > 0.084).any()
-    draw_curves(ax, table, "time", "group", steps=not thinned)
-    ax.set(ylabel=ylabel, ylim=(0, 1.02))
+    curve = table.dropna(subset="value")
+    draw_curves(ax, curve, "time", "group", steps=True, whole=table)
+    rises = (curve.groupby("group", observed=True)["value"].diff() > 0).any()
+    top = min(1.0, 1.1 * curve["high"].max()) if rises else 1
+    ax.set(ylabel=ylabel, ylim=(0, 1.02 * top))
     end = table["time"].to_numpy().max(initial=0) or 1
-    ticks = [t for t in MaxNLocator(8, steps=[1, 2, 5, 10]).tick_values(0, end) if 0 <= t <= end]
+    ticks = MaxNLocator(8, steps=[1, 2, 5, 10], integer=True).tick_values(0, end)
+    ticks = ticks[(ticks >= 0) & (ticks <= end)]
     for line, (group, colour) in enumerate(groups.items()):
         rows = table[table["group"] == group]
-        nearest = {abs(rows["time"] - tick).idxmin() for tick in ticks}
+        nearest = {abs(rows["time"] - tick).argmin() for tick in ticks}
         shown = -end
-        for row in rows.loc[sorted(nearest)].itertuples():
+        for row in rows.iloc[sorted(nearest)].itertuples():
             if row.time - shown > end / 14:
                 shown = row.time
                 counts.text(shown, line, row.at_risk, color=colour, ha="center", va="center")
     counts.set_yticks(range(len(groups)), map(str, groups))
     counts.set(xticks=ticks, ylim=(max(len(groups), 1) - 0.4, -0.6), xlabel="Follow-up (years)")
-    counts.set_title("Patients at risk, rounded down" if thinned else "Patients at risk", size=9)
+    counts.set_title("Patients at risk", size=9)
     counts.grid(False)
     counts.spines["left"].set_visible(False)
     counts.tick_params(axis="y", length=0)

@@ -1,54 +1,59 @@
-"""Descriptive tables never tell of fewer than five patients unless they are asked to."""
+"""Descriptive tables, with and without competing events."""
 
-import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from scipy import stats
+from sksurv.nonparametric import cumulative_incidence_competing_risks, kaplan_meier_estimator
 from sksurv.util import Surv
 
 from bclit import evaluation as ev
-from bclit import plots
 
 
-@given(st.integers(0, 10**6), st.integers(6, 300))
-def test_each_step_of_a_curve_stands_for_five_events_and_keeps_its_value(seed, patients):
-    rng = np.random.default_rng(seed)
-    y = Surv.from_arrays(np.arange(patients) % 3 < 2, rng.exponential(5, patients))
-    safe, whole = (ev.kaplan_meier_table(y, least=least) for least in (5, 1))
-    events = [(y["event"] & (y["time"] <= time)).sum() for time in safe.time]
-    assert (np.diff(events) >= 5).all() and not (safe.at_risk % 5).any()
-    assert safe.value.tolist() == whole.set_index("time").value[safe.time].tolist()
-
-
-def test_a_tiny_group_has_no_curve_and_the_rest_can_be_drawn():
-    y = Surv.from_arrays(np.ones(60, bool), np.linspace(0.1, 9, 60))
-    table = ev.kaplan_meier_table(y, ["rare"] * 4 + ["usual"] * 56)
-    assert set(table.group) == {"usual"}
-    assert "rounded" in plots.kaplan_meier(table, "Alive").axes[1].get_title(
-        plt.rcParams["axes.titlelocation"]
+def competing(n=200):
+    rng = np.random.default_rng(0)
+    return np.rec.fromarrays(
+        [rng.integers(0, 3, n), rng.integers(1, 12, n) / 1], names="cause,time"
     )
 
 
-def test_rare_categories_are_neither_named_nor_found_by_subtraction():
-    clinical = pd.DataFrame(
-        {
-            "type": ["ductal"] * 30 + ["lobular"] * 8 + ["medullary"] * 2,
-            "sex": ["F"] * 39 + ["M"],
-            "remark": ["a secret", "another", *[None] * 38],
-            "age": [np.nan, *range(39)],
-        }
+def test_curves_and_their_intervals_match_scikit_survival():
+    y = competing()
+    times, free, ends = kaplan_meier_estimator(y["cause"] > 0, y["time"], conf_type="log-log")
+    table = ev.kaplan_meier_table(y, times=times)
+    np.testing.assert_allclose(table[["value", "low", "high"]].T, [free, *ends])
+    _, incidence, ends = cumulative_incidence_competing_risks(
+        y["cause"], y["time"], conf_type="log-log", var_type="Dinse_Approx"
     )
-    table = ev.patient_table(clinical).set_index("variable")
-    assert table.summary.tolist()[:3] == [
-        "ductal (n = 30); other (n = 10)",
-        "F in all but fewer than 5",
-        "too few values to show",
-    ]
-    assert table.missing.tolist() == [0, 0, "nearly all", "fewer than 5"]
-    assert "medullary (n = 2)" in ev.patient_table(clinical, least=1).summary[0]
+    for cause in (1, 2):
+        table = ev.kaplan_meier_table(y, times=times, cause=cause)
+        np.testing.assert_allclose(table.value, incidence[cause])
+        # It takes the log-log of the incidence, and we of its complement: compare the errors.
+        ours = np.log(np.log1p(-table.high) / np.log1p(-table.value))
+        ours *= (table.value - 1) * np.log1p(-table.value)
+        theirs = np.log(np.log(ends[cause, 1]) / np.log(incidence[cause]))
+        theirs *= incidence[cause] * np.log(incidence[cause])
+        np.testing.assert_allclose(ours, theirs, rtol=1e-6)
+    observed = ev.calibration_table(y, np.zeros(len(y)), times[4], groups=1).value[0]
+    assert observed == pytest.approx(incidence[1, 4])
+
+
+def test_table_one_does_not_count_the_dead_as_lost():
+    y = np.rec.fromarrays([[1, 2, 2, 0, 0, 1, 2], [1.0, 2, 3, 4, 5, 6, 7]], names="cause,time")
+    table = ev.patient_table(pd.DataFrame({"age": range(50, 57)}), y, 5).set_index("level")
+    assert table.patients.iloc[1:5].to_dict() == {
+        "had the event": 1,
+        "had a competing event first": 2,
+        "free of the event": 3,
+        "censored earlier": 1,
+    }
+    assert table.summary[["median", "median (quartiles)"]].tolist() == ["5.0", "53 (51.5 to 54.5)"]
+
+
+def test_groups_keep_their_order_and_a_patient_without_one_is_left_out():
+    groups = pd.Series(pd.Categorical(["high", "low", None] * 20, ["low", "none", "high"]))
+    table = ev.kaplan_meier_table(competing(60), groups.set_axis(range(60, 0, -1)), [0])
+    assert table[["group", "at_risk"]].to_numpy().tolist() == [["low", 20], ["high", 20]]
 
 
 def test_no_events_in_55_patients_still_leave_room_for_risk():

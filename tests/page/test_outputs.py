@@ -1,33 +1,14 @@
-import csv
-import io
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
 
-import bclit.page
 from bclit import cohorts, plots
 from bclit.errors import BclitError
-from bclit.evaluation import PROTOCOLS, Estimate
+from bclit.evaluation import CLINICAL_ONLY, PROTOCOLS, TRIVIAL, Estimate
 
 MARKUP = "</script><img src=x onerror=alert(1)> $\\oops$"
-
-
-@pytest.fixture
-def page(monkeypatch):
-    page = bclit.page.Page("gene_test")
-    page.shown = []
-    monkeypatch.setattr(
-        bclit.page.outputs,
-        "display",
-        lambda data, metadata, raw: page.shown.append((data, metadata)),
-    )
-    return page
-
-
-def saved(page):
-    return list(csv.reader(io.StringIO(page.shown[-1][1]["bclit"]["csv"])))
 
 
 def test_users_text_stays_text(page):
@@ -46,26 +27,26 @@ def test_users_text_stays_text(page):
     page.table("c", table, MARKUP)
     assert not any("<img" in data.get("text/html", "") for data, _ in page.shown)
     assert "-1.23<" in page.shown[-1][0]["text/html"]
-    assert saved(page)[1:] == [[MARKUP, MARKUP, "-1.23456789"], ["'=1+1", "b", "2.0"]]
+    assert page.saved()[1:] == [[MARKUP, MARKUP, "-1.23456789"], ["'=1+1", "b", "2.0"]]
 
 
 def test_a_users_patients_are_withheld_but_public_ones_are_not(page):
     public = cohorts.load("gbsg2")
     page.cohorts = [public]
     page.table("rows", public.clinical, "Everyone.")
-    assert len(saved(page)) == len(public) + 1
+    assert len(page.saved()) == len(public) + 1
     page.cohorts = [replace(public, public=False)]
     page.table("rows", public.clinical, "Everyone.")
     page.table("few", public.clinical.head(3), "Three.")
     page.table("dots", pd.DataFrame({"x": [1, 2]}), "Dots.", patient_rows=True)
-    assert [metadata for _, metadata in page.shown[1:]] == [{}] * 3
+    assert [metadata for _, metadata in page.shown[1:]] == [{"bclit": {"kind": "text"}}] * 3
 
 
 def test_a_check_fails_on_a_wrong_answer_only(page):
     page.check(..., 1, "hint")
     page.check(0.1 + 0.2, 0.3, "hint")
     assert [data["text/plain"] for data, _ in page.shown] == ["Not answered yet.", "Correct."]
-    for wrong in (0.31, "0.3", [0.3, 0.3], np.nan, None):
+    for wrong in (0.31, "0.4", [0.3, 0.3], np.nan, None):
         with pytest.raises(AssertionError, match="hint"):
             page.check(wrong, 0.3, "hint")
 
@@ -83,20 +64,10 @@ def test_a_check_can_try_an_answer_out_and_allows_the_printed_precision(page):
             page.check(wrong, expected, "hint")
 
 
-def test_nothing_stands_for_under_five_of_a_users_patients(page):
-    page.cohorts = [replace(cohorts.load("gbsg2"), public=False)]
-    table = pd.DataFrame({"group": ["a", "rare", "c"], "patients": [40, 2, 9], "events": [9, 1, 4]})
-    page.table("groups", table, "Groups.")
-    assert [row[0::2] for row in saved(page)[1:]] == [["a", "9.0"], ["c", ""]]
-    page.figure("drawn", plots.panels()[0], table, "Groups.", "Bars.")
-    assert "image/png" not in page.shown[-1][0] and page.shown[-1][1] == {}
-    assert [page.count(n) for n in (0, 4, 5)] == ["0", "fewer than 5", "5"]
-
-
 def test_a_download_holds_numbers_and_counts_have_no_decimals(page):
     table = pd.DataFrame({"gain": [Estimate(0.1, 0.0, 0.25)], "nuclei": [379.0]})
     page.table("t", table, "Gains.", digits=4)
-    assert saved(page) == [
+    assert page.saved() == [
         ["gain", "gain low", "gain high", "nuclei"],
         ["0.1", "0.0", "0.25", "379.0"],
     ]
@@ -104,7 +75,7 @@ def test_a_download_holds_numbers_and_counts_have_no_decimals(page):
 
 
 def test_a_series_without_a_meaning_never_takes_a_protocols_colour():
-    taken = set(plots.colours([*PROTOCOLS, "clinical only", "trivial", "published"]).values())
+    taken = set(plots.colours([*PROTOCOLS, CLINICAL_ONLY, TRIVIAL, "in the paper"]).values())
     assert not taken & set(plots.colours(range(20)).values())
 
 

@@ -1,0 +1,134 @@
+"""The rule of five: nothing published of a private cohort stands for one to four patients.
+
+Statistics are computed exactly. A table says in its columns how many patients stand behind its
+rows, and :func:`gate` is the one place that acts on them.
+"""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bclit.evaluation.intervals import Estimate
+from bclit.page.tables import flat
+
+FEWEST = 5
+COUNTS = ("patients", "events", "deaths", "censored")
+UNSHOWN = ["support", "so_far"]
+NOTE = (
+    f"To protect privacy, whatever stands for fewer than {FEWEST} patients is left out, and "
+    "counts that could give it away are approximate."
+)
+# Each value of these columns has its own total, of which the counts are parts.
+_TOTALS = ("cohort", "variable", "protocol", "model", "metric", "measure", "horizon")
+_PLACES = ("time", "threshold", "group", *_TOTALS)
+
+
+def is_small(counts: Any) -> Any:
+    """Whether each count is above zero and under five."""
+    return (counts > 0) & (counts < FEWEST)
+
+
+def in_words(low: float, high: float) -> str:
+    """A count that is known to lie between two bounds."""
+    if low == high:
+        return f"{low:,.0f}"
+    return f"fewer than {FEWEST}" if high < FEWEST else f"{max(low, 1):,.0f} to {high:,.0f}"
+
+
+def bounds(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The least and the most that may be told of each count, where rows and columns add up.
+
+    A small count is known to be 1 to 4. Where a total would then give it away, the largest count
+    beside it gets just the range that subtraction leaves, which loses the least of the table.
+
+    Examples
+    --------
+    >>> [end.ravel().tolist() for end in bounds(np.array([[902], [315], [1]]))]
+    [[899, 315, 1], [902, 315, 4]]
+    """
+    small = is_small(counts)
+    low, high = np.where(small, 1, counts), np.where(small, FEWEST - 1, counts)
+    for turn in (np.transpose, np.asarray, np.transpose):
+        for true, least, most in zip(*map(turn, (counts, low, high)), strict=True):
+            vague, exact = least < most, np.where(least == most, true, 0)
+            down, up = (true - least)[vague].sum(), (most - true)[vague].sum()
+            at_risk = vague.sum() == 1 or min(down, up) == 0 or true[vague].sum() < FEWEST
+            if vague.any() and at_risk and exact.any():
+                largest = exact.argmax()
+                least[largest], most[largest] = true[largest] - up, true[largest] + down
+    return low, high
+
+
+def gate(data: pd.DataFrame, counts: Iterable[Any] = (), words: bool = True) -> pd.DataFrame:
+    """What may be published of a table. :meth:`Page.table` describes the columns that it reads.
+
+    A count that cannot be exact is given in ``words``, or else as NaN if it is small and as the
+    middle of its range if it is not.
+    """
+    rows, safe = flat(data).reset_index(drop=True), data.copy()
+    behind = rows.filter(["support" if "support" in rows else "patients", "at_risk"])
+    kept = ~is_small(behind.apply(pd.to_numeric, errors="coerce")).any(axis=1).to_numpy()
+    names = [name for name in dict.fromkeys([*COUNTS, *counts]) if name in data]
+    estimates = [
+        name
+        for name, values in data.items()
+        if name not in (*names, *_PLACES, "at_risk")
+        and all(isinstance(x, float | Estimate) for x in values)
+    ]
+    true = rows[names].apply(pd.to_numeric, errors="coerce").astype(float)
+    low, high, totals = true.copy(), true.copy(), true.copy()
+    for part in _parts(rows, _TOTALS):
+        totals.iloc[part] = true.iloc[part].sum().to_numpy()
+        # Only the other columns are parts of a row's total.
+        for block in (true.columns == "patients", true.columns != "patients"):
+            low.iloc[part, block], high.iloc[part, block] = bounds(true.iloc[part, block].values)
+    for name in names:
+        whole = true.get("patients", totals[name])
+        nearly_all = is_small(whole - true[name]) & ~is_small(true[name]) & ("patients" in true)
+        low.loc[nearly_all, name], high.loc[nearly_all, name] = whole - FEWEST + 1, whole - 1
+        if not (vague := (low[name] < high[name]).to_numpy()).any():
+            continue
+        small = is_small(true[name]).to_numpy()
+        said = list(map(in_words, low[name], high[name]))
+        middle = np.where(small, np.nan, (low[name] + high[name]) / 2)
+        safe[name] = data[name].astype(object).mask(vague, said) if words else middle
+        if "summary" in safe:
+            safe["summary"] = safe["summary"].mask(vague & safe["summary"].str.endswith("%)"), said)
+        shares = np.array([true[name] / n for n in (whole, totals[name], true.sum(axis=1))])
+        forms = np.vstack([shares, 1 - shares, 100 * shares, 100 - 100 * shares])
+        for column in estimates:
+            values = np.array([getattr(x, "value", x) for x in data[column]], float)
+            tells = vague & np.isclose(values, forms, rtol=0.01).any(axis=0)
+            safe[column] = safe[column].mask(small | tells)
+    if "so_far" in rows:
+        close = _too_close(rows)
+        if "at_risk" in rows:  # The numbers at risk beneath a curve stay, at whole years.
+            safe.loc[close, estimates] = np.nan
+            close &= rows["time"].to_numpy() % 1 != 0
+        kept &= ~close
+    if "at_risk" in safe:
+        safe["at_risk"] = safe["at_risk"] // FEWEST * FEWEST
+    return safe[kept].drop(columns=UNSHOWN, errors="ignore")
+
+
+def _too_close(rows: pd.DataFrame) -> np.ndarray:
+    """Which points of each curve lie under five patients from the last one that is shown."""
+    series = [
+        n for n, x in rows.items() if pd.api.types.infer_dtype(x) in ("string", "categorical")
+    ]
+    totals, close = rows["so_far"].to_numpy(float), np.zeros(len(rows), bool)
+    for part in _parts(rows, [*series, "group", *_TOTALS]):
+        shown = 0.0
+        for row in part:
+            # To show how long a level lasts would date the next patient's event.
+            close[row] = abs(totals[row] - shown) < FEWEST and (row != part[0] or totals[row] > 0)
+            shown = shown if close[row] else totals[row]
+    return close
+
+
+def _parts(rows: pd.DataFrame, keys: Iterable[Any]) -> list[np.ndarray]:
+    """The positions of the rows that agree in whichever of ``keys`` the table has."""
+    by = [rows[key].astype(str) for key in dict.fromkeys(keys) if key in rows]
+    return list(rows.groupby(by or np.zeros(len(rows))).indices.values())
