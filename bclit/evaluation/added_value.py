@@ -1,6 +1,8 @@
 """Whether predictors add to what is known, and whether a gene list adds more than any would."""
 
-from collections.abc import Mapping
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -32,7 +34,19 @@ def likelihood_ratio(y: np.ndarray, known: ArrayLike, added: ArrayLike) -> Likel
     """Test the columns ``added`` in a Cox model that already has the columns ``known``.
 
     Neither model is penalised, and ties are Efron's. A column that repeats others counts for no
-    degree of freedom. The test finds gains that are too small to show in a concordance.
+    degree of freedom. The test finds gains that are too small to show in a C-index.
+
+    Parameters
+    ----------
+    y : structured array
+        Each patient's event and time.
+    known, added : array-like of shape (n_patients,) or (n_patients, n_columns)
+        The predictors that the model has already, and those to be tested.
+
+    Returns
+    -------
+    LikelihoodRatio
+        The ``statistic``, its ``degrees`` of freedom and its ``p_value``.
 
     Examples
     --------
@@ -57,23 +71,54 @@ def against_random(
     known: Mapping[str, ArrayLike],
     lists: int = 1000,
     seed: int = 0,
+    score: Callable[[np.ndarray], np.ndarray] | None = None,
 ) -> pd.DataFrame:
-    """Set the columns ``chosen`` of ``genes`` against random lists of the same length.
+    """Set a list of genes against random lists of the same length.
 
-    A list's score is its first principal component, and its ``evidence`` is the likelihood-ratio
-    statistic for adding that score to a Cox model. There is a row for each entry of ``known``,
-    the columns which that model already has. ``beaten`` is the share of random lists with less
-    evidence, ``significant`` the share that pass the usual test at 5%, and ``p_value`` the share
-    of all lists, this one included, with at least as much.
+    Each list becomes one score, and its evidence is the likelihood-ratio statistic for adding
+    that score to a Cox model.
+
+    Parameters
+    ----------
+    y : structured array
+        Each patient's event and time.
+    genes : DataFrame of shape (n_patients, n_genes)
+        All the genes that lists are drawn from.
+    chosen : list of str
+        The columns of ``genes`` that make the list in question.
+    known : mapping of str to array-like
+        For each row of the result, the columns that the Cox model has already.
+    lists : int, default=1000
+        How many random lists are drawn.
+    seed : int, default=0
+        Seeds the draws.
+    score : callable, optional
+        Turns a list's column positions into a score for each patient, without using her own
+        outcome. By default the score is the list's first principal component.
+
+    Returns
+    -------
+    DataFrame
+        The list's ``evidence``, and the random lists' ``random_median`` and ``random_95``.
+        ``beaten`` is the share of random lists with less evidence, ``significant`` the share that
+        pass the usual test at 5%, and ``p_value`` the share of all lists, this one included,
+        with at least as much.
     """
     own = genes.columns.get_indexer(list(dict.fromkeys(chosen)))
     if not len(own) or (own < 0).any():
         raise BclitError("The list must name at least one gene, and only columns of the table.")
     order, sets = read_outcomes(y, len(y))
-    values, rng = _standardised(genes, len(y))[order].T, np.random.default_rng(seed)
-    drawn = np.array([own, *(rng.choice(len(values), len(own), False) for _ in range(lists))])
+    rng = np.random.default_rng(seed)
+    drawn = np.array([own, *(rng.choice(genes.shape[1], len(own), False) for _ in range(lists))])
     size = max(1, _VALUES_AT_ONCE // (len(own) * max(len(y), len(own))))
-    batches = [_first_components(values[drawn[i : i + size]]) for i in range(0, len(drawn), size)]
+    parts = np.split(drawn, range(size, len(drawn), size))
+    if score:
+        batches = [
+            _standardised(np.array([*map(score, part)]).T, len(y))[order].T for part in parts
+        ]
+    else:
+        values = _standardised(genes, len(y))[order].T
+        batches = [_first_components(values[part]) for part in parts]
     rows = {}
     for name, columns in known.items():
         others = _standardised(columns, len(y))[order]
