@@ -1,5 +1,7 @@
 """The two rules that turn a published claim and our results into verdicts."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -16,20 +18,30 @@ from bclit.verdicts import Answer, Judgement, Verdict, in_words
 
 @dataclass(frozen=True, eq=False)
 class Runs:
-    """An as-published result, with a value for each single run as the paper would report it.
+    """Our run of a paper's steps, with a value for each single run as the paper would report it.
 
-    Where the paper can be read in several ways, ``reading`` names the one that was run.
+    Parameters
+    ----------
+    values : array-like
+        One value for each split or seed. Undefined ones are left out.
+    reading : str, optional
+        Where the paper can be read in several ways, the one that was run. All the claims from
+        one table must name the same reading.
     """
 
     values: ArrayLike
     reading: str = ""
 
     @property
+    def defined(self) -> np.ndarray:
+        """The values that are numbers."""
+        values = np.asarray(self.values, dtype=float).ravel()
+        return values[np.isfinite(values)]
+
+    @property
     def spread(self) -> Estimate:
         """The mean of the runs, with their central 95%."""
-        values = np.asarray(self.values, dtype=float).ravel()
-        values = values[np.isfinite(values)]
-        if not len(values):
+        if not len(values := self.defined):
             return Estimate.exact(math.nan)
         low, high = np.quantile(values, [0.025, 0.975]).tolist()
         return Estimate(float(values.mean()) if low < high else low, low, high)
@@ -37,14 +49,28 @@ class Runs:
 
 @dataclass(frozen=True)
 class Untested:
-    """In place of a result that could not be had."""
+    """In place of a result that could not be had.
+
+    Parameters
+    ----------
+    reason : str
+        A sentence that says what is lacking.
+    """
 
     reason: str
 
 
 @dataclass(frozen=True)
 class Unclear:
-    """A result that cannot be trusted to decide, such as one from under ten patients."""
+    """A result that cannot be trusted to decide, such as one from under ten patients.
+
+    Parameters
+    ----------
+    estimate : Estimate or Runs
+        The result, which is still shown.
+    reason : str
+        A sentence that says why it decides nothing.
+    """
 
     estimate: Estimate | Runs
     reason: str
@@ -72,7 +98,7 @@ class Margin:
     below: float = math.inf
 
     @classmethod
-    def from_rule(cls, rule: Mapping[str, Any], published: Any) -> "Margin":
+    def from_rule(cls, rule: Mapping[str, Any], published: Any) -> Margin:
         """Read a rule of ``chapter.yml``, where ``within`` counts from the published value."""
         _check_keys("A rule", rule, ("measure",), (*_LIMITS, "within"))
         limits = {name: value for name, value in rule.items() if name != "measure"}
@@ -123,16 +149,22 @@ class Margin:
         limits = {name.replace("_", " "): getattr(self, name) for name in _LIMITS}
         return {words: value for words, value in limits.items() if math.isfinite(value)}
 
-    def __str__(self) -> str:
-        return in_words(self.limits)
+    def __format__(self, spec: str) -> str:
+        return in_words(self.limits, spec or "g")
 
 
 def check_claim(claim: Any) -> None:
     """Refuse an entry of ``chapter.yml`` that could not be judged."""
     _check_keys("A claim", claim, _REQUIRED, _OPTIONAL)
-    for rule in (claim["reproduced"], claim["holds"]):
-        if not isinstance(rule, str):
-            Margin.from_rule(rule, claim["published"])
+    published = claim["published"]
+    for question in ("holds", "reproduced"):
+        if not isinstance(claim[question], str):
+            margin = Margin.from_rule(claim[question], published)
+            if question == "reproduced" and isinstance(published, Real) and published not in margin:
+                raise BclitError(
+                    f"The published {published} is not {margin}, so it is no value of "
+                    f"{margin.measure!r}. Judge the paper's own measure, or give words."
+                )
 
 
 def judge(
@@ -142,14 +174,32 @@ def judge(
     own_cohort: bool,
     name: str = "",
 ) -> Judgement:
-    """Both verdicts on a claim of ``chapter.yml``, with the values and reasons behind them."""
+    """Both verdicts on a claim, with the values and reasons behind them.
+
+    Parameters
+    ----------
+    claim : mapping
+        An entry under ``claims`` in ``chapter.yml``.
+    as_published, corrected : Estimate, Runs, Untested or Unclear
+        The results of our run of the paper's steps, and of the corrected protocol.
+    own_cohort : bool
+        Whether these are the paper's patients. On others, nothing can be reproduced.
+    name : str, optional
+        The claim's id.
+
+    Returns
+    -------
+    Judgement
+        The claim with both answers.
+    """
     reproduced = _answer(claim, "reproduced", as_published)
     holds = _answer(claim, "holds", corrected)
     if reproduced.result and not own_cohort:
-        reason = "This is not the paper's cohort."
+        reason = "These are not the paper's patients, so its result cannot be checked."
         reproduced = replace(reproduced, verdict=Verdict.UNTESTED, reason=reason)
     elif reproduced.verdict == Verdict.NO and "differs" in claim:
-        reproduced = replace(reproduced, verdict=Verdict.UNCLEAR)
+        reason = f"{reproduced.reason} The miss may come from our inputs."
+        reproduced = replace(reproduced, verdict=Verdict.UNCLEAR, reason=reason)
     if own_cohort:
         reproduced = _with_caveat(reproduced, claim.get("differs"))
         holds = _with_caveat(holds, claim.get("corrected_differs", claim.get("differs")))
@@ -174,7 +224,7 @@ def _check_keys(
 def _with_caveat(answer: Answer, differs: str | None) -> Answer:
     if not (differs and answer.result):
         return answer
-    return replace(answer, remarks=f"{answer.remarks} Our inputs differ: {differs}.".strip())
+    return replace(answer, remarks=f"Our inputs differ from the paper's: {differs}.")
 
 
 def _answer(claim: Mapping[str, Any], question: str, evidence: Evidence) -> Answer:
@@ -184,52 +234,79 @@ def _answer(claim: Mapping[str, Any], question: str, evidence: Evidence) -> Answ
     found = evidence.estimate if isinstance(evidence, Unclear) else evidence
     if isinstance(found, Untested):
         return Answer(Verdict.UNTESTED, found.reason, margin.measure, margin.limits)
-    if question == "reproduced" and isinstance(found, Estimate):
-        found = Runs([found.value])  # An interval for new patients plays no part in this question.
-    estimate = found.spread if isinstance(found, Runs) else found
+    # An interval for new patients plays no part in the question of reproduction.
+    runs = found if isinstance(found, Runs) else Runs([found.value])
+    estimate = found if question == "holds" and isinstance(found, Estimate) else runs.spread
     if math.isnan(estimate.value):
         reason = "The measure is not defined on these patients."
         return Answer(Verdict.UNTESTED, reason, margin.measure, margin.limits)
-    result = f"{estimate}"
+    plain = claim.get("headline")
+    percent = question == "holds" and isinstance(plain, Mapping) and plain.get("percent", False)
+    result = _printed(estimate, margin, percent)
+    if estimate is not found:
+        result = result.replace("(", "(95% of single runs: ")
     if isinstance(evidence, Unclear):
         verdict, reason = Verdict.UNCLEAR, evidence.reason
-    elif question == "reproduced":
-        verdict, reason = _reproduced(margin, estimate, claim["published"])
+    elif question == "holds":
+        verdict, reason = _holds(margin, estimate, format(margin, ".0%" if percent else ""))
+    elif isinstance(claim["published"], Real):
+        verdict, reason = _reproduces_number(margin, estimate, claim["published"])
     else:
-        verdict, reason = _holds(margin, estimate)
-    remarks = ""
-    if isinstance(found, Runs):
-        result = result.replace("(", "(single runs ")
-        remarks = found.reading and f"Our reading: {found.reading.rstrip('.')}."
+        verdict, reason = _reproduces_words(margin, runs.defined)
     ends = (estimate.value, estimate.low, estimate.high)
     value, low, high = (float(x) if math.isfinite(x) else None for x in ends)
-    return Answer(verdict, reason, margin.measure, margin.limits, result, value, low, high, remarks)
+    answer = Answer(verdict, reason, margin.measure, margin.limits, result, value, low, high)
+    return replace(answer, reading=runs.reading.rstrip("."))
 
 
-def _reproduced(margin: Margin, runs: Estimate, published: Any) -> tuple[Verdict, str]:
+def _printed(estimate: Estimate, margin: Margin, percent: bool) -> str:
+    """The estimate, with digits enough that no number is rounded onto a limit of the margin."""
+    kind, ends = "%" if percent else "f", (estimate.value, estimate.low, estimate.high)
+    near = [(x, y) for x in ends for y in margin.limits.values() if abs(x - y) > 1e-9]
+    usual = 0 if percent else 3
+    apart = (
+        n for n in range(usual, 7) if all(f"{x:z.{n}{kind}}" != f"{y:z.{n}{kind}}" for x, y in near)
+    )
+    digits = next(apart, usual)
+    return format(estimate, f".{digits}{kind}" if percent or digits > usual else "")
+
+
+def _reproduces_number(margin: Margin, runs: Estimate, published: Any) -> tuple[Verdict, str]:
     if runs.value in margin:
-        return Verdict.YES, "Our result lies inside the margin."
+        return Verdict.YES, f"To agree with the paper it should be {margin}, and it is."
+    missed = f"To agree with the paper it should be {margin}"
     if runs.low == runs.high:
-        return Verdict.NO, "Our result lies outside the margin."
-    if isinstance(published, int | float) and published in margin:
-        reached = runs.low <= published <= runs.high
-    else:  # The paper reports words, such as "first of five", for which the margin stands.
-        reached = margin.verdict(runs) != Verdict.NO
-    if reached:
-        return Verdict.YES, "The published result lies in the central 95% of our single runs."
-    return Verdict.NO, "Our result lies outside the margin, and single runs seldom reach theirs."
+        return Verdict.NO, f"{missed}, and it is not."
+    if runs.low <= published <= runs.high:
+        return Verdict.YES, f"The paper's {published:g} is in the range that one run can give."
+    return Verdict.NO, f"{missed}, and the paper's {published:g} is outside the range of our runs."
 
 
-def _holds(margin: Margin, estimate: Estimate) -> tuple[Verdict, str]:
+def _reproduces_words(margin: Margin, values: np.ndarray) -> tuple[Verdict, str]:
+    met, total = sum(value in margin for value in values), len(values)
+    if total == 1:
+        reason = (
+            f"The claim needs it to be {margin}, and in our one run it is{'' if met else ' not'}."
+        )
+    else:
+        count = {0: "none of our", total: "all of our"}.get(met, f"{met} of our")
+        reason = f"The claim needs it to be {margin}. That is so in {count} {total} single runs."
+    if 2 * met > total:
+        return Verdict.YES, reason
+    return Verdict.NO if 20 * met < total else Verdict.UNCLEAR, reason
+
+
+def _holds(margin: Margin, estimate: Estimate, limit: str) -> tuple[Verdict, str]:
     value, low, high = estimate.value, estimate.low, estimate.high
     if math.isnan(low) or math.isnan(high):
         return Verdict.UNCLEAR, "These patients are too few to give an interval."
-    verdict = margin.verdict(estimate)
+    verdict, needs = margin.verdict(estimate), f"The claim needs it to be {limit}"
+    if low == high:
+        return verdict, f"{needs}, and it is{'' if verdict == Verdict.YES else ' not'}."
+    if verdict == Verdict.UNCLEAR:
+        return verdict, f"{needs}. The 95% interval neither confirms that nor rules it out."
+    says = "confirms that" if verdict == Verdict.YES else "rules that out"
     wider = Estimate(value, low - LEEWAY * abs(value - low), high + LEEWAY * abs(high - value))
     if margin.verdict(wider) != verdict:
-        return Verdict.UNCLEAR, "The interval ends too near the margin to be sure."
-    return verdict, {
-        Verdict.YES: "The result lies inside the margin.",
-        Verdict.NO: "The result lies wholly outside the margin.",
-        Verdict.UNCLEAR: "The interval reaches both inside and outside the margin.",
-    }[verdict]
+        return Verdict.UNCLEAR, f"{needs}. The 95% interval {says}, but too narrowly to be sure."
+    return verdict, f"{needs}, and the 95% interval {says}."

@@ -1,15 +1,23 @@
 """A claim's two answers as typed values, and how they are shown. The site reads them back."""
 
-from collections.abc import Callable, Iterable, Mapping
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from html import escape
 from typing import Any
 
 from bclit import markup
+from bclit.errors import BclitError
+
+HEADINGS = ("Claim", "Reproduced by our run of its steps?", "Holds in the corrected analysis?")
 
 
 class Verdict(StrEnum):
+    """The four answers that either question can get."""
+
     YES = "yes"
     NO = "no"
     UNCLEAR = "unclear"
@@ -22,17 +30,23 @@ class Answer:
 
     Attributes
     ----------
-    reason
+    verdict : Verdict
+        Yes, no, unclear or untested.
+    reason : str
         Why it came out so.
-    limits
+    measure : str
+        What was measured.
+    limits : dict
         The margin, such as ``{"at least": 0.7}``.
-    result
-        The numbers in words; empty where nothing was measured.
-    low, high
-        A 95% interval for *holds*, and the central 95% of single runs for *reproduced*.
-    remarks
-        What must be said wherever the answer is: the reading that it rests on, and how our
-        inputs differ.
+    result : str
+        The numbers as they are printed; empty where nothing was measured.
+    value, low, high : float or None
+        The result, with a 95% interval for *holds* and the central 95% of single runs for
+        *reproduced*.
+    remarks : str
+        How our inputs differ from the paper's.
+    reading : str
+        The reading of the paper that the answer rests on.
     """
 
     verdict: Verdict
@@ -44,14 +58,25 @@ class Answer:
     low: float | None = None
     high: float | None = None
     remarks: str = ""
+    reading: str = ""
 
     @property
     def margin(self) -> str:
+        """The limits as a phrase."""
         return in_words(self.limits)
+
+    @property
+    def finding(self) -> str:
+        """The result, the reason and the reading, in the one wording that every page uses."""
+        result = self.result and f"{self.measure}: **{self.result}**."
+        reading = self.reading and f"This rests on one reading of the paper: {self.reading}."
+        return " ".join(filter(None, (result, self.reason, reading)))
 
 
 def in_words(limits: Mapping[str, float], spec: str = "g") -> str:
     """A margin as a phrase, with its numbers in the format ``spec``."""
+    if list(limits) == ["at least", "at most"]:
+        return f"between {limits['at least']:{spec}} and {limits['at most']:{spec}}"
     return " and ".join(f"{words} {value:{spec}}" for words, value in limits.items())
 
 
@@ -75,7 +100,7 @@ class Judgement:
     page: str = ""
 
     @classmethod
-    def from_record(cls, record: Mapping[str, Any], page: str = "") -> "Judgement":
+    def from_record(cls, record: Mapping[str, Any], page: str = "") -> Judgement:
         """The inverse of ``dataclasses.asdict``, after a notebook has kept it as JSON."""
         answers: dict[str, Any] = {
             question: Answer(**record[question] | {"verdict": Verdict(record[question]["verdict"])})
@@ -85,38 +110,70 @@ class Judgement:
 
     @property
     def answers(self) -> dict[str, Answer]:
+        """Both answers, by their question."""
         return {"Reproduced?": self.reproduced, "Holds?": self.holds}
 
     @property
     def anchor(self) -> str:
+        """The claim's id in the HTML of its page."""
         return f"claim-{self.id}"
 
 
 Link = Callable[[Judgement], str]
 
 
+def check_readings(rows: Iterable[Judgement]) -> None:
+    """Refuse verdicts on one table of a paper that rest on different readings of it."""
+    first: dict[str, Judgement] = {}
+    for row in (row for row in rows if row.own_cohort and row.reproduced.reading):
+        for table in re.findall(r"Table \d+", row.where):
+            if (other := first.setdefault(table, row)).reproduced.reading != row.reproduced.reading:
+                raise BclitError(
+                    f"The claims {other.id} and {row.id} rest on different readings of {table}."
+                )
+
+
 def evidence_link(row: Judgement, link: Link) -> str:
+    """A link to the passage that decides a claim."""
     address = link(row)
     return f' <a class="bclit-data" href="{escape(address)}">Evidence</a>' if address else ""
 
 
-def verdict_table(rows: Iterable[Judgement], link: Link = lambda row: "") -> str:
-    """Each claim with its published value and both answers, in full."""
+def verdict_table(
+    rows: Sequence[Judgement], link: Link = lambda row: "", earlier: Sequence[Judgement] = ()
+) -> str:
+    """Each claim with its published value and both answers, and below them their notes.
+
+    A note is printed once on a page: those of the page's ``earlier`` verdicts are only cited.
+    """
+    notes, printed = _notes([*earlier, *rows]), len(_notes(earlier))
+
+    def cite(note: str, what: str) -> str:
+        number = note and notes.index(note) + 1
+        return note and f' {what} (<a href="#verdict-note-{number}">note {number}</a>).'
 
     def cell(question: str, answer: Answer) -> str:
-        said = []
-        if answer.result:
-            said.append(f"{answer.measure}: **{answer.result}**. Margin to meet: {answer.margin}.")
-        detail = markup.prose(" ".join([*said, answer.reason, answer.remarks]).strip())
+        detail = markup.prose(answer.finding) + cite(answer.remarks, "Our inputs differ")
         label = f'<span class="question">{question}</span>'
         return f"{label} {markup.badge(answer.verdict)}<br><small>{detail}</small>"
 
     def claim(row: Judgement) -> str:
-        source = markup.prose(f"{row.where}. Published: **{row.published}**. {row.changed}")
+        source = markup.prose(f"Source: {row.where}. In the paper: **{row.published}**.")
+        if not row.reproduced.measure:  # There is no figure to reproduce.
+            source = markup.prose(f"Source: {row.where}.")
+        source += cite(row.changed, "We changed this test after seeing results")
         return f"{markup.prose(row.claim)}<br><small>{source}{evidence_link(row, link)}</small>"
 
     cells = [(claim(row), *(cell(*pair) for pair in row.answers.items())) for row in rows]
-    return markup.grid(["Claim", "Reproduced?", "Holds?"], cells, "verdicts")
+    return markup.grid(HEADINGS, cells, "verdicts") + "".join(
+        f'<p class="bclit-caption" id="verdict-note-{n}">Note {n}. {markup.prose(note)}</p>'
+        for n, note in enumerate(notes[printed:], printed + 1)
+    )
+
+
+def _notes(rows: Iterable[Judgement]) -> list[str]:
+    notes = (n for row in rows for n in (row.changed, row.reproduced.remarks, row.holds.remarks))
+    return list(dict.fromkeys(filter(None, notes)))
 
 
 def verdict_csv(rows: Iterable[Judgement]) -> str:

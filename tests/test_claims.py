@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from bclit.claims import LEEWAY, Margin, Runs, Unclear, Untested, check_claim, judge
 from bclit.errors import BclitError
 from bclit.evaluation import Estimate, resampled_interval
-from bclit.verdicts import Judgement, verdict_table
+from bclit.verdicts import Judgement, check_readings, verdict_table
 
 CLAIM = {
     "claim": "It works.",
@@ -42,11 +42,50 @@ def test_sampling_of_new_patients_plays_no_part_in_reproduction():
 def test_a_published_value_that_one_run_could_give_is_reproduced():
     runs = np.linspace(0.6, 0.92, 41)  # Mean 0.76, and central 95% from 0.608 to 0.912.
     answer = judge(CLAIM, Runs([*runs, np.nan], "the best of 20"), NEAR, True).reproduced
-    assert answer.verdict == "yes" and "the best of 20" in answer.remarks
+    assert answer.verdict == "yes" and "the best of 20" in answer.finding
     assert (answer.value, answer.low, answer.high) == pytest.approx((0.76, 0.608, 0.912))
     assert answers(Runs(runs - 0.015), NEAR)[0] == "no"
+
+
+@pytest.mark.parametrize(
+    ("met", "verdict"), [(0, "no"), (1, "no"), (2, "unclear"), (20, "unclear"), (21, "yes")]
+)
+def test_words_are_reproduced_by_most_single_runs_and_the_count_is_given(met, verdict):
     first = {"published": "first of five", "reproduced": {"measure": "Lead", "above": 0}}
-    assert [answers(Runs(runs - x), NEAR, **first)[0] for x in (0.9, 0.915)] == ["yes", "no"]
+    # The leads are so large that their mean is above zero, which must not decide.
+    leads = Runs([100] * met + [-0.01] * (40 - met) + [np.nan])
+    answer = judge(CLAIM | first, leads, NEAR, True).reproduced
+    assert answer.verdict == verdict and f"{met or 'none'} of our 40 single runs" in answer.reason
+
+
+def test_one_table_rests_on_one_reading():
+    def rows(*claims):
+        return [judge(CLAIM | {"where": w}, Runs([0.9], r), NEAR, True) for w, r in claims]
+
+    check_readings(rows(("Table 1", "test"), ("Table 1, row 2", "test"), ("Table 12", "train")))
+    with pytest.raises(BclitError, match="different readings of Table 1"):
+        check_readings(rows(("Table 1", "test"), ("Abstract and Table 1", "train")))
+
+
+def test_a_shared_note_is_printed_once_on_a_page():
+    claim = CLAIM | {"changed": "Set late.", "differs": "log ratios"}
+    rows = [judge(claim, NEAR, NEAR, True)] * 3
+    later = [judge(claim | {"changed": "Set later."}, NEAR, NEAR, True)]
+    html = verdict_table(rows) + verdict_table(later, earlier=rows)
+    assert [html.count(note) for note in ("Set late.", "log ratios", "Set later.")] == [1, 1, 1]
+    assert html.count('href="#verdict-note-2"') == 8 and 'id="verdict-note-3"' in html
+
+
+def test_the_printed_digits_support_the_verdict():
+    assert judge(CLAIM, NEAR, Estimate(0.6, 0.4998, 0.7), True).holds.result.count("0.4998")
+    assert judge(CLAIM, NEAR, NEAR, True).holds.result == "0.900 (0.870 to 0.930)"
+
+
+def test_a_verdict_stored_by_an_earlier_release_opens():
+    answer = {"verdict": "yes", "reason": "Inside.", "measure": "AUC", "limits": {"above": 0.5}}
+    answer |= {"result": "0.9", "value": 0.9, "low": 0.8, "high": 1, "remarks": "Our reading: x."}
+    record = CLAIM | {"id": "works", "reproduced": answer, "holds": answer, "headline": False}
+    assert "Our reading: x." in verdict_table([Judgement.from_record(record)])
 
 
 def test_a_question_that_is_not_asked_is_untested_with_its_reason():
@@ -68,6 +107,7 @@ def test_a_verdict_survives_being_stored():
         ({"holds": {"measure": "AUC", "above": "high"}}, "not a number"),
         ({"holds": {"measure": "AUC", "above": 2, "below": 1}}, "nothing can meet"),
         ({"published": "first"}, "must be a number"),
+        ({"reproduced": {"measure": "Distance", "at_most": 0.05}}, "no value of 'Distance'"),
         ({"diffres": "x"}, "Did you mean 'differs'"),
     ],
 )
@@ -80,7 +120,7 @@ def test_an_interval_that_barely_clears_the_margin_is_unclear_either_way():
     barely_in, barely_out = Estimate(0.6, 0.51, 0.69), Estimate(0.4, 0.31, 0.49)
     for estimate in (barely_in, barely_out):
         answer = judge(CLAIM, NEAR, estimate, True).holds
-        assert answer.verdict == "unclear" and "too near" in answer.reason
+        assert answer.verdict == "unclear" and "too narrowly" in answer.reason
         assert (answer.low, answer.high) == (estimate.low, estimate.high)
     assert answers(Estimate.exact(0.95), Estimate.exact(0.5)) == ("yes", "no")
 

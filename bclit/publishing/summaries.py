@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from html import escape
 from typing import Any
 
@@ -9,35 +10,56 @@ from bclit import markup
 from bclit.chapters import Chapter
 from bclit.publishing.ledger import Record
 from bclit.publishing.parameters import parameter_rows
-from bclit.verdicts import Answer, Judgement, Link, Verdict, evidence_link, in_words
+from bclit.verdicts import Answer, Judgement, Link, Verdict, evidence_link
 
 _HOLDS = {"yes": "Holds", "no": "Does not hold", "unclear": "Unclear", "untested": "Not tested"}
 _MOST_UNFOLDED = 5
 
 
-def stories(papers: list[tuple[Chapter, Record]], link: Callable[[str], str]) -> str:
-    """A row for each paper: what it claimed, how that can arise, and what is left."""
-    rows = [
-        (
-            f'<a href="{link(f"book/chapters/{chapter.name}/index")}">{escape(chapter.title)}</a>',
-            *(
-                f'<span class="question">{heading}:</span> {markup.prose(told[key])}'
-                for key, heading in markup.STORY.items()
-            ),
-        )
-        for chapter, told in papers
-    ]
-    return markup.grid(["Paper", *markup.STORY.values()], rows, "verdicts stories") if rows else ""
+def story(told: list[Record], verdicts: list[Judgement], link: Link) -> Record | None:
+    """A paper's story, with the verdict on its first headline claim.
+
+    Where this build's pages tell no story, that verdict's own words stand in.
+    """
+    row = next((row for row in verdicts if row.headline), None)
+    if not told and verdicts:
+        row = row or verdicts[0]
+        told = [{"claimed": row.claim, "arises": row.reproduced.finding, "left": row.holds.finding}]
+    verdict = f' <a href="{escape(link(row))}">{_badge(row, "Verdict: ")}</a>' if row else ""
+    return told[0] | {"verdict": verdict} if told else None
 
 
 def story_of_verdicts(verdicts: list[Judgement]) -> Record:
-    """What can be told of a paper whose pages, in this build, tell no story of their own."""
-    row = next((row for row in verdicts if row.headline), verdicts[0])
-    first, second = (
-        f"{answer.measure}: **{answer.result}**." if answer.result else answer.reason
-        for answer in row.answers.values()
+    return story([], verdicts, lambda row: "") or {}
+
+
+def story_box(told: Record) -> str:
+    """A story as it opens its chapter."""
+    return markup.notice("In short", "".join(f"<p>{part}</p>" for part in _parts(told, "")), "tip")
+
+
+def stories(papers: list[tuple[Chapter, Record]], link: Callable[[str], str]) -> str:
+    """A row for each paper: what it claimed, how that can arise, and what is left."""
+    rows = [(_paper(chapter, link), *_parts(told, "question")) for chapter, told in papers]
+    return markup.grid(["Paper", *markup.STORY.values()], rows, "verdicts stories") if rows else ""
+
+
+def _parts(told: Record, kind: str) -> list[str]:
+    *first, last = (
+        f'<strong class="{kind}">{heading}:</strong> {markup.prose(told[key])}'
+        for key, heading in markup.STORY.items()
     )
-    return {"claimed": row.claim, "arises": first, "left": f"{second} {row.holds.remarks}"}
+    return [*first, last + told.get("verdict", "")]
+
+
+def _paper(chapter: Chapter, link: Callable[[str], str]) -> str:
+    title = f'<a href="{link(f"book/chapters/{chapter.name}/index")}">{escape(chapter.title)}</a>'
+    return title
+
+
+def _badge(row: Judgement, before: str = "") -> str:
+    words = f"{before}{_HOLDS[row.holds.verdict]}".capitalize()
+    return f'<span class="verdict verdict-{row.holds.verdict}">{words}</span>'
 
 
 def scorecard(
@@ -65,14 +87,14 @@ def scorecard(
     ]
     table = markup.grid(["Chapter", "Claims", "Reproduced?", "Holds?"], rows, "scorecard")
     said = (
-        "These count statements, not results. Several claims may restate one result, "
-        "and a head count weighs as much as a headline."
+        "How many of each chapter's claims got each answer. This is no ranking of the papers: "
+        "several claims may restate one result, and a minor claim counts as much as a main one."
     )
     return table + markup.caption(said, download)
 
 
 def upshot(verdicts: list[Judgement], link: Link) -> str:
-    """A chapter's headline claims, in plain words."""
+    """A chapter's headline claims, each with the numbers of its verdict."""
     items = "".join(_headline(row, link) for row in verdicts if row.headline)
     opening = "The main claims, and how each fared in our test. Brackets hold 95% intervals."
     if any(row.reproduced.result and not row.own_cohort for row in verdicts):
@@ -82,26 +104,12 @@ def upshot(verdicts: list[Judgement], link: Link) -> str:
 
 def _headline(row: Judgement, link: Link) -> str:
     """One claim, in the plainer words that its ``headline`` may give."""
-    answer = row.holds
     plain = row.headline if isinstance(row.headline, dict) else {}
-    said = [answer.reason]
-    if answer.result:
-        result, margin = answer.result, answer.margin
-        if plain.get("percent"):
-            result, margin = f"{answer.value:z.0%}", in_words(answer.limits, "z.0%")
-            if answer.low != answer.high and None not in (answer.low, answer.high):
-                result += f" ({answer.low:z.0%} to {answer.high:z.0%})"
-        said = [
-            f"{plain.get('measure', answer.measure)}: **{result}**. To hold, it must be {margin}.",
-            answer.reason if answer.verdict == Verdict.UNCLEAR else "",
-            answer.remarks,
-            row.changed,
-            plain.get("caveat", "") if row.own_cohort else "",
-        ]
-    label = f'<span class="verdict verdict-{answer.verdict}">{_HOLDS[answer.verdict]}</span>'
-    claim = markup.prose(plain.get("claim", row.claim))
+    answer = replace(row.holds, measure=plain.get("measure", row.holds.measure))
+    said = [answer.finding, answer.remarks, row.changed, row.own_cohort and plain.get("caveat")]
     detail = markup.prose(" ".join(filter(None, said))) + evidence_link(row, link)
-    return f"<li>{label} {claim}<small>{detail}</small></li>"
+    claim = markup.prose(plain.get("claim", row.claim))
+    return f"<li>{_badge(row)} {claim}<small>{detail}</small></li>"
 
 
 def stand_in_notice(cohorts: list[Record]) -> str:
