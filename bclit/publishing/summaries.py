@@ -53,8 +53,7 @@ def _parts(told: Record, kind: str) -> list[str]:
 
 
 def _paper(chapter: Chapter, link: Callable[[str], str]) -> str:
-    title = f'<a href="{link(f"book/chapters/{chapter.name}/index")}">{escape(chapter.title)}</a>'
-    return title
+    return f'<a href="{link(f"book/chapters/{chapter.name}/index")}">{escape(chapter.title)}</a>'
 
 
 def _badge(row: Judgement, before: str = "") -> str:

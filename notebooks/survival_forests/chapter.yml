@@ -100,7 +100,7 @@ claims:
   treatments_below:
     claim: Every treatment has an importance below -0.0022.
     where: Section 6.2
-    published: -0.0022
+    published: all below -0.0022
     differs: *settings
     reproduced: &below {measure: Greatest importance of a treatment, below: -0.0022}
     holds: *below
