@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from bclit.evaluation.intervals import Estimate
-from bclit.page.tables import flat
+from bclit.plots.charts import flat
 
 FEWEST = 5
 COUNTS = ("patients", "events", "deaths", "censored")
@@ -103,10 +103,11 @@ def gate(data: pd.DataFrame, counts: Iterable[Any] = (), words: bool = True) -> 
             tells = vague & np.isclose(values, forms, rtol=0.01).any(axis=0)
             safe[column] = safe[column].mask(small | tells)
     if "so_far" in rows:
-        close = _too_close(rows)
+        close = np.zeros(len(rows), bool)
+        close[kept] = _too_close(rows[kept])
         if "at_risk" in rows:  # The numbers at risk beneath a curve stay, at whole years.
             safe.loc[close, estimates] = np.nan
-            close &= rows["time"].to_numpy() % 1 != 0
+            close &= rows["time"].to_numpy().round(9) % 1 != 0
         kept &= ~close
     if "at_risk" in safe:
         safe["at_risk"] = safe["at_risk"] // FEWEST * FEWEST
@@ -120,10 +121,12 @@ def _too_close(rows: pd.DataFrame) -> np.ndarray:
     ]
     totals, close = rows["so_far"].to_numpy(float), np.zeros(len(rows), bool)
     for part in _parts(rows, [*series, "group", *_TOTALS]):
-        shown = 0.0
+        shown, end = 0.0, totals[part[-1]]
         for row in part:
-            # To show how long a level lasts would date the next patient's event.
-            close[row] = abs(totals[row] - shown) < FEWEST and (row != part[0] or totals[row] > 0)
+            # The last step takes in the remainder, so that a curve reaches its end. To show how
+            # long a level lasts would date the next patient's event.
+            gap = min(abs(totals[row] - shown), abs(end - totals[row]) if row != part[-1] else FEWEST)
+            close[row] = gap < FEWEST and (row != part[0] or totals[row] > 0)
             shown = shown if close[row] else totals[row]
     return close
 

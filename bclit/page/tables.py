@@ -6,18 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bclit import markup, plots
+from bclit import markup
 from bclit.evaluation.intervals import Estimate
-
-
-def flat(data: pd.DataFrame) -> pd.DataFrame:
-    """The table with a named or textual index as ordinary columns."""
-    index = data.index
-    if any(index.names) or not pd.api.types.is_integer_dtype(index):
-        return data.rename_axis([name or "name" for name in index.names]).reset_index(
-            allow_duplicates=True
-        )
-    return data
+from bclit.plots.charts import flat
+from bclit.plots.style import readable
 
 
 def as_csv(data: pd.DataFrame) -> str:
@@ -50,8 +42,8 @@ def as_text(data: pd.DataFrame, across: str | None, digits: int) -> pd.DataFrame
         order = shown[keys].drop_duplicates()
         shown = order.join(wide[shown[across].unique()], on=keys).fillna("–")
     for column in {"metric", "measure"} & set(shown):
-        shown[column] = shown[column].map(_heading)
-    return shown.rename(columns=_heading)
+        shown[column] = shown[column].map(readable)
+    return shown.rename(columns=readable)
 
 
 def as_html(shown: pd.DataFrame) -> str:
@@ -78,7 +70,3 @@ def _column_text(column: pd.Series, digits: int) -> pd.Series:
         return f"{value:.1g}" if 0 < abs(float(value)) < 10**-digits / 2 else f"{value:z.{digits}f}"
 
     return column.map(text)
-
-
-def _heading(column: Any) -> str:
-    return (plots.METRIC_NAMES | {"value": "estimate"}).get(column, str(column))

@@ -1,5 +1,7 @@
 """General charts of tables with ``value`` and, optionally, ``low`` and ``high`` columns."""
 
+from __future__ import annotations
+
 import textwrap
 from collections.abc import Iterator
 from typing import Any
@@ -10,19 +12,57 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from bclit.evaluation import CLINICAL_ONLY, TRIVIAL
-from bclit.plots.style import DASHES, MARKERS, METRIC_NAMES, legend_below, panels, series_styles
+from bclit.plots.style import DASHES, MARKERS, legend_below, panels, readable, series_styles
+
+
+def flat(data: pd.DataFrame) -> pd.DataFrame:
+    """The table with a named or textual index as ordinary columns."""
+    index = data.index
+    if any(index.names) or not pd.api.types.is_integer_dtype(index):
+        named = data.rename_axis([name or "name" for name in index.names])
+        return named.reset_index(allow_duplicates=True)
+    return data
 
 
 def intervals(
     table: pd.DataFrame,
-    y: str,
-    xlabel: str,
+    y: str | None = None,
+    xlabel: str = "Estimate, with its 95% interval",
     hue: str | None = None,
     panel: str | None = None,
     reference: float | None = None,
     sharex: bool = True,
 ) -> Figure:
-    """A dot and its interval for each level of ``y``, beside an optional reference line."""
+    """Draw a dot and its interval for each row, as in a forest plot.
+
+    Parameters
+    ----------
+    table : DataFrame
+        ``value`` and, optionally, ``low`` and ``high``, as from ``validate`` or
+        ``Results.summary``. Here and in the other plots, a named index counts as a column.
+    y : str, optional
+        The column that labels the rows. The default is the first.
+    xlabel : str, optional
+        The axis label.
+    hue, panel : str, optional
+        The columns that give a colour and a panel. If rows would otherwise share a label, they
+        are ``protocol`` and ``metric``.
+    reference : float, optional
+        Where to draw a dashed line.
+    sharex : bool, default=True
+        Whether the panels share one scale.
+
+    Returns
+    -------
+    Figure
+        A matplotlib figure.
+    """
+    table = flat(table)
+    y = y or table.columns[0]
+    panel, hue = (
+        panel or _dividing(table, "metric", y, hue),
+        hue or _dividing(table, "protocol", y, panel),
+    )
     names = list(dict.fromkeys(table[y]))
     series = int(table.groupby(y, observed=True)[hue].nunique().max()) if hue else 1
     height = 1.3 + len(names) * (0.16 + 0.11 * series)
@@ -37,7 +77,7 @@ def intervals(
                 ax.hlines(rows["_place"], rows["low"], rows["high"], color=style["color"])
         if reference is not None:
             ax.axvline(reference, color="#777777", linestyle="--", linewidth=1)
-        ax.set_yticks(range(len(names)), map(str, names))
+        ax.set_yticks(range(len(names)), map(readable, names))
         ax.set(xlabel=xlabel, ylim=(len(names) - 0.5, -0.5))
         ax.grid(False, axis="y")
     legend_below(figure)
@@ -45,9 +85,26 @@ def intervals(
 
 
 def ladder(steps: pd.DataFrame, xlabel: str, reference: float | None = None) -> Figure:
-    """A score after each ``step``, coloured by ``protocol``, beside its ``shuffled`` score."""
+    """Draw the steps that lead from a published number to the corrected estimate.
+
+    Parameters
+    ----------
+    steps : DataFrame
+        A row for each ``step``, with its ``protocol``, ``value``, ``low`` and ``high``, and
+        ``shuffled``, its value on shuffled outcomes.
+    xlabel : str
+        The axis label.
+    reference : float, optional
+        Where to draw a dashed line.
+
+    Returns
+    -------
+    Figure
+        A matplotlib figure.
+    """
     labels = [textwrap.fill(step, 42) for step in steps["step"]]
-    figure, (ax,) = panels(height=1.25 + 0.42 * len(steps))
+    lines = max(label.count("\n") + 1 for label in labels)
+    figure, (ax,) = panels(height=1.25 + max(0.42, 0.18 * lines) * len(steps))
     rows = steps.reindex(columns=["protocol", "value", "low", "high", "shuffled"])
     rows = rows.astype(dict.fromkeys(rows.columns[1:], float)).assign(place=range(len(steps)))
     walked = rows[~rows["protocol"].isin([CLINICAL_ONLY, TRIVIAL])]
@@ -72,19 +129,50 @@ def ladder(steps: pd.DataFrame, xlabel: str, reference: float | None = None) -> 
 
 def curves(
     table: pd.DataFrame,
-    x: str,
-    xlabel: str,
-    ylabel: str,
+    x: str | None = None,
+    xlabel: str = "",
+    ylabel: str = "Estimate, with its 95% band",
     hue: str | None = None,
     panel: str | None = None,
     log_x: bool = False,
     steps: bool = False,
 ) -> Figure:
-    """A line of ``value`` against ``x`` for each level of ``hue``, with its band."""
+    """Draw ``value`` against ``x`` as a line, with its band.
+
+    Parameters
+    ----------
+    table : DataFrame
+        ``value`` and, optionally, ``low`` and ``high``, as from ``net_benefit``.
+    x : str, optional
+        The column along the horizontal axis. The default is the first that holds numbers.
+    xlabel, ylabel : str, optional
+        The axis labels.
+    hue, panel : str, optional
+        The columns that give a line and a panel. A ``group`` column gives a line by default.
+    log_x : bool, default=False
+        Whether the horizontal axis is logarithmic.
+    steps : bool, default=False
+        Whether each value holds until the next, as in a survival curve.
+
+    Returns
+    -------
+    Figure
+        A matplotlib figure.
+
+    Examples
+    --------
+    >>> from bclit.evaluation import net_benefit
+    >>> y = np.rec.fromarrays([np.arange(40) < 10, np.arange(1.0, 41)], names="event,time")
+    >>> table = net_benefit(y, np.linspace(0.9, 0.1, 40), 12, [0.1, 0.2, 0.3])
+    >>> figure = curves(table, "threshold", "Risk threshold", "Net benefit")
+    """
+    table = flat(table)
+    x = x or table.select_dtypes("number").columns.drop("group", errors="ignore")[0]
+    hue = hue or _dividing(table, "group", x, panel)
     figure, parts = _panels(table, panel, 3.8, sharey=False)
     for ax, part in parts:
         draw_curves(ax, part, x, hue, steps, whole=table)
-        ax.set(xlabel=xlabel, ylabel=ylabel, xscale="log" if log_x else "linear")
+        ax.set(xlabel=xlabel or x, ylabel=ylabel, xscale="log" if log_x else "linear")
     legend_below(figure)
     return figure
 
@@ -94,28 +182,60 @@ def draw_curves(
     table: pd.DataFrame,
     x: str,
     hue: str | None = None,
-    steps: bool = False,
+    steps: bool | str = False,
     whole: pd.DataFrame | None = None,
 ) -> None:
-    """Draw :func:`curves` on one axes, in the colours that the ``whole`` table would get."""
-    for number, rows, style in _series(
-        table if whole is None else whole, table.sort_values(x, kind="stable"), hue
-    ):
-        shape = "steps-post" if steps else "default"
+    """Draw the lines of :func:`curves` on axes of your own.
+
+    Parameters
+    ----------
+    ax : Axes
+        Where to draw.
+    table : DataFrame
+        As for :func:`curves`.
+    x, hue : str
+        The columns that give the horizontal position and, optionally, the line.
+    steps : bool or "mid", default=False
+        Whether each value holds until the next, or until halfway to it.
+    whole : DataFrame, optional
+        A table that this one is part of. The lines take the colours that they have in it.
+    """
+    table = flat(table)
+    whole = table if whole is None else flat(whole)
+    for number, rows, style in _series(whole, table.sort_values(x, kind="stable"), hue):
+        where = ("post" if steps is True else steps) or None
+        shape = f"steps-{where}" if steps else "default"
         ax.plot(rows[x], rows["value"], linestyle=DASHES[number], drawstyle=shape, **style)
         if "low" in rows:
-            band: dict[str, Any] = {"step": "post" if steps else None, "alpha": 0.12, "lw": 0}
+            band: dict[str, Any] = {"step": where, "alpha": 0.12, "lw": 0}
             ax.fill_between(rows[x], rows["low"], rows["high"], color=style["color"], **band)
 
 
 def bars(table: pd.DataFrame, y: str, xlabel: str, hue: str | None = None) -> Figure:
-    """A horizontal bar for each row, coloured by ``hue``."""
+    """Draw a horizontal bar for each row's ``value``.
+
+    Parameters
+    ----------
+    table : DataFrame
+        The rows, from top to bottom.
+    y : str
+        The column that labels them.
+    xlabel : str
+        The axis label.
+    hue : str, optional
+        The column that gives the colour.
+
+    Returns
+    -------
+    Figure
+        A matplotlib figure.
+    """
     figure, (ax,) = panels(height=1.2 + 0.22 * len(table))
-    placed = table.assign(_place=np.arange(len(table)))
+    placed = flat(table).assign(_place=np.arange(len(table)))
     for number, rows, style in _series(placed, placed, hue):
         hatch = [None, "///", "..", "xx"][number % 4]
         ax.barh(rows["_place"], rows["value"], hatch=hatch, edgecolor="white", **style)
-    ax.set_yticks(placed["_place"], map(str, table[y]))
+    ax.set_yticks(placed["_place"], map(readable, placed[y]))
     ax.set(xlabel=xlabel, ylim=(len(table) - 0.4, -0.6))
     ax.grid(False, axis="y")
     legend_below(figure)
@@ -130,7 +250,24 @@ def heatmap(
     scale: str = "",
     **labels: str,
 ) -> None:
-    """Draw a matrix with its numbers written in. ``limit`` makes the colours diverge from 0."""
+    """Draw a matrix in colour, with its numbers written in and a colour bar beside it.
+
+    Parameters
+    ----------
+    matrix : DataFrame
+        The numbers.
+    ax : Axes
+        Where to draw.
+    digits : int, default=2
+        The number of decimals.
+    limit : float, optional
+        Run from blue at minus this value to red at plus it. By default, white is zero and the
+        largest value is purple.
+    scale : str, optional
+        The label of the colour bar.
+    **labels : str
+        ``title``, ``xlabel`` and ``ylabel``.
+    """
     import seaborn as sns
 
     ax.grid(False)
@@ -150,6 +287,13 @@ def heatmap(
     ax.set(**{"xlabel": "", "ylabel": ""} | labels)
 
 
+def _dividing(table: pd.DataFrame, column: str, *used: str | None) -> str | None:
+    """``column``, if it tells apart rows that agree in the columns already ``used``."""
+    keys = [key for key in used if key]
+    divides = column in table and table.groupby(keys, observed=True)[column].nunique().max() > 1
+    return column if divides else None
+
+
 def _panels(
     table: pd.DataFrame, panel: str | None, height: float, **options: Any
 ) -> tuple[Figure, list[tuple[Axes, pd.DataFrame]]]:
@@ -157,7 +301,7 @@ def _panels(
     parts = list(table.groupby(panel, observed=True, sort=False)) if panel else [("", table)]
     figure, axes = panels(len(parts), 2 if len(parts) == 4 else 3, height, **options)
     for ax, (title, _) in zip(axes, parts, strict=True):
-        ax.set_title(METRIC_NAMES.get(title, str(title)))
+        ax.set_title(readable(title))
     return figure, [(ax, part) for ax, (_, part) in zip(axes, parts, strict=True)]
 
 
@@ -168,4 +312,4 @@ def _series(
     for level, (colour, number) in series_styles(table[hue] if hue else [""]).items():
         rows = part[part[hue] == level] if hue else part
         if len(rows):
-            yield number, rows, {"color": colour, "label": str(level)}
+            yield number, rows, {"color": colour, "label": readable(level)}

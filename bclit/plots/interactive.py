@@ -1,11 +1,14 @@
 """A chart that a reader steps through with a slider, over results computed at build time."""
 
+from __future__ import annotations
+
 import json
 from html import escape, unescape
 from typing import Any
 
 import pandas as pd
 
+from bclit.plots.charts import flat
 from bclit.plots.style import DASHES, series_styles
 
 _DASHES = {"-": "solid", "--": "dash", "-.": "dashdot", ":": "dot"}
@@ -21,10 +24,27 @@ def explorer(
     lines: bool = False,
     start: Any = None,
 ) -> Any:
-    """Plot ``value`` (with ``low`` and ``high``) against ``x``, one level of ``slider`` at a time.
+    """Draw ``value`` against ``x``, with a slider that steps through another column.
 
-    The slider is titled by its column's name, and rests at ``start`` or the first level.
-    Returns a plotly figure.
+    Parameters
+    ----------
+    table : DataFrame
+        ``value`` and, optionally, ``low`` and ``high``.
+    x, slider : str
+        The columns along the horizontal axis and on the slider, which shows its column's name.
+    xlabel, ylabel : str
+        The axis labels.
+    hue : str, optional
+        The column that gives the colour.
+    lines : bool, default=False
+        Whether to draw lines in place of dots.
+    start : object, optional
+        The value at which the slider rests. The default is the first.
+
+    Returns
+    -------
+    plotly.graph_objects.Figure
+        A chart for ``Page.figure``.
     """
     import plotly.graph_objects as go
 
@@ -32,6 +52,7 @@ def explorer(
         # Plotly reads some HTML in labels.
         return escape(value, quote=False) if isinstance(value, str) else value
 
+    table = flat(table)
     levels = list(dict.fromkeys(table[slider]))
     active = levels.index(start) if start in levels else 0
     figure, shown_at = go.Figure(), []
@@ -89,7 +110,22 @@ def explorer(
 
 
 def explorer_html(figure: Any, name: str, alt: str) -> str:
-    """An explorer for the site. Plotly's slider takes no keys, so the browser's own replaces it."""
+    """An explorer for the site. Plotly's slider takes no keys, so the browser's own replaces it.
+
+    Parameters
+    ----------
+    figure : plotly.graph_objects.Figure
+        As from :func:`explorer`.
+    name : str
+        A name that no other chart on the page has.
+    alt : str
+        A description for a reader who cannot see the chart.
+
+    Returns
+    -------
+    str
+        The HTML.
+    """
     import plotly.io
 
     plain = figure.to_plotly_json()

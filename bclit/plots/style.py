@@ -1,5 +1,7 @@
 """The book's one figure style."""
 
+from __future__ import annotations
+
 import io
 from collections.abc import Iterable
 from itertools import cycle
@@ -63,6 +65,11 @@ METRIC_NAMES = {
 _WIDTH_INCHES = 7.2
 
 
+def readable(key: Any) -> str:
+    """The name under which a reader sees a measure or a column."""
+    return (METRIC_NAMES | {"value": "estimate", "metric": "measure"}).get(key, str(key))
+
+
 def use_style() -> None:
     """Make the book's style matplotlib's default, and so seaborn's."""
     mpl.rcParams.update(
@@ -89,7 +96,19 @@ def use_style() -> None:
 
 
 def colours(levels: Iterable[Any]) -> dict[Any, str]:
-    """A colour for each level; protocols and controls keep theirs throughout the book."""
+    """Choose a colour for each label.
+
+    Parameters
+    ----------
+    levels : iterable
+        The labels. Protocols, controls and risk groups have the same colour throughout the book.
+        Others are coloured in order of appearance or, for a categorical, of its categories.
+
+    Returns
+    -------
+    dict
+        Each label's colour.
+    """
     free, order = cycle(PALETTE), getattr(getattr(levels, "dtype", None), "categories", [])
     present = dict.fromkeys(levels)
     known = {level: _RESERVED.get(level) or next(free) for level in dict.fromkeys(order) | present}
@@ -110,7 +129,26 @@ def series_styles(levels: Iterable[Any]) -> dict[Any, tuple[str, int]]:
 def panels(
     count: int = 1, columns: int = 3, height: float = 3.4, **options: Any
 ) -> tuple[Figure, list[Axes]]:
-    """A figure as wide as the page, with ``count`` axes in rows ``height`` inches high."""
+    """Make an empty figure that is as wide as the page.
+
+    Parameters
+    ----------
+    count : int, default=1
+        The number of panels.
+    columns : int, default=3
+        The most panels in a row.
+    height : float, default=3.4
+        The height of a row, in inches.
+    **options
+        Passed to matplotlib's ``Figure.subplots``.
+
+    Returns
+    -------
+    figure : Figure
+        The figure.
+    axes : list of Axes
+        Its panels, row by row.
+    """
     columns = min(columns, count)
     rows = -(-count // columns)
     figure = Figure(figsize=(_WIDTH_INCHES, height * rows), layout="constrained")
@@ -121,7 +159,13 @@ def panels(
 
 
 def legend_below(figure: Figure) -> None:
-    """One legend for all the axes, where it covers no data."""
+    """Give a figure one legend for all its panels, beneath them, where it covers no data.
+
+    Parameters
+    ----------
+    figure : Figure
+        The figure. It gets no legend if it has only one labelled series.
+    """
     entries: dict[str, Any] = {}
     for ax in figure.axes:
         handles, labels = ax.get_legend_handles_labels()
@@ -134,7 +178,24 @@ def legend_below(figure: Figure) -> None:
 
 
 def to_images(figure: Figure, dpi: int = 150) -> tuple[bytes, str, int]:
-    """The figure as PNG and as SVG, and its width on the page in pixels. The figure is closed."""
+    """Render a figure, and close it.
+
+    Parameters
+    ----------
+    figure : Figure
+        The figure.
+    dpi : int, default=150
+        The dots an inch of the PNG. Print needs 300.
+
+    Returns
+    -------
+    png : bytes
+        The picture.
+    svg : str
+        The same as a vector drawing.
+    width : int
+        Its width on a page, in pixels.
+    """
     for ax in figure.axes:
         for axis in (ax.xaxis, ax.yaxis):
             if axis.get_scale() == "log":  # The default labels are formulas.
