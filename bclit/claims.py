@@ -27,10 +27,14 @@ class Runs:
     reading : str, optional
         Where the paper can be read in several ways, the one that was run. All the claims from
         one table must name the same reading.
+    trivial : float, optional
+        What the trivial model gets on the same measure. If that meets the margin too, a match
+        with the paper shows nothing, and the answer is unclear.
     """
 
     values: ArrayLike
     reading: str = ""
+    trivial: float = math.nan
 
     @property
     def defined(self) -> np.ndarray:
@@ -253,6 +257,9 @@ def _answer(claim: Mapping[str, Any], question: str, evidence: Evidence) -> Answ
         verdict, reason = _reproduces_number(margin, estimate, claim["published"])
     else:
         verdict, reason = _reproduces_words(margin, runs.defined)
+    if verdict == Verdict.YES and runs.trivial in margin:
+        verdict = Verdict.UNCLEAR
+        reason += f" But the trivial model's {runs.trivial:.3f} agrees too, so this shows little."
     ends = (estimate.value, estimate.low, estimate.high)
     value, low, high = (float(x) if math.isfinite(x) else None for x in ends)
     answer = Answer(verdict, reason, margin.measure, margin.limits, result, value, low, high)

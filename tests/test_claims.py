@@ -168,3 +168,7 @@ def test_a_wider_interval_can_only_become_unclear(value, width, more):
         margin.verdict(Estimate(value, value - w, value + w)) for w in (width, width + more)
     )
     assert wide in (narrow, "unclear")
+
+
+def test_a_margin_that_the_trivial_model_meets_reproduces_nothing():
+    assert [answers(Runs([0.9], trivial=x), NEAR)[0] for x in (0.86, 0.5)] == ["unclear", "yes"]

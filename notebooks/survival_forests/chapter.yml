@@ -38,119 +38,122 @@ claims:
     where: Table 2
     published: first of five
     differs: &settings the paper gives no settings for its models, so we use common ones
-    reproduced: &best {measure: Lead in accuracy over the best rival, above: 0}
+    changed: &one_reading At first each claim from Table 2 rested on whichever reading suited it best. All three now rest on the same one.
+    reproduced: &best {measure: The forest's accuracy minus that of the best other classifier, above: 0}
     holds: *best
   best_on_genes:
     claim: The random forest is the most accurate of five classifiers on genes.
     where: Table 2
     published: first of five
     differs: *settings
+    changed: *one_reading
     reproduced: *best
     holds: *best
   best_on_both:
-    claim: The random forest is the most accurate of five classifiers on both together.
+    claim: The random forest is the most accurate of five classifiers on clinical variables and genes together.
     where: Table 2 and Section 8
     published: first of five (Section 3.1 puts the SVM beside it)
     differs: *settings
+    changed: *one_reading
     reproduced: *best
     holds: *best
   brier_score:
-    claim: The survival forest predicts survival, with an integrated Brier score of 0.161.
+    claim: The survival forest predicts survival from clinical variables, with an integrated Brier score of 0.161.
     where: Table 3
     published: 0.161
-    headline:
-      claim: The paper's model predicts a woman's survival from her clinical findings.
-      measure: How much smaller its error is than that of giving everyone the average outlook
-    differs: the paper does not say over how many years it integrates
-    changed: &late After a first run, the corrected verdict moved from the end of follow-up to the book's horizon.
-    reproduced: {measure: Integrated Brier score, within: 0.02}
-    holds: {measure: "Integrated Brier score to the horizon, Kaplan-Meier minus forest", above: 0}
+    differs: the paper does not say over how many years it averages the Brier score
+    changed: >-
+      At first any result near 0.161 counted as reproducing the paper. It now counts only if
+      Kaplan-Meier alone does not come as near. We also moved the corrected test from the end of
+      follow-up to the horizon that the rest of the book uses.
+    reproduced: {measure: The forest's integrated Brier score, within: 0.02}
+    holds: {measure: "Kaplan-Meier's integrated Brier score minus the forest's, up to the horizon", above: 0}
   lowest_brier:
-    claim: The survival forest has a lower error than Cox regression and the conditional forest.
-    where: Tables 3 and 4, Figure 2
+    claim: The survival forest has a lower prediction error than Cox regression and the conditional inference forest.
+    where: Table 3, Table 4 and Figure 2
     published: lowest of three
-    headline:
-      claim: It predicts better than the usual Cox regression and one other method.
-      measure: How much smaller its error is than the better rival's
     differs: *settings
-    changed: *late
-    reproduced: {measure: Lead in integrated Brier score over the best rival, above: 0}
-    holds: {measure: Lead in integrated Brier score to the horizon over the best rival, above: 0}
+    changed: We moved the corrected comparison of the three models from the end of follow-up to the horizon that the rest of the book uses.
+    reproduced: {measure: The better rival's integrated Brier score minus the survival forest's, above: 0}
+    holds: {measure: "The better rival's integrated Brier score minus the survival forest's, up to the horizon", above: 0}
   concordance_order:
-    claim: Concordance puts the survival forest first, the conditional forest second and Cox last.
+    claim: The C-index puts the survival forest first, the conditional inference forest second and Cox regression last.
     where: Figure 1
     published: in that order
     differs: *settings
-    changed: After a first run, the as-published measure went from Uno's C to Harrell's, as the paper defines it, and the corrected one moved to the book's horizon.
-    reproduced: {measure: Smaller of the two gaps in Harrell's C, above: 0}
-    holds: {measure: Smaller of the two gaps in Uno's C to the horizon, above: 0}
+    changed: >-
+      At first we judged our run of the paper's steps by Uno's C-index. We now use Harrell's, which
+      is the one that the paper defines. We also moved the corrected test to the book's horizon.
+    reproduced: {measure: "The smaller of the two leads (first over second, second over third) in Harrell's C-index", above: 0}
+    holds: {measure: "The smaller of the two leads in Uno's C-index, up to the horizon", above: 0}
   grade_leads:
-    claim: Grade has the greatest permutation importance.
+    claim: Tumour grade has the greatest permutation importance of the clinical variables.
     where: Table 5
     published: first of ten
-    reproduced: &grade {measure: Lead in importance over the best rival, above: 0}
+    reproduced: &grade {measure: The importance of grade minus that of the best other variable, above: 0}
     holds: *grade
   diameter_leads:
-    claim: The tumour's diameter has the smallest minimal depth.
+    claim: Tumour size has the smallest minimal depth of the clinical variables.
     where: Table 5
     published: first of ten
     differs: *settings
-    reproduced: &diameter {measure: Lead in minimal depth over the best rival, above: 0}
+    reproduced: &diameter {measure: The minimal depth of the best other variable minus that of size, above: 0}
     holds: *diameter
   treatments_below:
-    claim: Every treatment has an importance below -0.0022.
+    claim: Every treatment has a permutation importance below -0.0022.
     where: Section 6.2
     published: all below -0.0022
     differs: *settings
-    reproduced: &below {measure: Greatest importance of a treatment, below: -0.0022}
+    reproduced: &below {measure: The greatest importance of any treatment, below: -0.0022}
     holds: *below
   competing_factors:
-    claim: Grade and diameter are the most important predictors when causes of death compete.
+    claim: Tumour grade and size are the two most important predictors when causes of death compete.
     where: Section 8
     published: first and second
-    reproduced: The paper's data record only one kind of event.
-    holds: {measure: Lead in importance of the lesser of the two over the rest (in another cohort), above: 0}
+    reproduced: The paper's data record only one kind of event, so there is no such analysis to repeat.
+    holds: {measure: "The importance of the weaker of the two minus that of the best other variable, in another cohort", above: 0}
   about_ten:
     claim: Backward elimination ends with about ten genes.
     where: Section 7.2
     published: 10
-    reproduced: {measure: Genes in the forest with the least out-of-bag error, within: 5}
-    holds: A count of genes is a detail of one run, and no conclusion about patients.
+    reproduced: {measure: The number of genes that gives the least out-of-bag error, within: 5}
+    holds: A count of genes is a detail of one run, and not a conclusion about patients.
   ten_beat_all:
-    claim: A forest on ten selected genes predicts better than one on all genes.
+    claim: A forest on ten selected genes predicts survival better than one on all genes.
     where: Figure 3
     published: slightly better
-    headline:
-      claim: Ten selected genes predict survival better than all the genes together.
-      measure: Gain in the chance of rightly saying which of two women fares worse (C-index)
-    reproduced: &better {measure: "Harrell's C, ten genes minus all", above: 0}
+    headline: true
+    reproduced: &better {measure: Harrell's C-index with ten genes minus that with all genes, above: 0}
     holds: *better
   named_genes:
-    claim: The method selects the genes that the paper names.
-    where: Section 7.2
-    published: 18 genes
-    differs: many probes have no symbol, and the paper may have taken some of these genes from other classifiers
-    reproduced: &named {measure: Share of the measured ones that pass the first stage, at_least: 0.5}
+    claim: The method selects the 18 genes that the paper names.
+    where: Section 7.2, as a share of those genes
+    published: 1.0
+    differs: many probes have no gene symbol, and the paper may have taken some of these genes from other classifiers
+    changed: >-
+      At first it was enough that some single runs selected half of the named genes. Now the
+      average run must.
+    reproduced: &named {measure: "The share of these genes, among those measured, that pass the first stage", at_least: 0.5}
     holds: *named
   forest_genes:
     claim: The method selects the six genes that the paper credits to the forest alone.
-    where: Section 7.2
-    published: 6 genes
-    changed: We added this claim after a first run, with the margin of the one before, and named two of its probes after they had ranked high.
+    where: Section 7.2, as a share of those genes
+    published: 1.0
+    changed: >-
+      We added the claim about six genes after a first run, with the same margin as for all 18.
+      We also identified two of its probes only after they had ranked high.
     reproduced: *named
     holds: *named
   myb_harms:
-    claim: High expression of MYB raises mortality.
+    claim: High expression of the gene MYB raises mortality.
     where: Section 7.2
     published: no figure given
-    headline:
-      claim: High activity of the gene MYB raises the risk of death.
-      measure: Hazard ratio for one standard deviation more, allowing for clinical findings (under 1 means lower risk)
-    reproduced: {measure: Hazard ratio for one standard deviation, above: 1}
-    holds: {measure: "Hazard ratio for one standard deviation, given the clinical variables", above: 1}
+    changed: At first we counted our own hazard ratio for MYB as a failure to reproduce the paper, which reports none.
+    reproduced: The paper argues for this but gives no estimate, so there is nothing to reproduce.
+    holds: {measure: "The hazard ratio for one standard deviation more MYB, adjusted for the clinical variables", above: 1}
   stable_error:
-    claim: The error is stable from 100 to 1,000 trees.
+    claim: The forest's error is stable from 100 to 1,000 trees.
     where: Figure 4
     published: stable
-    reproduced: {measure: Fall in out-of-bag error, at_least: -0.02, at_most: 0.02}
-    holds: {measure: Fall in error on test patients, at_least: -0.02, at_most: 0.02}
+    reproduced: {measure: The fall in out-of-bag error (1 minus Harrell's C-index), at_least: -0.02, at_most: 0.02}
+    holds: {measure: The fall in error on test patients, at_least: -0.02, at_most: 0.02}
