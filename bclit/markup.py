@@ -14,7 +14,11 @@ LADDER = (
     "fully corrected. A cross shows the same steps run on shuffled outcomes, where there is "
     "nothing to find. The rows show how a number can arise, not what the authors did."
 )
-STORY = {"claimed": "It claimed", "arises": "How that can arise", "left": "What is left"}
+STORY = {
+    "claimed": "What the paper claimed",
+    "arises": "How that can arise",
+    "left": "What is left after correction",
+}
 
 
 def prose(text: str) -> str:

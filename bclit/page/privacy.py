@@ -125,7 +125,9 @@ def _too_close(rows: pd.DataFrame) -> np.ndarray:
         for row in part:
             # The last step takes in the remainder, so that a curve reaches its end. To show how
             # long a level lasts would date the next patient's event.
-            gap = min(abs(totals[row] - shown), abs(end - totals[row]) if row != part[-1] else FEWEST)
+            gap = min(
+                abs(totals[row] - shown), abs(end - totals[row]) if row != part[-1] else FEWEST
+            )
             close[row] = gap < FEWEST and (row != part[0] or totals[row] > 0)
             shown = shown if close[row] else totals[row]
     return close

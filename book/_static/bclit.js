@@ -6,6 +6,8 @@ if (location.protocol === "file:") DOCUMENTATION_OPTIONS.SHOW_SEARCH_SUMMARY = f
   const make = (tag, className, textContent = "") =>
     Object.assign(document.createElement(tag), { className, textContent });
 
+  const splitWords = (text) => text.match(/[\p{L}\p{N}]+/gu) ?? [];
+
   function connectSlider(slider) {
     const steps = JSON.parse(slider.dataset.steps);
     const chart = slider.closest(".bclit-explorer").querySelector(".plotly-graph-div");
@@ -31,14 +33,25 @@ if (location.protocol === "file:") DOCUMENTATION_OPTIONS.SHOW_SEARCH_SUMMARY = f
     });
   }
 
+  // The cue stands above the box, since the foot of a long table is out of sight.
   function cueIfCut(box) {
     const cue = make("p", "bclit-cue", "Scroll sideways for the rest →");
-    box.after(cue);
-    const update = () => (cue.hidden = box.scrollWidth <= box.clientWidth + 2);
+    (box.closest("div.math, div.highlight") ?? box).before(cue);
+    const update = () => {
+      cue.hidden = box.scrollWidth <= box.clientWidth + 2;
+      if (!cue.hidden) box.tabIndex = 0;
+      box.classList.toggle("bclit-cut", !cue.hidden);
+    };
     const watcher = new ResizeObserver(update);
     [box, ...box.children].forEach((part) => watcher.observe(part));
-    window.MathJax?.startup?.promise?.then(update);
     update();
+  }
+
+  // The theme takes the focus off its buttons once they are pressed.
+  function keepFocus(event) {
+    const button = event.target.closest("button");
+    if (!button || event.detail) return;
+    setTimeout(() => document.activeElement === document.body && button.focus());
   }
 
   function carryQuery(event) {
@@ -49,29 +62,61 @@ if (location.protocol === "file:") DOCUMENTATION_OPTIONS.SHOW_SEARCH_SUMMARY = f
     link.href = address;
   }
 
-  // The theme's search box turns Sphinx's own highlighting off. Search matches stems, so we do too.
-  function showFirstHit() {
-    const query = new URLSearchParams(location.search).get("find") ?? "";
-    const words = query.toLowerCase().split(/\s+/).filter((word) => word && !stopwords.includes(word));
-    const article = document.querySelector("article");
-    for (const word of words) {
-      const stem = new Stemmer().stemWord(word);
-      const found = [word, stem, stem.slice(0, -1)].find((form) => article.textContent.toLowerCase().includes(form));
-      if (found) _highlightText(article, found, "highlighted");
-    }
-    const hits = all("article .highlighted").filter((hit) => !hit.closest("h1, .bclit-toolbar"));
-    const hit = hits.find((each) => !each.closest("details")) ?? hits[0];
-    if (!hit || location.hash) return;
-    for (let fold = hit; (fold = fold.parentElement.closest("details")); ) fold.open = true;
-    hit.scrollIntoView({ block: "center", behavior: "instant" });
+  // Search matches stems and ignores hyphens, so "censoring" finds "censored" and "Ki-67" "Ki67".
+  function patternOf(word) {
+    const parts = splitWords(word);
+    const last = parts.pop() ?? "";
+    const stem = new Stemmer().stemWord(last);
+    const start = last.startsWith(stem) ? stem : stem.slice(0, -1);
+    const ending = last.length > 2 ? `${start}\\p{L}*` : `${last}(?!\\p{L})`;
+    return new RegExp(`(?<!\\p{L})${[...parts, ending].join("[-‐–_ ]?")}`, "iu");
   }
 
-  addEventListener("load", () => {
+  function highlight(pattern) {
+    const texts = document.createTreeWalker(document.querySelector("article"), NodeFilter.SHOW_TEXT);
+    let count = 0;
+    while (texts.nextNode()) {
+      const text = texts.currentNode;
+      const found = pattern.exec(text.data);
+      if (!found || text.parentElement.closest(".highlighted, script, style, svg, button, .math")) continue;
+      const range = new Range();
+      range.setStart(text, found.index);
+      range.setEnd(text, found.index + found[0].length);
+      range.surroundContents(make("span", "highlighted"));
+      count++;
+    }
+    return count;
+  }
+
+  // The theme's search box turns Sphinx's own highlighting off.
+  function showFirstHit() {
+    const query = new URLSearchParams(location.search).get("find") ?? "";
+    const matters = (word) => splitWords(word).length && !stopwords.includes(word);
+    for (const word of query.toLowerCase().split(/\s+/).filter(matters)) {
+      if (!highlight(patternOf(word))) splitWords(word).filter((part) => part[1]).map(patternOf).forEach(highlight);
+    }
+    const hits = all("article .highlighted").filter((hit) => !hit.closest(".bclit-toolbar"));
+    // A page whose title has the word explains it from the top, whichever section was listed.
+    const titled = hits.find((hit) => hit.closest("h1"));
+    const section = document.getElementById(decodeURIComponent(location.hash.slice(1)));
+    const near = hits.filter((hit) => !section || section.contains(hit));
+    const hit = titled ?? near.find((each) => !each.closest("details")) ?? near[0] ?? section;
+    if (!hit) return;
+    for (let fold = hit; (fold = fold.parentElement.closest("details")); ) fold.open = true;
+    hit.tabIndex = -1;
+    hit.focus({ preventScroll: true });
+    hit.scrollIntoView({ block: hit === section ? "start" : "center", behavior: "instant" });
+  }
+
+  addEventListener("load", async () => {
     all(".bclit-explorer input").forEach(connectSlider);
     all(".cell_output img, img.bclit-figure").forEach(offerFullSize);
-    all("article :is(.bclit-table, .bclit-frame, div.math, .pst-scrollable-table-container)").forEach(cueIfCut);
     ["click", "auxclick"].forEach((kind) => document.addEventListener(kind, carryQuery));
-    // Typesetting moves everything beneath a formula.
-    Promise.resolve(window.MathJax?.startup?.promise).then(showFirstHit);
+    document.addEventListener("click", keepFocus);
+    // Typesetting makes the formulas' boxes, and moves everything beneath them.
+    await window.MathJax?.startup?.promise;
+    const boxes = ".bclit-table, .bclit-frame, div.math mjx-container, pre, .pst-scrollable-table-container";
+    all(`article :is(${boxes})`).filter((box) => !box.parentElement.closest("mjx-container")).forEach(cueIfCut);
+    showFirstHit();
   });
 }

@@ -46,7 +46,8 @@ SURVEY = """async () => {
 
 VISIBLE_TRACES = "(chart) => chart.data.map((trace) => trace.visible).join()"
 
-# Whatever is wider than its box must scroll and say so; on a laptop, no result table may be.
+# Whatever scrolls sideways must say so above itself, and a table keeps its row labels in view;
+# on a laptop, no result table may be.
 LAYOUT = """async () => {
   for (const _ of [1, 2]) await new Promise(requestAnimationFrame);
   const all = (selector) => [...document.querySelectorAll(`article :is(${selector})`)];
@@ -55,8 +56,17 @@ LAYOUT = """async () => {
   const shown = (element) => element?.checkVisibility();
   return {
     overflow: document.documentElement.scrollWidth > innerWidth,
-    no_cue: all(".bclit-table, div.math, .pst-scrollable-table-container")
-      .filter((box) => cut(box) && !shown(box.nextElementSibling)).map(start),
+    no_cue: all("*")
+      .filter((box) => /auto|scroll/.test(getComputedStyle(box).overflowX) && cut(box))
+      .filter((box) => {
+        const cue = (box.closest("div.math, div.highlight") ?? box).previousElementSibling;
+        return shown(box) && !(cue?.matches(".bclit-cue") && shown(cue));
+      }).map((box) => box.outerHTML.slice(0, 200)),
+    labels_lost: all(".bclit-table, .pst-scrollable-table-container").filter(cut).filter((box) => {
+      box.scrollLeft = box.scrollWidth;
+      const label = box.querySelector("tbody td").getBoundingClientRect();
+      return label.left < box.getBoundingClientRect().left - 2;
+    }).map(start),
     cut_on_a_laptop: innerWidth < 1000 ? [] : all(".bclit-table").filter(cut).map(start),
     stays_small: all(".cell_output img, img.bclit-figure")
       .filter((i) => shown(i) && i.width < 450)
@@ -124,6 +134,47 @@ def test_a_search_hit_opens_at_its_passage(tab, offline_book):
     assert tab.problems == []
 
 
+def follow(tab, book, query, page):
+    tab.goto((book.out / "html/search.html").as_uri() + f"?q={query}")
+    tab.locator(f"#search-results a[href*='{page}']").first.click(timeout=20_000)
+    expect(tab.locator("article .highlighted:focus")).to_be_in_viewport()
+    return tab.locator("article .highlighted:focus").inner_text()
+
+
+def test_a_lesson_that_is_named_for_a_word_opens_at_its_top(tab, offline_book):
+    assert follow(tab, offline_book, "censoring", "primers/censoring").lower() == "censoring"
+    assert tab.evaluate("scrollY") < 100
+    assert "censored" in tab.locator("article .highlighted").all_inner_texts()
+
+
+@pytest.mark.parametrize("term", ["C-index", "Ki-67"])
+def test_a_hyphenated_term_is_highlighted_whole(tab, offline_book, term):
+    assert follow(tab, offline_book, term, "glossary") == term
+
+
+def test_focus_stays_on_a_button_that_was_pressed(tab, offline_book):
+    tab.set_viewport_size({"width": 390, "height": 800})
+    visit(tab, offline_book, "notebooks/primers/cox")
+    for button in (".theme-switch-button", ".bclit-enlarge"):
+        tab.locator(f"{button}:visible").first.press("Enter")
+        expect(tab.locator(f"{button}:focus")).to_have_count(1)
+
+
+def test_helper_source_wraps_on_a_phone(tab, offline_book):
+    tab.set_viewport_size({"width": 390, "height": 800})
+    visit(tab, offline_book, "code/primers")
+    spare = "(all) => all.map((box) => box.scrollWidth - box.clientWidth)"
+    assert max(tab.locator("article :is(pre, h2)").evaluate_all(spare)) <= 2
+
+
+def test_different_downloads_have_different_names(offline_book):
+    held = {}
+    for file in (offline_book.out / "html").rglob("*.html"):
+        for name, data in re.findall(r'download="([^"]+)" href="(data:[^"]+)', file.read_text()):
+            assert held.setdefault(name, data) == data, name
+    assert len(held) > 100
+
+
 def test_every_downloaded_notebook_reads_cleanly(offline_book):
     for page in (page for page in pages(read_toc()) if page.startswith("notebooks/")):
         html = (offline_book.out / f"html/{page}.html").read_text()
@@ -140,7 +191,7 @@ def test_a_notebook_is_saved_from_disk_and_repeats_its_page_elsewhere(tab, offli
         tab.get_by_text("Download the notebook").press("Enter")
     saved.value.save_as(tmp_path / saved.value.suggested_filename)
     # Setting one parameter must leave the others as the page's run had them.
-    command = ["papermill", "development.ipynb", "out.ipynb", "-p", "seed", "0"]
+    command = ["papermill", saved.value.suggested_filename, "out.ipynb", "-p", "seed", "0"]
     variables = os.environ | {"BCLIT_JOBS": "1", "IPYTHONDIR": str(tmp_path / "ipython")}
     subprocess.run([sys.executable, "-m", *command], cwd=tmp_path, env=variables, check=True)
     ran = nbformat.read(tmp_path / "out.ipynb", as_version=4)
