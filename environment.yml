@@ -13,11 +13,12 @@ dependencies:
   - jupytext>=1.17,<2
   - lifelines>=0.30.3,<0.31
   - matplotlib-base>=3.9,<4
-  - numba>=0.61,<0.70
+  - numba>=0.62,<0.69,!=0.63.*,!=0.64.*,!=0.65.*,!=0.66.*,!=0.67.*
   - numpy>=2,<3
   - pandas>=2.2,<3
   - papermill>=2.6,<3
   - pooch>=1.8,<2
+  - python-docx>=1.1,<2
   - scikit-learn>=1.8,<1.10
   - scikit-survival>=0.27,<0.29
   - scipy>=1.13,<2

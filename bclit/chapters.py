@@ -11,10 +11,10 @@ from bclit.core.yaml_files import read_yaml
 from bclit.errors import BclitError, suggest
 
 _KINDS = {str: "text", bool: "true or false", list: "a list", dict: "names with values"}
-_PACKAGE = Path(__file__).parent
+PACKAGE = Path(__file__).parent
 
 # A wheel carries the book inside the package; a checkout has it alongside.
-ROOT = _PACKAGE / "_book" if (_PACKAGE / "_book").is_dir() else _PACKAGE.parent
+ROOT = PACKAGE / "_book" if (PACKAGE / "_book").is_dir() else PACKAGE.parent
 
 
 @dataclass(frozen=True)
@@ -41,6 +41,8 @@ class Chapter:
         How the paper enters ``across_papers``: each role, with its code as ``MODULE.NAME``.
     slow
         The notebooks that take longest. A build starts them first, so that no core ends up idle.
+    examples
+        Notebooks that ignore a reader's choices. A build omits them once she makes any.
     """
 
     name: str
@@ -55,6 +57,7 @@ class Chapter:
     league: dict[str, str] = field(default_factory=dict)
     page_needs: dict[str, dict[str, Any]] = field(default_factory=dict)
     slow: list[str] = field(default_factory=list)
+    examples: list[str] = field(default_factory=list)
 
     @property
     def folder(self) -> Path:

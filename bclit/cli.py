@@ -3,6 +3,7 @@
 import argparse
 import gc
 import json
+import os
 import signal
 import sys
 import textwrap
@@ -19,7 +20,9 @@ from bclit.publishing.request import make_request
 
 def main(arguments: Sequence[str] | None = None) -> int:
     options = _parser().parse_args(arguments)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for ending in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(ending) != signal.SIG_IGN:  # as under nohup
+            signal.signal(ending, signal.default_int_handler)
     try:
         options.run(options)
     except BrokenPipeError:  # Its reader, such as `head`, has all that it wants.
@@ -42,10 +45,14 @@ def _build(options: argparse.Namespace) -> None:
         if count > 1 and any(isinstance(value, list | dict) for value in values):
             raise BclitError(f"-p {name} is given {count} times. Give all its items in one value.")
 
+    # Notebooks already fill the cores, and idle linear-algebra threads would spin on them.
+    os.environ |= dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+    os.environ.setdefault("MPLBACKEND", "module://matplotlib_inline.backend_inline")
+    gc.set_threshold(50_000)  # The libraries' objects last until the end, so collect seldom.
     from bclit.publishing.build import build
 
-    gc.freeze()  # The libraries' objects last until the end, so no collection need visit them.
     print(f"The book is at {build(request, options.out, options.fresh, options.spark)}")
+    gc.freeze()  # Otherwise Python looks through every library's objects as it exits.
 
 
 def _params(options: argparse.Namespace) -> None:

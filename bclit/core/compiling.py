@@ -2,6 +2,7 @@
 
 numba's own cache fails at import where no folder is writable, fails for good on a cut file, and
 misses a change to a helper in another file. This one costs at worst a second compilation.
+It uses numba's private names, so pyproject.toml allows only the releases that we have tested.
 """
 
 import contextlib
@@ -98,4 +99,4 @@ def in_build() -> bool:
 @functools.cache
 def _announce() -> None:
     message = "bclit is compiling for this computer, which may take half a minute, once."
-    logging.getLogger("bclit").log(logging.INFO if in_build() else logging.WARNING, message)
+    logging.getLogger("bclit").warning(message)

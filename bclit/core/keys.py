@@ -1,9 +1,12 @@
 """The one key of every cache: content, the code behind it, and the installed libraries."""
 
+import functools
 import hashlib
 import logging
 import pickle
+import re
 import sys
+import time
 from pathlib import Path
 from types import CodeType, FunctionType, MethodType, ModuleType, SimpleNamespace
 from typing import Any
@@ -11,19 +14,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bclit.core import sources
-
-# Code that is edited or upgraded later may or may not be what this process has in memory.
-_CODE_AT_START = sources.identities(sources.all_code())
-_LIBRARIES_AT_START = sources.libraries()
+_PACKAGE = Path(__file__).parents[1]
+_STARTED = time.time_ns()
 _PLAIN = {str, int, float, bool, bytes, tuple, list, dict, type(None)}
+_IMPORT = re.compile(r"^ *(?:from|import) bclit\b(?:\.(\w+)| import (\([^)]*\)|.*))?", re.M)
 
 
-def key(content: Any) -> str | None:
-    """A digest of some objects, or None if they hold code that could change unnoticed.
+def key(content: Any, code: str = "") -> str | None:
+    """A digest of some objects and of all that ``code`` imports from this package.
 
-    We can vouch for code in this package, in the chapters' modules and method cells, and in
-    installed libraries. We cannot for code from a running notebook or a user's own file.
+    It is None if the objects hold code that could change unnoticed, as that of a running notebook
+    or of a user's file could, or if the code was edited or upgraded after this process began.
 
     Examples
     --------
@@ -34,26 +35,53 @@ def key(content: Any) -> str | None:
     reader = _Reader(SimpleNamespace(write=digest.update))
     try:
         reader.dump(content)
+        code = "\n".join(sorted({code, *reader.code}))
+        files, sources = _sources_of(frozenset(_parts_named(code)))
+        if max(file.stat().st_ctime_ns for file in (*files, *_libraries())) > _STARTED:
+            raise pickle.PicklingError("The code on disk may differ from that in memory.")
     except Exception as error:  # Pickling runs other people's code, which may raise anything.
         logging.getLogger("bclit").debug("Not cached: %s", error)
         return None
-    code, libraries = sources.identities(sources.reach(reader.files)), sources.libraries()
-    if any(_CODE_AT_START.get(name) != code[name] for name in code if name.endswith(".py")):
-        return None
-    if not all(libraries.get(folder) == names for folder, names in _LIBRARIES_AT_START.items()):
-        return None
-    digest.update(repr((code, sorted(libraries.values()), sys.version)).encode())
+    libraries = [(library.name, library.stat().st_mtime_ns) for library in _libraries()]
+    digest.update(repr((code, sources, libraries, sys.version)).encode())
     return digest.hexdigest()
 
 
+@functools.cache
+def _sources_of(wanted: frozenset[str]) -> tuple[list[Path], str]:
+    """The files of these subpackages or modules and of all that they import, and their digest."""
+    found: dict[Path, bytes] = {}
+    parts = list(wanted)
+    for part in parts:
+        for file in (*_PACKAGE.glob(f"{part}.py"), *_PACKAGE.glob(f"{part}/**/[!.]*")):
+            if file.suffix in (".py", ".json"):
+                found[file] = file.read_bytes()
+                parts += _parts_named(found[file].decode()) - set(parts)
+    return list(found), hashlib.sha256(b"\0".join(found[f] for f in sorted(found))).hexdigest()
+
+
+def _parts_named(code: str) -> set[str]:
+    # A bare `import bclit` can reach any part.
+    named = (re.findall(r"\w+", "".join(each)) or ["[!_]*"] for each in _IMPORT.findall(code))
+    return {name for names in named for name in names}
+
+
+@functools.cache
+def _libraries() -> list[Path]:
+    """The record of each installed library."""
+    # setuptools adds its private copies to the path when it is first imported.
+    folders = {Path(entry).absolute() for entry in sys.path if not entry.endswith("_vendor")}
+    return sorted(record for folder in folders for record in folder.glob("*.dist-info"))
+
+
 class _Reader(pickle.Pickler):
-    """Writes equal content as equal bytes, and notes the files of the code that it meets."""
+    """Writes equal content as equal bytes, and notes in ``code`` what of ours it meets."""
 
     def __init__(self, sink: Any) -> None:
         super().__init__(sink, protocol=5)
         self.fast = True  # With a memo, the bytes would depend on which objects are shared.
-        self.files: set[Path] = set()
-        self.libraries = sources.libraries()
+        self.code: set[str] = set()
+        self._vouch = functools.cache(self._version)
 
     def persistent_id(self, thing: Any) -> Any:
         kind = type(thing)
@@ -72,9 +100,9 @@ class _Reader(pickle.Pickler):
             return "method", thing.__func__, thing.__self__
         if isinstance(thing, ModuleType):
             return "module", self._vouch(thing.__name__)
-        return self._code(thing) if callable(thing) else None
+        return self._callable(thing) if callable(thing) else None
 
-    def _code(self, thing: Any) -> Any:
+    def _callable(self, thing: Any) -> Any:
         module, name = getattr(thing, "__module__", None), getattr(thing, "__qualname__", None)
         if module and name and _find(module, name) is thing:
             return "named", self._vouch(module), name
@@ -89,20 +117,24 @@ class _Reader(pickle.Pickler):
             raise pickle.PicklingError(f"{name} cannot be imported.")
         return None
 
-    def _vouch(self, name: str) -> str:
-        """A module's name and version, if it is ours, Python's or an installed library's."""
-        package = name.partition(".")[0]
-        file = getattr(sys.modules.get(name), "__file__", None)
-        if package == "bclit" and file:
-            self.files.add(Path(file))
+    def _version(self, name: str) -> str:
+        """A module's name, if it is ours, Python's or an installed library's."""
+        module, package = sys.modules[name], name.partition(".")[0]
+        if package == "bclit":
+            # A module that lies outside the package has a loader that knows the code behind it.
+            behind = getattr(module.__loader__, "code_behind", None)
+            self.code.add(behind() if behind else f"import {name}")
             return name
-        is_python = package in sys.stdlib_module_names and (
-            not file or Path(file).is_relative_to(sys.base_prefix)
-        )
-        is_library = file and any(map(Path(file).is_relative_to, self.libraries))
-        if package == "__main__" or not (is_python or is_library):
+        file = getattr(module, "__file__", None) or f"{sys.base_prefix}/"
+        is_python = package in sys.stdlib_module_names and file.startswith(sys.base_prefix)
+        if package == "__main__" or not (is_python or file.startswith(_library_folders())):
             raise pickle.PicklingError(f"{name} is neither ours nor an installed library.")
-        return f"{name} {vars(sys.modules[package]).get('__version__')}"
+        return name
+
+
+@functools.cache
+def _library_folders() -> tuple[str, ...]:
+    return tuple({f"{record.parent}/" for record in _libraries()})
 
 
 def _find(module: str, name: str) -> Any:

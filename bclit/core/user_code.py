@@ -11,6 +11,9 @@ import cloudpickle
 
 from bclit.errors import BclitError, suggest
 
+# The folder of the last file that was run. It stays on the path, for imports inside methods.
+_last_folder: list[Path] = []
+
 
 def load_named(address: str) -> Any:
     """Run the file, which may import its neighbours, and return what it calls ``NAME``.
@@ -31,15 +34,19 @@ def load_named(address: str) -> Any:
 
 
 def _run(path: Path) -> ModuleType:
-    module = ModuleType(f"_users_{path.stem.replace('.', '_')}")
-    module.__file__ = str(path)
-    before = set(sys.modules) - {module.__name__}
-    sys.modules[module.__name__] = module
-    sys.path.insert(0, str(path.parent))
+    for folder in _last_folder:  # Its modules may have been edited since, or have the same names.
+        for name in _modules_in(folder):
+            del sys.modules[name]
+        sys.path[:] = [entry for entry in sys.path if entry != f"{folder}/"]
+    _last_folder[:] = [path.parent]
+    name = f"_users_{path.stem.replace('.', '_')}"
+    module = sys.modules[name] = ModuleType(name)
+    module.__file__, entry = str(path), f"{path.parent}/"
+    sys.path.insert(0, entry)
     # Stored bytecode misses an edit that keeps the size and falls in the same second.
     quiet, sys.dont_write_bytecode = sys.dont_write_bytecode, True
     try:
-        with contextlib.redirect_stdout(sys.stderr):  # A build keeps that off its pages.
+        with contextlib.redirect_stdout(sys.stderr):
             exec(compile(path.read_bytes(), path, "exec", dont_inherit=True), vars(module))
     except (Exception, SystemExit) as error:
         frames = traceback.extract_tb(error.__traceback__)
@@ -47,12 +54,20 @@ def _run(path: Path) -> ModuleType:
         cause = f"{type(error).__name__}: {error}"
         raise BclitError(f"{path.name}{''.join(lines[-1:])} failed: {cause}") from error
     finally:
-        sys.path.remove(str(path.parent))
+        # At the end of the path, no file of hers can hide a library that we import later.
+        sys.path.append(sys.path.pop(sys.path.index(entry)))
         sys.dont_write_bytecode = quiet
-    for name in set(sys.modules) - before:
-        top = path.parent / name.partition(".")[0]
-        file = Path(getattr(sys.modules[name], "__file__", None) or "")
-        is_neighbour = file == top.with_suffix(".py") or file.is_relative_to(top)
-        if name == module.__name__ or (is_neighbour and top.name != "bclit"):
-            cloudpickle.register_pickle_by_value(sys.modules[name])
+    for each in (module, *(sys.modules[name] for name in _modules_in(path.parent))):
+        cloudpickle.register_pickle_by_value(each)
     return module
+
+
+def _modules_in(folder: Path) -> list[str]:
+    """The names of the modules that have been imported from a user's folder."""
+    tops = {file.name.removesuffix(".py") for file in folder.glob("*")} - {"bclit", "__main__"}
+    return [
+        name
+        for name, module in list(sys.modules.items())
+        if (top := name.partition(".")[0]) in tops
+        and str(getattr(module, "__file__", "")).startswith(str(folder / top))
+    ]

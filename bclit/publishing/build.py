@@ -3,25 +3,26 @@
 import functools
 import json
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import nbformat
+
 from bclit import markup
 from bclit.chapters import chapter_names, load_chapter
-from bclit.cohorts.store import keep_snapshot
 from bclit.errors import BclitError
-from bclit.publishing import declarations, ledger, output
+from bclit.publishing import declarations, ledger, output, processes
 from bclit.publishing.comparison import comparison_page
 from bclit.publishing.disk import explained_if_full
-from bclit.publishing.execution import execute_all, reason_to_leave_out
-from bclit.publishing.inputs import Inputs, Plan, parameters_of, versions
+from bclit.publishing.execution import execute_all, stored
+from bclit.publishing.inputs import Inputs, Plan, parameters_of, publishable, versions
 from bclit.publishing.jobs import Job
 from bclit.publishing.left_out import placeholders
 from bclit.publishing.rendering import render
 from bclit.publishing.request import Request, Run
-from bclit.publishing.workspace import workspace
+from bclit.publishing.workspace import Workspace, workspace
 
 RESULTS_FORMAT = 1
 
@@ -37,12 +38,13 @@ class _Built:
 
 def build(request: Request, out: Path, fresh: bool = False, spark: str | None = None) -> Path:
     """Build into ``out`` and return the front page. On any failure the previous site stays."""
-    with explained_if_full(out):
-        _build(request, out, fresh, spark)
+    tell = functools.cache(functools.partial(print, flush=True))  # Each message is given once.
+    with explained_if_full(out), processes.logging_to(lambda record: tell(record.getMessage())):
+        _build(request, out, fresh, spark, tell)
     return out / "html" / "index.html"
 
 
-def _build(request: Request, out: Path, fresh: bool, spark: str | None) -> None:
+def _build(request: Request, out: Path, fresh: bool, spark: str | None, tell: Callable) -> None:
     output.check_place(out)
     environment = {}
     if spark:
@@ -50,27 +52,30 @@ def _build(request: Request, out: Path, fresh: bool, spark: str | None) -> None:
 
         check(spark)
         environment["BCLIT_SPARK"] = spark
-    tell = functools.cache(functools.partial(print, flush=True))  # Each message is given once.
     for chapter in request.chapters:
         declarations.check_chapter(chapter)
     data = Inputs(tell)
     plans = {run.name: _plan(request, run, data) for run in request.runs}
     jobs = [job for own in plans.values() for plan in own for job in plan.jobs]
-    for name in _absent_from_league(request, jobs):
-        tell(f"{name} is not in the league, as its chapter.yml has no `league` entry.")
     if data.missing:
         environment["BCLIT_OFFLINE"] = "1"
     with workspace(out, fresh) as space:
-        for given, cohort in data.read.items():
-            keep_snapshot(space.snapshots, given, cohort)
-        environment["BCLIT_SNAPSHOTS"] = str(space.snapshots)
-        done = iter(execute_all(jobs, space.notebooks, space.calls, environment, tell))
-        built = {run: [_gather(request, plan, done) for plan in own] for run, own in plans.items()}
+        done: dict[str, Any] = stored(jobs, space)
+        waiting = list({job.key: job for job in jobs if job.key not in done}.values())
+        if done:
+            total = len(done) + len(waiting)
+            tell(f"Reusing {len(done)} of {total} notebooks, whose inputs are unchanged.")
+        if waiting:
+            _check_before_running(waiting, tell)
+            done |= execute_all(waiting, space, environment, tell)
+        built = {
+            run: [_gather(request, plan, done, tell) for plan in own] for run, own in plans.items()
+        }
         for run in request.runs:
             _report_left_out(request, run, [each.plan for each in built[run.name]], tell)
         _write_results(request, built, space.stage / "results")
         tell("Rendering the site.")
-        _render(request, built, space.stage)
+        _render(request, built, space)
         output.publish(space.stage, out, space.folder)
         space.forget_all_but({job.group for job in jobs})
 
@@ -96,23 +101,25 @@ def _report_left_out(request: Request, run: Run, plans: list[Plan], tell: Callab
             tell(f"{within}{', '.join(pages)}: left out. {reason}")
 
 
-def _absent_from_league(request: Request, jobs: list[Job]) -> Iterator[str]:
-    """The papers without an entry, among those built or read. The others' hooks are checked."""
-    reached = {file for job in jobs for file in job.files}
+def _check_before_running(jobs: list[Job], tell: Callable) -> None:
+    """Check the claims and hooks of the chapters that these jobs run or enter in the league."""
+    names = {job.source.parent.name for job in jobs}
     for name in chapter_names():
-        chapter = load_chapter(name)
-        if chapter in request.chapters or chapter.folder / "chapter.yml" in reached:
-            declarations.check_league(chapter)
+        if name in names or any(".hook(" in job.code for job in jobs):
+            declarations.check_claims_and_league(chapter := load_chapter(name))
             if chapter.paper and chapter.claims and not chapter.league:
-                yield name
+                tell(f"{name} is not in the league, as its chapter.yml has no `league` entry.")
 
 
-def _gather(request: Request, plan: Plan, done: Iterator[Any]) -> _Built:
-    ran = {job: next(done) for job in plan.jobs}
-    unsuited = {job.source: why for job in ran if (why := reason_to_leave_out(ran[job]))}
-    served = [job for job in ran if job.source not in unsuited]
+def _gather(request: Request, plan: Plan, done: Mapping[str, Any], tell: Callable) -> _Built:
+    served = [job for job in plan.jobs if isinstance(done[job.key], bytes)]
+    unsuited = {
+        job.source: publishable(str(done[job.key]), job.is_private, tell)
+        for job in plan.jobs
+        if job not in served
+    }
     plan = Plan(plan.chapter, served, plan.left_out | unsuited)
-    pages = {job.name: ran[job] for job in served}
+    pages = {job.name: nbformat.v4.reads(done[job.key].decode()) for job in served}
     is_whole = request.is_whole(plan.chapter)
     return _Built(plan, pages | placeholders(plan, list(pages.values()), is_whole), is_whole)
 
@@ -132,7 +139,7 @@ def _write_results(request: Request, built: dict[str, list[_Built]], results: Pa
         (results / "comparison.csv").write_bytes(table.encode())
 
 
-def _render(request: Request, built: dict[str, list[_Built]], stage: Path) -> None:
+def _render(request: Request, built: dict[str, list[_Built]], space: Workspace) -> None:
     verdicts = {
         run: {
             f"{each.plan.chapter.name}.{row.id}": row
@@ -143,7 +150,7 @@ def _render(request: Request, built: dict[str, list[_Built]], stage: Path) -> No
     }
     shown = built[request.runs[0].name]
     pages = {f"notebooks/{name}": page for each in shown for name, page in each.pages.items()}
-    render(request, pages, comparison_page(request, verdicts) if len(built) > 1 else "", stage)
+    render(request, pages, comparison_page(request, verdicts) if len(built) > 1 else "", space)
 
 
 def _run_record(request: Request, run: Run, built: list[_Built]) -> dict[str, Any]:

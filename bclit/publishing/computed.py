@@ -56,7 +56,7 @@ class Summaries:
             "stories": self.stories,
             "ladders": self.ladders,
             "story": self.story,
-            "upshot": lambda name: summaries.upshot(verdicts_of(self.app, name), self.evidence),
+            "upshot": self.upshot,
             "verdicts": self.verdicts,
             "scorecard": lambda: self.scorecard(chapter_names()),
             "parameters": lambda name: summaries.parameter_table(load_chapter(name)),
@@ -98,8 +98,13 @@ class Summaries:
         verdicts = verdicts_of(self.app, chapter.name)
         return summaries.story_of_verdicts(verdicts) if verdicts else None
 
+    def upshot(self, name: str) -> str:
+        rows = verdicts_of(self.app, name)
+        return summaries.upshot(rows, self.evidence) if rows else ""
+
     def verdicts(self, name: str) -> str:
-        return self.scorecard([name]) + verdict_table(verdicts_of(self.app, name), self.evidence)
+        rows = verdicts_of(self.app, name)
+        return self.scorecard([name]) + verdict_table(rows, self.evidence) if rows else ""
 
     def scorecard(self, names: list[str]) -> str:
         verdicts = [(load_chapter(name), verdicts_of(self.app, name)) for name in names]

@@ -7,7 +7,6 @@ from typing import Any
 
 from bclit import cohorts
 from bclit.chapters import Chapter
-from bclit.claims import check_claim
 from bclit.errors import BclitError, suggest
 from bclit.publishing.parameters import PROFILES, settable
 
@@ -23,6 +22,7 @@ def check_chapter(chapter: Chapter) -> None:
         _known(chapter, key, names, cohorts.NAMES)
     _known(chapter, "also", chapter.also, cohorts.NAMES)
     _known(chapter, "slow", chapter.slow, notebooks)
+    _known(chapter, "examples", chapter.examples, notebooks)
     _known(chapter, "page_needs", chapter.page_needs, notebooks)
     for place, needs in {"needs": chapter.needs, **chapter.page_needs}.items():
         _known(chapter, place, _mapping(chapter, place, needs), _NEEDS)
@@ -36,14 +36,18 @@ def check_chapter(chapter: Chapter) -> None:
         with _under(chapter, profile):
             for name, value in values.items():
                 parameters[name].check(value)
+
+
+def check_claims_and_league(chapter: Chapter) -> None:
+    """Refuse claims that cannot be judged, and hooks that cannot be found or called.
+
+    This imports the statistics, so a build does it only for the chapters that it has to run.
+    """
+    from bclit.claims import check_claim
+
     for name, claim in chapter.claims.items():
         with _under(chapter, name):
             check_claim(claim)
-    check_league(chapter)
-
-
-def check_league(chapter: Chapter) -> None:
-    """Refuse hooks that cannot be found or called."""
     _known(chapter, "league", chapter.league, _ROLES)
     for role in chapter.league:
         hook, arguments = chapter.hook(role), _ROLES[role]

@@ -7,6 +7,7 @@ import base64
 import hashlib
 import importlib.metadata
 import json
+import re
 from html import escape
 from pathlib import Path
 from typing import Any
@@ -53,9 +54,10 @@ def _executed(app: Sphinx, page: str) -> dict[str, Any]:
 
 def _read_notebook(app: Sphinx, doctree: nodes.document) -> None:
     page = app.env.docname
+    if chapter_of(page) or page == app.config.root_doc:
+        app.env.note_reread()  # It tells of the run, which may have changed though it has not.
     if not page.startswith("notebooks/"):
         return
-    app.env.note_reread()  # The package or the data may have changed, though the notebook has not.
     executed = _executed(app, page)
     found = [{"kind": "imports", "code": takeaways.imported_code(executed)}]
     tables = {table["name"]: table["csv"] for table in ledger.records([executed], "table")}
@@ -64,7 +66,7 @@ def _read_notebook(app: Sphinx, doctree: nodes.document) -> None:
         if record["kind"] == "figure":
             file = hashlib.sha256(base64.b64decode(data["image/png"])).hexdigest() + ".png"
             record = figures[file] = record | {"file": file, "csv": tables[record["name"]]}
-        if record["kind"] != "table":
+        if record["kind"] not in ("table", "file", "text"):
             found.append(record | {"page": page})
     app.env.metadata[page]["bclit_records"] = found
     for image in list(doctree.findall(nodes.image)):
@@ -76,7 +78,7 @@ def _read_notebook(app: Sphinx, doctree: nodes.document) -> None:
     for figure in figures.values():
         link = svg_link(page, str(chapter_of(page)), figure["name"])
         for raw in doctree.findall(nodes.raw):
-            if f'download="{figure["name"]}.csv"' in (html := raw.astext()):
+            if re.search(rf'download="(\w+[-.])?{figure["name"]}\.csv"', html := raw.astext()):
                 raw.children = []
                 raw += nodes.Text(f"{html.removesuffix('</p>')} {link}</p>")
 
@@ -177,7 +179,7 @@ def _start(app: Sphinx) -> None:
 
 
 def setup(app: Sphinx) -> None:
-    app.add_config_value("bclit_run", {}, "html")
+    app.add_config_value("bclit_run", {}, "")
     app.add_directive("computed", Computed)
     app.connect("config-inited", _launch_buttons)
     app.connect("builder-inited", _start, priority=1)

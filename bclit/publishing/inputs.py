@@ -3,6 +3,7 @@
 import functools
 import importlib.metadata
 import json
+import re
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -13,16 +14,16 @@ import joblib
 
 from bclit import cohorts, markup
 from bclit.chapters import Chapter
-from bclit.core import sources
 from bclit.core.keys import key
 from bclit.core.yaml_files import parse_yaml
 from bclit.errors import BclitError, DataUnavailableError, UnsuitableCohortError
-from bclit.publishing.execution import is_strict
-from bclit.publishing.jobs import PUBLIC, Job, unpaired_edit
+from bclit.publishing import processes
+from bclit.publishing.jobs import Job, check_pair
 from bclit.publishing.parameters import SUBGROUP, Parameter, chapter_parameters, notebook_parameters
 from bclit.publishing.request import Run
 
-_COHORT = ("cohort", "str")
+_NO_COHORT = ("auto", "", "none")
+_VALUE = re.compile(r"""\B'[^']*'\B|"[^"]*"|[\w.,%+-]*\d(?:[\w.,%+-]*[\w%])?""")
 _PACKAGES = (
     *("bclit", "numpy", "scipy", "pandas", "numba", "scikit-learn", "scikit-survival"),
     *("lifelines", "imbalanced-learn", "scikit-image", "matplotlib", "papermill", "jupyter-book"),
@@ -55,9 +56,10 @@ class Inputs:
         self.read: dict[str, cohorts.Cohort] = {}
         self._built_in = functools.cache(cohorts.load)
         self._identity = functools.cache(self._identify)
-        self._unpaired = functools.cache(unpaired_edit)
 
     def plan(self, run: Run, chapter: Chapter, notebooks: list[Path]) -> Plan:
+        for source in chapter.notebooks:
+            check_pair(source)
         declared, values = chapter_parameters(chapter), dict(run.changed[chapter.name])
         cohort = values.get("cohort") or self._default_cohort(chapter)
         if absent := [name for name in chapter.also if not self._identity(name)]:
@@ -65,7 +67,7 @@ class Inputs:
         stands_in = "cohort" not in values and cohort != chapter.cohort
         if subgroup := {k: values.pop(k) for k in SUBGROUP if k in values and k not in declared}:
             values["cohort"] = cohort
-            for name in (n for n in values if (declared[n].names, declared[n].type) == _COHORT):
+            for name in [name for name in values if declared[name].names == "cohort"]:
                 values[name] = _narrowed(values[name], subgroup)
             cohort = values["cohort"]
             if stands_in:
@@ -74,11 +76,18 @@ class Inputs:
         is_changed = any(name in run.changed[chapter.name] for name in run.given)
         if is_changed or (stands_in and chapter.page_needs):
             left_out = _unserved(chapter, notebooks, self._load(cohort))
-        if is_changed and len(left_out) < len(notebooks):
-            reason = _unsuited(chapter, self._load(cohort), parameters_of(run, chapter) | values)
-            left_out = dict.fromkeys(notebooks if reason else (), reason) | left_out
-        served = [source for source in notebooks if source not in left_out]
-        return Plan(chapter, [self._job(chapter, s, cohort, values) for s in served], left_out)
+        jobs = [self._job(chapter, s, cohort, values) for s in notebooks if s not in left_out]
+        if is_changed and jobs:
+            arguments = chapter, self._load(cohort), parameters_of(run, chapter) | values
+            if any(job.runs_user_code for job in jobs):
+                chapter.shared()  # The libraries are imported here, for the notebooks too.
+                reason = processes.call(chapter.name, self.tell, _unsuited, *arguments)
+            else:
+                reason = _unsuited(*arguments)
+            if reason:
+                reason = publishable(reason, any(job.is_private for job in jobs), self.tell)
+                return Plan(chapter, [], dict.fromkeys(notebooks, reason) | left_out)
+        return Plan(chapter, jobs, left_out)
 
     def _default_cohort(self, chapter: Chapter) -> str:
         if self._identity(chapter.cohort):
@@ -93,24 +102,18 @@ class Inputs:
         named, files = [cohort, *chapter.also], []
         for name, parameter in declared.items():
             value = own.get(name, parameter.default)
-            if parameter.names == "cohort" and value not in ("auto", "", "none"):
-                named += value if isinstance(value, list) else [value]
-                if name in own and isinstance(value, str):
-                    self._load(value)  # One that was asked for by name is never passed over.
-            elif path := _existing_file(parameter, value):
-                files.append(path)
+            for item in value if parameter.type == "list[str]" else [value]:
+                if parameter.names == "cohort" and item not in _NO_COHORT:
+                    named.append(item)
+                    if name in own:
+                        self._load(item)  # One that was asked for by name is never passed over.
+                elif path := _existing_file(parameter, item):
+                    files.append(path)
         data = {name: self._identity(name) for name in named}
-        private = sorted(data[n] for n in data if n in self.read and not self.read[n].public)
-        group = joblib.hash(private) if private else PUBLIC
+        snapshots = {name: self.read[name] for name in named if name in self.read}
         # The short pages of a chapter without claims fill the gaps at the end.
         rank = chapter.slow.index(source.stem) if source.stem in chapter.slow else 100
-        setting = [data, sorted(sources.libraries().values()), sys.version, is_strict()]
-        job = Job(source, own, setting, files, group, rank + (not chapter.claims))
-        for file in sorted(job.files):
-            is_chapter_code = file.is_relative_to(sources.CHAPTERS) and file.suffix == ".py"
-            if is_chapter_code and (message := self._unpaired(file)):
-                self.tell(message)
-        return job
+        return Job(source, own, data, snapshots, files, rank + (rank and not chapter.claims))
 
     def _load(self, given: str) -> cohorts.Cohort:
         if given in cohorts.NAMES:
@@ -132,8 +135,20 @@ class Inputs:
             return None
 
 
-def _narrowed(cohort: str, subgroup: dict[str, Any]) -> str:
+def publishable(reason: str, is_private: bool, tell: Callable[[str], None]) -> str:
+    """Why a page is left out, without any number or quoted text that could be a patient's."""
+    if not (is_private and _VALUE.search(reason)):
+        return reason
+    tell(reason)
+    return f"{_VALUE.sub('[withheld]', reason)} The build printed this message in full."
+
+
+def _narrowed(cohort: Any, subgroup: dict[str, Any]) -> Any:
     """The text that ``cohorts.load`` reads as a subgroup or another endpoint of a cohort."""
+    if isinstance(cohort, list):
+        return [_narrowed(each, subgroup) for each in cohort]
+    if cohort in _NO_COHORT:
+        return cohort
     is_inline = cohort.lstrip().startswith("{")
     keys = parse_yaml(cohort, "The cohort", as_text=True) if is_inline else {"cohort": cohort}
     if "where" in keys and "where" in subgroup:

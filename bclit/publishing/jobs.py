@@ -1,91 +1,103 @@
 """A notebook that is ready to run, and the key under which its outputs are kept."""
 
-import hashlib
-import json
+import os
+import uuid
 from collections.abc import Iterable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import jupytext
 import nbformat
 
-from bclit.core import sources
+from bclit.core.keys import key
 from bclit.errors import BclitError
+from bclit.notebooks import code_behind
 
-PUBLIC = "public"
+PUBLIC, PASSING = "public", "passing"
+_RUNNER = [Path(__file__).with_name(name) for name in ("engine.py", "running.py")]
 
 
+def is_strict() -> bool:
+    """Whether an exercise's solution or check may fail a build, as it must in the tests."""
+    return os.environ.get("BCLIT_STRICT", "") not in ("", "0")
+
+
+def holds_code(files: Iterable[Path]) -> bool:
+    """Whether any of a user's files is code or a pickle, either of which may read anything."""
+    return any(file.suffix.lower() in (".py", ".pkl", ".pickle", ".joblib") for file in files)
+
+
+@dataclass(eq=False)
 class Job:
     """A notebook with its parameters.
 
-    Parameters
+    Attributes
     ----------
     data
-        What identifies the cohorts that it reads, and whatever else could change its outputs.
+        What identifies each cohort that it reads.
+    snapshots
+        The user's cohorts as the build read them, by the text that the notebook has for each.
     files
-        The user's files that it reads or runs.
-    group
-        ``PUBLIC``, or a name for the private cohorts from which its stored work is made.
+        The user's other files that it reads or runs.
     rank
         Jobs of a lower rank start first.
+    group
+        The folder for its stored work: ``PUBLIC``, a name for its private cohorts, or ``PASSING``
+        if it runs a user's code, whose work is kept for no later build.
     """
 
-    def __init__(
-        self,
-        source: Path,
-        parameters: dict[str, Any],
-        data: Any,
-        files: Iterable[Path] = (),
-        group: str = PUBLIC,
-        rank: int = 0,
-    ) -> None:
-        self.source, self.parameters, self.group, self.rank = source, parameters, group, rank
-        self.name = f"{source.parent.name}/{source.stem}"
-        self.files = sources.reach([source, *files], whole=True)
-        self._stamps = sources.stamps(self.files)
-        self.text = source.read_text(encoding="utf-8")
-        code = sources.identities([*self.files, Path(__file__).with_name("execution.py")])
-        # A mapping's order can matter, as that of a signature's genes does.
-        described = [self.text, code, sorted(parameters.items()), data]
-        self.key = hashlib.sha256(json.dumps(described).encode()).hexdigest()
+    source: Path
+    parameters: dict[str, Any]
+    data: dict[str, Any]
+    snapshots: dict[str, Any]
+    files: list[Path]
+    rank: int
+
+    def __post_init__(self) -> None:
+        self.name = f"{self.source.parent.name}/{self.source.stem}"
+        self.text, self.code, self._key = self._read()
+        self.key = self._key or uuid.uuid4().hex
+        private = sorted(self.data[name] for name, c in self.snapshots.items() if not c.public)
+        self.is_private, self.runs_user_code = bool(private), holds_code(self.files)
+        self.is_reusable = bool(self._key) and not self.runs_user_code
+        self.group = PASSING if self.runs_user_code else "".join(private)[:200] or PUBLIC
 
     def check_unchanged(self) -> None:
         """Refuse outputs that may come from other files than the key describes."""
-        for file, stamp in sources.stamps(self.files).items():
-            if stamp != self._stamps[file]:
-                raise BclitError(
-                    f"{file.name} was saved during the build, so {self.name} could mix two "
-                    "versions. Build again; the notebooks that it does not affect will be reused."
-                )
+        if self._read()[2] != self._key:
+            raise BclitError(
+                f"A file that {self.name} reads was saved during the build, so the page could mix "
+                "two versions. Build again; the notebooks that it does not affect will be reused."
+            )
+
+    def _read(self) -> tuple[str, str, str | None]:
+        text = self.source.read_text(encoding="utf-8")
+        code = f"{text}\n{code_behind(self.source.parent, text)}"
+        files = [self.source.with_name("chapter.yml"), *_RUNNER, *self.files]
+        # A mapping's order can matter, as that of a signature's genes does.
+        inputs = [sorted(self.parameters.items()), self.data, [f.read_bytes() for f in files]]
+        return text, code, key([inputs, is_strict()], code)
 
 
-def unpaired_edit(source: Path) -> str | None:
-    """What to say if a notebook's ``.ipynb`` differs from the ``.py`` that a build reads.
-
-    Raises
-    ------
-    BclitError
-        If the ``.ipynb`` is the newer, since the build would then pass over the latest edit.
-    """
+def check_pair(source: Path) -> None:
+    """Refuse a notebook whose ``.ipynb`` has a later edit than the ``.py`` that a build reads."""
 
     def cells(notebook: Any) -> list[tuple[str, list[str]]]:
         found = [(cell.source.strip(), cell.metadata.get("tags", [])) for cell in notebook.cells]
         return [cell for cell in found if cell[0]]
 
     paired = source.with_suffix(".ipynb")
-    if not paired.is_file():
-        return None
+    if not paired.is_file() or paired.stat().st_mtime <= source.stat().st_mtime:
+        return
     try:
         edited = nbformat.reader.reads(paired.read_text(encoding="utf-8"))
         edited = nbformat.v4.to_notebook_json(edited)
     except (ValueError, AttributeError):
         raise BclitError(f"{paired} is not a notebook. Remove it, or put it back.") from None
-    if cells(edited) == cells(jupytext.read(source)):
-        return None
-    renew = f"`jupytext --to ipynb --update {source}`"
-    if paired.stat().st_mtime <= source.stat().st_mtime:
-        return f"{paired.name} differs from the newer {source.name}, which is used. Run {renew}."
-    raise BclitError(
-        f"{paired} was edited, but a build reads {source.name}. To use the edit, run "
-        f"`jupytext --to py:percent {paired}`. To drop it, run {renew}."
-    )
+    if cells(edited) != cells(jupytext.read(source)):
+        raise BclitError(
+            f"{paired} was edited, but a build reads {source.name}. To use the edit, run "
+            f"`jupytext --to py:percent {paired}`. To drop it, run "
+            f"`jupytext --to ipynb --update {source}`."
+        )

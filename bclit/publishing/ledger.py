@@ -1,5 +1,7 @@
 """Gather the records in executed notebooks into ``results/``."""
 
+import base64
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -71,7 +73,7 @@ def claims_csv(rows: Iterable[Record]) -> str:
 def write_results(
     folder: Path, executed: Iterable[tuple[Chapter, list[Any], bool]]
 ) -> list[Record]:
-    """Write every table, every figure and ``claims.csv``, and return the rows of the latter."""
+    """Write every table, figure and file, and ``claims.csv``, and return the rows of the latter."""
     claims = []
     for chapter, notebooks, is_whole in executed:
         (folder / chapter.name).mkdir(parents=True)
@@ -82,6 +84,10 @@ def write_results(
             file.write_bytes(table["csv"].encode())
         for figure in records(notebooks, "figure"):
             (folder / chapter.name / f"{figure['name']}.svg").write_bytes(figure["svg"].encode())
+        for record in records(notebooks, "file"):
+            if not re.fullmatch(r"\w[\w.-]*", record["name"]):
+                raise BclitError(f"{chapter.name} cannot write a file named {record['name']!r}.")
+            (folder / chapter.name / record["name"]).write_bytes(base64.b64decode(record["base64"]))
         claims += claim_rows(chapter, notebooks, is_whole)
     (folder / "claims.csv").write_bytes(claims_csv(claims).encode())
     return claims

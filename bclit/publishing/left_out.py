@@ -8,7 +8,6 @@ from typing import Any
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_output
 
 from bclit import markup
-from bclit.claims import Untested, judge
 from bclit.publishing import ledger, plain
 from bclit.publishing.inputs import Plan
 from bclit.verdicts import verdict_table
@@ -36,14 +35,15 @@ def _page(plan: Plan, source: Path, claims: list[str]) -> Any:
     notice = markup.notice("This page is left out", f"<p>{markup.prose(reason)}</p>", "warning")
     outputs = [_shown(notice, kind="left_out", title=title, reason=reason)]
     if claims:
+        from bclit.claims import Untested, judge  # Most builds need not wait for this import.
+
         untested = Untested(f"Its page is left out. {reason}")
         rows = [judge(plan.chapter.claims[c], untested, untested, False, c) for c in claims]
         anchors = "".join(f'<span id="{row.anchor}"></span>' for row in rows)
         table = anchors + verdict_table(rows)
         outputs.append(_shown(table, kind="verdicts", verdicts=list(map(asdict, rows))))
     cell = new_code_cell("# Not run.", outputs=outputs, metadata={"tags": ["remove-input"]})
-    metadata = {"kernelspec": plain.KERNEL, "language_info": {"name": "python"}}
-    return new_notebook(cells=[new_markdown_cell(f"# {title}"), cell], metadata=metadata)
+    return new_notebook(cells=[new_markdown_cell(f"# {title}"), cell], metadata=plain.METADATA)
 
 
 def _shown(html: str, **record: Any) -> Any:

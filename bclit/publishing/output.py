@@ -7,7 +7,7 @@ import signal
 import stat
 from pathlib import Path
 
-from bclit.core.sources import CHAPTERS, PACKAGE
+from bclit.chapters import PACKAGE, ROOT
 from bclit.errors import BclitError
 
 WORK = ".bclit"
@@ -22,7 +22,7 @@ def files_in(folder: Path) -> set[str]:
 
 def foreign_files(folder: Path) -> set[str]:
     """The files in a folder that no build of ours wrote."""
-    return files_in(folder) - _listed(folder)
+    return files_in(folder) - listed(folder)
 
 
 def write_manifest(folder: Path, ours: set[str]) -> None:
@@ -36,7 +36,7 @@ def is_output(folder: Path) -> bool:
 
 def check_place(out: Path) -> None:
     """Refuse a place where the output would be taken for code or for a chapter's data."""
-    for folder in (PACKAGE, CHAPTERS):
+    for folder in (PACKAGE, ROOT / "notebooks"):
         if out.resolve().is_relative_to(folder.resolve()) and not out.name.startswith("_build"):
             raise BclitError(f"{out} lies among the sources, in {folder}. Choose another --out.")
 
@@ -62,9 +62,9 @@ def publish(staged: Path, out: Path, work: Path) -> None:
     for name in FOLDERS:
         write_manifest(staged / name, files_in(staged / name))
         if (out / name).exists():
-            ours = {out / name / file for file in (*_listed(out / name), MANIFEST)}
+            ours = {out / name / file for file in (*listed(out / name), MANIFEST)}
             _carry_over(out / name, staged / name, ours)
-    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT, signal.SIGTERM})
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
     try:
         for name in FOLDERS:
             if (out / name).exists():
@@ -123,7 +123,8 @@ def _is_folder(path: Path) -> bool:
     return path.is_dir() and not path.is_symlink()
 
 
-def _listed(folder: Path) -> set[str]:
+def listed(folder: Path) -> set[str]:
+    """The files that a build of ours wrote in a folder."""
     manifest = folder / MANIFEST
     return set(manifest.read_text(encoding="utf-8").splitlines() if manifest.exists() else [])
 

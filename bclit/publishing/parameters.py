@@ -58,8 +58,10 @@ class Parameter:
         kinds = {kind.partition("[")[0]: kind for kind in self.type.split(" | ")}
         if self.type == "conditions":
             return self._conditions(value)
-        if self.names == "cohort" and self.type == "str" and isinstance(value, dict):
-            return json.dumps(value, ensure_ascii=False)
+        if self.names and self.type == "list[str]":
+            return [self._named(item) for item in self.items(value)]
+        if self.names == "cohort":
+            return self._named(value)
         if "str" in kinds and self.file_in(value):
             return value.strip()
         is_mapping = isinstance(value, dict) or (isinstance(value, str) and _PAIR.search(value))
@@ -76,6 +78,24 @@ class Parameter:
         if found := _FILE.fullmatch(value.strip()):
             return found[1] or found[3]
         return value.strip() if os.path.isfile(value.strip()) else None  # noqa: PTH113
+
+    def items(self, value: Any) -> list[Any]:
+        """The cohorts or files in a list. A comma in braces or in a file's name divides nothing."""
+        if isinstance(value, str) and value.lstrip().startswith("["):
+            value = parse_yaml(value, f"The parameter {self.name}", as_text=True)
+        if not isinstance(value, str) or os.path.exists(value):  # noqa: PTH110
+            return value if isinstance(value, list) else [value]
+        items = [""]
+        for piece in value.split(","):
+            is_open = items[-1].count("{") > items[-1].count("}")
+            items += [f"{items.pop()},{piece}" if is_open else piece]
+        if self.default and not value.strip(" ,"):
+            raise self._error("a list of at least one value", value)
+        return list(dict.fromkeys(filter(None, map(str.strip, items))))
+
+    def _named(self, value: Any) -> str:
+        is_inline = self.names == "cohort" and isinstance(value, dict)
+        return json.dumps(value, ensure_ascii=False) if is_inline else self._scalar("str", value)
 
     def _list(self, kind: str, value: Any) -> list[Any]:
         given = value
@@ -175,7 +195,7 @@ def notebook_parameters(notebook: Path) -> dict[str, Parameter]:
         names = [names for words, names in _NAMES.items() if comment.endswith(words)]
         found[name] = Parameter(
             name,
-            kind,
+            "conditions" if name == "where" else kind,
             ast.literal_eval(line.value),
             _LIMITS.sub("", comment),
             (float(ending[1]), float(ending[2])) if ending and ending[1] else None,

@@ -12,7 +12,10 @@ from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
 from bclit.chapters import ROOT
 
-KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
+METADATA = {
+    "kernelspec": {"name": "python3", "display_name": "Python 3", "language": "python"},
+    "language_info": {"name": "python", "pygments_lexer": "ipython3", "file_extension": ".py"},
+}
 
 # Code that belongs to no role is matched too, so that braces inside it are passed over.
 _ROLE = re.compile(r"(?:\{(?P<role>[\w:-]+)\})?(?P<ticks>`+)(?P<text>.+?)(?P=ticks)", re.S)
@@ -34,7 +37,7 @@ def plain_notebook(cells: list[NotebookNode]) -> NotebookNode:
     """Built anew, so that no metadata pairs a copy with the source that holds the solutions."""
     for number, cell in enumerate(cells):
         cell.id = f"cell-{number}"
-    return new_notebook(cells=cells, metadata={"kernelspec": KERNEL})
+    return new_notebook(cells=cells, metadata={"kernelspec": METADATA["kernelspec"]})
 
 
 def plain_cell(
@@ -84,7 +87,7 @@ def title(page: str) -> str:
     """The first heading of a notebook or a prose page."""
     suffix, mark = (".py", "# # ") if page.startswith("notebooks/") else (".md", "# ")
     lines = (ROOT / f"{page}{suffix}").read_text(encoding="utf-8").splitlines()
-    return next(line.removeprefix(mark) for line in lines if line.startswith(mark))
+    return next((line.removeprefix(mark) for line in lines if line.startswith(mark)), page)
 
 
 def definitions(text: str) -> Iterator[tuple[str, str]]:

@@ -1,11 +1,12 @@
-"""Stage the prose beside the executed notebooks, and have Jupyter Book render them."""
+"""Put the prose beside the executed notebooks, and have Jupyter Book render them.
 
+That project is kept between builds, so Sphinx renders only the pages that may have changed.
+"""
+
+import importlib
 import json
-import os
 import re
 import shutil
-import subprocess
-import sys
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -13,67 +14,80 @@ from typing import Any
 import yaml
 
 from bclit.chapters import ROOT, chapter_of, pages, read_toc
+from bclit.core.keys import key
 from bclit.core.yaml_files import read_yaml
 from bclit.errors import BclitError
-from bclit.publishing import output
+from bclit.publishing import output, plain, processes
 from bclit.publishing.request import Request
+from bclit.publishing.workspace import Workspace
 
 _COMPARISON = "book/comparison"
-# Sphinx keeps nearly all that it makes, so looking for garbage as often as usual is wasted.
-_JUPYTER_BOOK = (
-    "import gc; gc.set_threshold(1_000_000); from jupyter_book.cli.main import main; main()"
-)
 _LISTS = ("parts", "chapters", "sections")
 
 
-def render(request: Request, notebooks: Mapping[str, Any], comparison: str, stage: Path) -> None:
-    """Write ``stage/html`` from executed notebooks by page name, and any comparison of runs."""
-    source = stage / "source"
-    for file in _prose(ROOT / "book"):
-        # Contents only: an installed package may be read-only, and the stage must not be.
-        shutil.copyfile(file, _new_file(source / file.relative_to(ROOT)))
-    for page, notebook in notebooks.items():
-        _new_file(source / f"{page}.ipynb").write_text(json.dumps(notebook), encoding="utf-8")
-
-    whole, run = read_toc(), request.runs[0]
+def render(
+    request: Request, notebooks: Mapping[str, Any], comparison: str, space: Workspace
+) -> None:
+    """Write the stage's ``html`` from executed notebooks by page, and any comparison of runs."""
+    whole, run, project = read_toc(), request.runs[0], space.site
     chapters = {None, *(chapter.name for chapter in request.chapters)}
 
     def is_kept(page: str) -> bool:
         return page in notebooks if page.startswith("notebooks/") else chapter_of(page) in chapters
 
     toc = _only(whole, is_kept)
+    files = {str(file.relative_to(ROOT)): file.read_bytes() for file in _prose(ROOT / "book")}
+    files |= {f"{page}.ipynb": json.dumps(each).encode() for page, each in notebooks.items()}
     if comparison:
-        (source / f"{_COMPARISON}.md").write_text(comparison, encoding="utf-8")
+        files[f"{_COMPARISON}.md"] = comparison.encode()
         toc["parts"].insert(0, {"caption": "Your runs", "chapters": [{"file": _COMPARISON}]})
     config = read_yaml(ROOT / "_config.yml") | {"execute": {"execute_notebooks": "off"}}
+    # Sphinx overlooks these, though they reach every page or leave files behind.
+    frame = key([toc, config, sorted(files), list(map(plain.title, pages(whole)))], "import bclit")
     config["sphinx"]["config"]["bclit_run"] = {
         "command": request.command(run),
         "changed": run.changed,
         "parts": {
             chapter.name: [len(request.notebooks[chapter.name]), len(chapter.notebooks)]
             for chapter in request.chapters
-            if not request.is_whole(chapter)
+            if chapter.name in request.parts
         },
         "omitted": sorted(set(pages(whole)) - set(pages(toc))),
     }
     for name, content in (("_toc.yml", toc), ("_config.yml", config)):
-        (source / name).write_text(yaml.safe_dump(content), encoding="utf-8")
+        files[name] = yaml.safe_dump(content).encode()
 
-    command = [sys.executable, "-c", _JUPYTER_BOOK, "build"]
-    command += [str(source), "--path-output", str(stage), "-W", "-n", "--keep-going", "-q"]
-    rendered = subprocess.run(
-        command, capture_output=True, text=True, env=os.environ | {"NO_COLOR": "1"}, check=False
-    )
-    if rendered.returncode:
-        messages = rendered.stderr.replace(f"{source}/", "")
+    stamp, html = project / "rendered", project / "_build" / "html"
+    # Summaries and the pages of code are made from the chapters' own files.
+    sources = [file.read_bytes() for file in sorted(ROOT.glob("notebooks/*/*.[py][ym]*"))]
+    now = [frame, key([files, sources])]
+    before = stamp.read_text().split() if stamp.exists() else [""]
+    if before != now or not _is_intact(html):
+        stamp.unlink(missing_ok=True)
+        if before[0] != frame or not _is_intact(html):
+            output.remove(project)
+        _update(project, files)
+        stamp.write_text(" ".join(map(str, now)))
+    shutil.copytree(html, space.stage / "html")
+
+
+def _is_intact(html: Path) -> bool:
+    return html.exists() and output.files_in(html) == output.listed(html)
+
+
+def _update(project: Path, files: Mapping[str, bytes]) -> None:
+    for name, content in files.items():
+        if not (file := project / name).exists() or file.read_bytes() != content:
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.write_bytes(content)
+    # These come from the notebooks, which are all read again, and may show an earlier cohort.
+    for made in ("jupyter_execute", "html/_images", "html/results", "html/code"):
+        output.remove(project / "_build" / made)
+    run = importlib.import_module("bclit.publishing.sphinx_run").run
+    if messages := processes.call("Rendering the site", print, run, project):
+        messages = re.sub(r"\x1b\[[\d;]*m", "", messages).replace(f"{project}/", "")
         warnings = re.findall(r"^.*(?:WARNING|ERROR|CRITICAL):.*$", messages, re.M)
         raise BclitError("Rendering the site failed:\n" + ("\n".join(warnings) or messages))
-    (stage / "_build" / "html").rename(stage / "html")
-
-
-def _new_file(path: Path) -> Path:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    return path
 
 
 def _prose(folder: Path) -> Iterator[Path]:
@@ -88,8 +102,8 @@ def _prose(folder: Path) -> Iterator[Path]:
 def _only(entry: dict[str, Any], is_kept: Callable[[str], bool]) -> dict[str, Any]:
     """An entry of the table of contents, with only some of the pages under it."""
     kept = {key: value for key, value in entry.items() if key not in _LISTS}
-    for key in (key for key in _LISTS if key in entry):
-        children = [_only(child, is_kept) for child in entry[key]]
+    for name in (name for name in _LISTS if name in entry):
+        children = [_only(child, is_kept) for child in entry[name]]
         if children := [c for c in children if any(map(is_kept, pages(c)))]:
-            kept[key] = children
+            kept[name] = children
     return kept

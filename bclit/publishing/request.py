@@ -6,7 +6,7 @@ import re
 import shlex
 import unicodedata
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -31,13 +31,15 @@ class Run:
 class Request:
     """The site shows the first of ``runs``; further runs add a comparison page.
 
-    ``notebooks`` holds those of each chapter that were asked for.
+    ``notebooks`` holds those of each chapter that were asked for, and ``parts`` names the
+    chapters of which single pages were.
     """
 
     chapters: list[Chapter]
     notebooks: dict[str, list[Path]]
     profile: str
     runs: list[Run]
+    parts: set[str]
 
     def is_whole(self, chapter: Chapter) -> bool:
         return self.notebooks[chapter.name] == chapter.notebooks
@@ -47,7 +49,7 @@ class Request:
         names = []
         for chapter in self.chapters:
             pages = [f"{chapter.name}/{source.stem}" for source in self.notebooks[chapter.name]]
-            names += [chapter.name] if self.is_whole(chapter) else pages
+            names += pages if chapter.name in self.parts else [chapter.name]
         words = ["bclit", "build", *([] if names == chapter_names() else names)]
         if self.profile != "default":
             words += ["--profile", self.profile]
@@ -58,6 +60,8 @@ class Request:
 
 def as_typed(value: Any) -> str:
     """A parameter's value as it is typed on the command line."""
+    if isinstance(value, list) and value and all(re.fullmatch(r"[\w./-]+", str(x)) for x in value):
+        return ",".join(map(str, value))
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
@@ -96,7 +100,13 @@ def make_request(
             raise BclitError(f"Two runs are named {name!r}.")
         given = common | located(own, folder)
         runs.append(Run(name, given, resolve(chosen, given, profile)))
-    return Request(chosen, notebooks, profile, runs)
+    parts = {chapter.name for chapter in chosen if notebooks[chapter.name] != chapter.notebooks}
+    for chapter in (chapter for chapter in chosen if chapter.name not in parts):
+        if any(run.given.keys() & run.changed[chapter.name].keys() - {"seed"} for run in runs):
+            notebooks[chapter.name] = [
+                s for s in chapter.notebooks if s.stem not in chapter.examples
+            ]
+    return Request(chosen, notebooks, profile, runs, parts)
 
 
 def _notebooks(names: Sequence[str]) -> dict[str, list[Path]]:
@@ -118,6 +128,9 @@ def _notebooks(names: Sequence[str]) -> dict[str, list[Path]]:
 
 def _located(parameter: Parameter, value: Any, folder: Path | None) -> Any:
     """A value whose paths start from here, where before they started from a file's ``folder``."""
+    if parameter.type == "list[str]":
+        single = replace(parameter, type="str")
+        return [_located(single, item, folder) for item in parameter.items(value)]
     if isinstance(value, dict) and parameter.names == "cohort":
         return {
             key: item if key in ("where", "endpoint") else _located(parameter, item, folder)

@@ -14,8 +14,7 @@ from nbformat import NotebookNode
 from nbformat.v4 import new_code_cell, new_markdown_cell
 
 from bclit import cohorts
-from bclit.chapters import Chapter
-from bclit.core import sources
+from bclit.chapters import Chapter, load_chapter
 from bclit.core.yaml_files import parse_yaml
 from bclit.errors import BclitError
 from bclit.publishing.inputs import Inputs
@@ -41,8 +40,9 @@ The first run of some is slower, since it fetches data and compiles code.
 To start one afresh, rename or delete it and run `bclit teach` again; no file is ever overwritten.
 """
 _HELPERS = (
-    "## The chapter's own code\n\nThis notebook calls {links}. These copies are for reading: it "
-    "imports the installed ones. To change a function, paste it into a cell."
+    "## The chapter's own code\n\nThis chapter's notebooks call {links}. These copies are only for "
+    "reading, since a notebook imports the installed ones. To change a function, paste it into a "
+    "cell."
 )
 
 
@@ -115,10 +115,8 @@ def class_copy(source: Path, values: Mapping[str, Any], solutions: bool = False)
 
 
 def _helpers(source: Path) -> list[Path]:
-    """The chapters' plain modules that a notebook reaches. Other notebooks hold solutions."""
-    reached = sorted(sources.reach([source], whole=True))
-    code = (f for f in reached if f.is_relative_to(sources.CHAPTERS) and f.suffix == ".py")
-    return [f for f in code if not f.with_suffix(".ipynb").exists() and f.stem[0] != "_"]
+    """The plain modules of a notebook's chapter. Its other notebooks hold solutions."""
+    return [file for file in load_chapter(source.parent.name).modules if file.stem[0] != "_"]
 
 
 def _place_of(helper: Path) -> str:
@@ -131,8 +129,8 @@ def _from_anywhere(parameter: Parameter, value: Any) -> Any:
     if not parameter.names or isinstance(value, dict):
         return value
     if isinstance(value, list):
-        is_cohorts = parameter.names == "cohort"
-        return [_from_anywhere(parameter, item) for item in value] if is_cohorts else value
+        is_paths = parameter.type == "list[str]"
+        return [_from_anywhere(parameter, item) for item in value] if is_paths else value
     if parameter.names == "file":
         name = parameter.file_in(value)
         return value.replace(name, str(Path(name).resolve()), 1) if name else value

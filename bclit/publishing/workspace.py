@@ -13,7 +13,7 @@ from filelock import FileLock, Timeout
 from bclit.core.cache import cache_dir, private_folder
 from bclit.errors import BclitError
 from bclit.publishing import output
-from bclit.publishing.jobs import PUBLIC
+from bclit.publishing.jobs import PASSING, PUBLIC
 
 
 @dataclass(frozen=True)
@@ -32,8 +32,8 @@ class Workspace:
         return self.folder / "notebooks"
 
     @property
-    def snapshots(self) -> Path:
-        return self.calls / "snapshots"
+    def site(self) -> Path:
+        return self.folder / "site"
 
     def forget_all_but(self, groups: set[str]) -> None:
         """Remove what was made from private cohorts that the site no longer shows."""
@@ -55,11 +55,11 @@ def workspace(out: Path, fresh: bool) -> Iterator[Workspace]:
         output.prepare(out, folder)
         calls = _cache_for(folder) or Path(stack.enter_context(tempfile.TemporaryDirectory()))
         space = Workspace(folder, calls)
-        for kept in (space.notebooks, calls):
+        for kept in (space.notebooks, space.site, calls):
             if fresh:
                 output.remove(kept)
             private_folder(kept)
-        for passing in (space.stage, space.snapshots):
+        for passing in (space.stage, calls / PASSING):
             output.remove(passing)
             stack.callback(output.remove, private_folder(passing))
         yield space

@@ -56,17 +56,27 @@ def test_conda_and_pip_ask_for_the_same_versions():
     declared = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
     conda = read_yaml(ROOT / "environment.yml")["dependencies"]
     libraries = [
-        d for d in conda if isinstance(d, str) and not re.match("python|pip|jupyterlab", d)
+        d for d in conda if isinstance(d, str) and not re.match("python=|pip|jupyterlab|numba", d)
     ]
     assert {library.replace("-base", "") for library in libraries} <= set(declared)
 
 
-LAYERS = [
-    {"errors", "core", "markup", "verdicts", "chapters"},
-    {"survival", "forests", "cohorts"},
-    {"selection", "elm", "baselines", "hierarchy", "balancing", "histology", "svm"},
-    {"evaluation"},
-    {"claims", "plots", "study"},
+# What each part of the library may import. Nothing in it may import the book.
+BASE = {"errors", "core", "survival"}
+METHODS = {"forests", "selection", "elm", "baselines", "hierarchy", "balancing", "histology", "svm"}
+LIBRARY = {
+    "errors": set(),
+    "core": {"errors"},
+    "survival": BASE,
+    "cohorts": BASE,
+    **dict.fromkeys(METHODS, BASE | METHODS),
+    "evaluation": BASE,
+    "study": BASE | METHODS | {"cohorts", "evaluation"},
+}
+# The book's layers. Each may import the library, its own layer and those before it.
+BOOK = [
+    {"markup", "verdicts", "chapters"},
+    {"claims", "plots"},
     {"page"},
     {"notebooks"},
     {"publishing"},
@@ -87,16 +97,41 @@ def imported_by(file):
 
 
 def test_imports_run_one_way():
-    level = {name: number for number, layer in enumerate(LAYERS) for name in layer}
-    rooms = {
+    allowed = dict(LIBRARY)
+    for layer in BOOK:
+        allowed |= dict.fromkeys(layer, set(allowed) | layer)
+    parts = {
         file: file.relative_to(ROOT / "bclit").parts[0].removesuffix(".py")
         for file in (ROOT / "bclit").rglob("*.py")
     }
-    for file, own in (rooms | dict.fromkeys([*MODULES, *NOTEBOOKS], "notebooks")).items():
-        others = {name[1] for name in imported_by(file) if name[0] == "bclit" and name[1:]}
-        for other in others & set(level):
-            assert level[other] <= level[own], f"{file.name} imports {other}"
-            assert other != "cohorts" or level[own] > level["evaluation"] or own == other
+    wrong = [
+        f"{file.relative_to(ROOT)} imports {name[1]}"
+        for file, own in (parts | dict.fromkeys([*MODULES, *NOTEBOOKS], "notebooks")).items()
+        for name in imported_by(file)
+        if name[0] == "bclit" and name[1:] and name[1] in allowed.keys() - allowed[own] - {own}
+    ]
+    assert not wrong
+
+
+WITHOUT_THE_BOOK = """
+import sys
+opened = []
+reads = ("open", "os.scandir", "os.listdir")
+sys.addaudithook(lambda event, arguments: event in reads and opened.append(str(arguments[0])))
+from bclit import baselines, cohorts, evaluation, forests, selection, study
+patients = cohorts.load("nki70")
+selection.Remembered(selection.MRMR(2)).fit(patients.blocks["expression"], patients.y["event"])
+print(*opened, *sys.modules, sep="\\n")
+"""
+
+
+def test_the_library_neither_imports_nor_reads_the_book():
+    done = subprocess.run([sys.executable, "-c", WITHOUT_THE_BOOK], capture_output=True, text=True)
+    assert "bclit.forests" in done.stdout.split(), done.stderr
+    book = "|".join(set().union(*BOOK) - {"__init__", "__main__"})
+    assert not re.findall(
+        rf"^(?:bclit\.|{ROOT}/(?:bclit/)?)(?:{book}|book|_toc).*", done.stdout, re.M
+    )
 
 
 def test_judging_a_claim_does_not_load_the_forests():

@@ -3,9 +3,11 @@ import importlib
 import operator
 import os
 import pickle
+import shutil
 import stat
 import subprocess
 import sys
+from pathlib import Path
 
 import cloudpickle
 import numpy as np
@@ -17,12 +19,12 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
 from bclit import cohorts
-from bclit.core import keys, sources
+from bclit.core import keys
 from bclit.core.cache import cached
 from bclit.core.keys import key
 from bclit.core.user_code import load_named
 from bclit.errors import BclitError
-from bclit.selection import MRMR, Remembered
+from bclit.selection import Remembered
 
 # Its results differ from call to call, which shows whether a call was made.
 noise = cached(os.urandom)
@@ -118,22 +120,30 @@ def test_a_key_is_the_same_in_another_process():
     assert other.stdout.strip() == key(eval(content, {"cohorts": cohorts}))
 
 
-def test_another_version_of_a_library_changes_the_key(tmp_path, monkeypatch):
-    before = key(1)
+KEYS = """
+import pathlib, sys
+from bclit.core.keys import key
+from bclit.survival.risk_sets import RiskSets
+before = key(RiskSets)
+for file in map(pathlib.Path, sys.argv[1:]):
+    file.write_text(file.read_text() + "#")
+print(before, key(RiskSets))
+"""
+
+
+def test_a_key_follows_the_code_behind_it_and_the_libraries(tmp_path):
+    def before_and_after(*edited):
+        command = [sys.executable, "-c", KEYS, *edited]
+        return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True).stdout.split()
+
+    shutil.copytree(Path(keys.__file__).parents[1], tmp_path / "bclit")
+    first, same = before_and_after("bclit/claims.py", "bclit/cohorts/loading.py")
+    assert first == same != "None"
+    # After an edit, nobody knows which version is in memory.
+    assert before_and_after("bclit/core/checks.py") == [first, "None"]
+    edited, _ = before_and_after()
     (tmp_path / "library-2.0.dist-info").mkdir()
-    monkeypatch.syspath_prepend(tmp_path)
-    assert before != key(1) is not None
-    # An upgrade under a running process leaves it unknown which version is in memory.
-    monkeypatch.setattr(keys, "_LIBRARIES_AT_START", sources.libraries())
-    (tmp_path / "library-2.0.dist-info").rename(tmp_path / "library-2.1.dist-info")
-    monkeypatch.setattr(sources, "_installed", sources._installed.__wrapped__)
-    assert key(1) is None
-
-
-def test_code_that_was_edited_since_the_start_has_no_key(monkeypatch):
-    assert key(MRMR(1))
-    monkeypatch.setitem(keys._CODE_AT_START, "bclit/core/checks.py", "as it was")
-    assert key(MRMR(1)) is None
+    assert len({first, edited, before_and_after()[0], "None"}) == 4
 
 
 def test_a_users_file_gives_an_object_that_travels_without_the_file(tmp_path, monkeypatch):
@@ -148,7 +158,16 @@ def test_a_users_file_gives_an_object_that_travels_without_the_file(tmp_path, mo
         monkeypatch.delitem(sys.modules, name)
     importlib.invalidate_caches()
     assert pickle.loads(sent).predict(2) == 4 and key(model) is None
-    assert sources.reach([tmp_path / "mine.py"]) == set(tmp_path.glob("*.py"))
+
+
+def test_neighbours_are_found_inside_a_method_and_read_afresh_for_each_file(tmp_path):
+    for folder, value in (("a", 1), ("b", 2), ("a", 33)):
+        (tmp_path / folder).mkdir(exist_ok=True)
+        (tmp_path / folder / "my_settings.py").write_text(f"VALUE = {value}")
+        (tmp_path / folder / "m.py").write_text(
+            "def fit():\n import my_settings\n return my_settings.VALUE"
+        )
+        assert load_named(f"{tmp_path}/{folder}/m.py:fit")() == value
 
 
 @pytest.mark.parametrize(

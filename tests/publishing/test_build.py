@@ -45,13 +45,20 @@ patients = page.load(cohort)
 with open("executions", "a") as log:
     log.write("x")
 if note == "hang":
-    pathlib.Path("hanging").touch()
-    time.sleep(100)
+    import joblib
+    hang = lambda: (pathlib.Path(f"hanging-{os.getpid()}").touch(), time.sleep(100))
+    joblib.Parallel(2)([joblib.delayed(hang)()] * 2)
+if note == "show":
+    import logging, matplotlib.pyplot as plt, warnings
+    logging.getLogger("bclit").info("About a minute to go.")
+    print("printed" + "-row"), warnings.warn("warned" + "-row"), display("shown" + "-row")
+    plt.plot([1, 2])
 if note == "unsuited":
     raise UnsuitableCohortError("Too few were followed.")
 if note == "fill":
     raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 page.say(note, str(1 / (note != "fail")))
+page.file("note.txt", b"hello", "A note")
 page.table("ages", patients.clinical[["age"]].describe(), "Ages.")
 page.verdicts(many=(Estimate.exact(len(patients)),) * 2)
 
@@ -235,15 +242,44 @@ def test_a_full_disk_is_blamed_only_for_what_nothing_else_explains(
         raise error
 
 
-@pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGKILL])
-def test_a_stopped_build_keeps_the_site_and_frees_the_folder(book, how):
-    before, first = book.published(), book.start("-p", "note", "hang")
-    while not (book.root / "hanging").exists():
+def test_only_what_went_through_the_page_is_published_of_a_private_cohort(book):
+    def shown():
+        page = book.read("html/notebooks/toy/only.html")
+        return re.findall(r"([a-z]+)-row(?:\n|&#39;|')", page), len(
+            list(book.out.glob("html/_images/*"))
+        )
+
+    said = book.build("-p", "note", "show")
+    assert "About a minute to go." in said and "warned-row" in said
+    assert shown() == (["printed", "shown"], 1)
+    assert "is not published" in book.build("-p", "note", "show", "-p", "cohort", "mine/cohort.yml")
+    assert shown() == ([], 0) and not list(book.out.rglob("jupyter_execute/*.png"))
+    assert book.read("results/toy/note.txt") == "hello"
+
+
+def is_running(pid):
+    state = subprocess.run(["ps", "-o", "stat=", "-p", pid], capture_output=True, text=True).stdout
+    return state.strip()[:1] not in ("", "Z")
+
+
+@pytest.mark.parametrize("how", [signal.SIGHUP, signal.SIGKILL])
+def test_a_stopped_build_keeps_the_site_and_leaves_no_patients_or_workers(book, how):
+    before, first = (
+        book.published(),
+        book.start("-p", "note", "hang", "-p", "cohort", "mine/cohort.yml"),
+    )
+    while len(workers := [f.name[8:] for f in book.root.glob("hanging-*")]) < 2:
         assert first.poll() is None
         time.sleep(0.1)
     assert "Another build is using" in book.build(status=1)
     first.send_signal(how)
     assert first.wait(timeout=30) != 0 and book.published() == before
+    deadline = time.monotonic() + 30
+    while any(map(is_running, workers)):
+        assert time.monotonic() < deadline
+        time.sleep(0.1)
+    kept = [*book.out.rglob("*"), *(book.root / ".cache/work").rglob("*")]
+    assert not [file for file in kept if file.is_file() and b"\x03P39" in file.read_bytes()]
     if how == signal.SIGKILL:
         assert "Reusing 1 of 1" in book.build()
 

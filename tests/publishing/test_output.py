@@ -61,7 +61,7 @@ def test_work_on_a_replaced_cohort_is_removed(tmp_path, monkeypatch):
     with workspace(tmp_path / "out", fresh=False) as space:
         for folder in (space.notebooks, space.calls):
             write(folder, "public/a", "kept/b", "replaced/c", "of_an_older_release")
-        write(space.snapshots, "patients")
+        write(space.calls / "passing", "patients")
         space.forget_all_but({"kept"})
     assert {path.name for path in tmp_path.rglob("*") if path.is_file()} - {"lock"} == {"a", "b"}
 
@@ -70,7 +70,7 @@ def test_a_cache_that_cannot_be_written_gives_way_to_a_temporary_folder(tmp_path
     write(tmp_path, "file")
     monkeypatch.setenv("BCLIT_CACHE", str(tmp_path / "file"))
     with workspace(tmp_path / "out", fresh=False) as space:
-        write(space.snapshots, "patients")
+        write(space.calls / "passing", "patients")
     assert not space.calls.exists()
 
 
