@@ -4,13 +4,20 @@ Subpackages load on first use, so that the command line starts without importing
 """
 
 import importlib
-import importlib.util
-from types import ModuleType
+import pkgutil
+from typing import Any
 
 __version__ = "0.1.0"
 
 
-def __getattr__(name: str) -> ModuleType:
-    if importlib.util.find_spec(f"{__name__}.{name}") is None:
+def __dir__() -> list[str]:
+    modules = (module.name for module in pkgutil.iter_modules(__path__))
+    return ["__version__", "load_model", *(name for name in modules if name[0] != "_")]
+
+
+def __getattr__(name: str) -> Any:
+    if name == "load_model":
+        return importlib.import_module("bclit.stored").load_model
+    if name not in __dir__():
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return importlib.import_module(f"{__name__}.{name}")
+    return importlib.import_module(f"bclit.{name}")

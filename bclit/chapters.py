@@ -43,6 +43,8 @@ class Chapter:
         The notebooks that take longest. A build starts them first, so that no core ends up idle.
     examples
         Notebooks that ignore a reader's choices. A build omits them once she makes any.
+    authors, doi
+        The paper's authors with its year, and its DOI, for the front page.
     """
 
     name: str
@@ -58,6 +60,8 @@ class Chapter:
     page_needs: dict[str, dict[str, Any]] = field(default_factory=dict)
     slow: list[str] = field(default_factory=list)
     examples: list[str] = field(default_factory=list)
+    authors: str = ""
+    doi: str = ""
 
     @property
     def folder(self) -> Path:

@@ -47,7 +47,7 @@ def _build(options: argparse.Namespace) -> None:
 
     # Notebooks already fill the cores, and idle linear-algebra threads would spin on them.
     os.environ |= dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
-    os.environ.setdefault("MPLBACKEND", "module://matplotlib_inline.backend_inline")
+    os.environ["MPLBACKEND"] = "module://matplotlib_inline.backend_inline"
     gc.set_threshold(50_000)  # The libraries' objects last until the end, so collect seldom.
     from bclit.publishing.build import build
 

@@ -150,7 +150,8 @@ def _render(request: Request, built: dict[str, list[_Built]], space: Workspace) 
     }
     shown = built[request.runs[0].name]
     pages = {f"notebooks/{name}": page for each in shown for name, page in each.pages.items()}
-    render(request, pages, comparison_page(request, verdicts) if len(built) > 1 else "", space)
+    compared = comparison_page(request, verdicts, space.stage / "results") if len(built) > 1 else ""
+    render(request, pages, compared, space)
 
 
 def _run_record(request: Request, run: Run, built: list[_Built]) -> dict[str, Any]:

@@ -5,6 +5,7 @@ KIND is ``answer``, ``stories``, ``ladders`` (the stories' figures), ``story CHA
 ``figure CHAPTER/NAME ...``, which shows the first of those figures that was built.
 """
 
+import functools
 from collections.abc import Callable
 from dataclasses import dataclass
 from html import escape
@@ -12,18 +13,23 @@ from html import escape
 from sphinx.application import Sphinx
 
 from bclit import markup
-from bclit.chapters import Chapter, chapter_names, load_chapter
+from bclit.chapters import Chapter, chapter_names, load_chapter, pages, read_toc
 from bclit.errors import BclitError, suggest
 from bclit.publishing import ledger, summaries
 from bclit.publishing.ledger import Record
 from bclit.verdicts import Judgement, verdict_table
 
 
+@functools.cache
+def _reading_order() -> list[str]:
+    return list(pages(read_toc()))
+
+
 def records(app: Sphinx, kind: str, chapter: str | None = None) -> list[Record]:
-    """The records of one kind, in the whole book or in a chapter."""
+    """The records of one kind, in the whole book or in a chapter, in reading order."""
     prefix = f"notebooks/{chapter}/" if chapter else ""
-    pages = sorted(page for page in app.env.metadata if page.startswith(prefix))
-    found = (record for page in pages for record in app.env.metadata[page].get("bclit_records", []))
+    read = [app.env.metadata.get(page, {}) for page in _reading_order() if page.startswith(prefix)]
+    found = (record for metadata in read for record in metadata.get("bclit_records", []))
     return [record for record in found if record["kind"] == kind]
 
 
@@ -73,7 +79,7 @@ class Summaries:
         return f"{self.link(row.page)}#{row.anchor}" if row.page else ""
 
     def answer(self) -> str:
-        return "".join(markup.answer(r["sentences"]) for r in records(self.app, "answer"))
+        return markup.findings(records(self.app, "finding"), self.link)
 
     def stories(self) -> str:
         papers = (chapter for chapter in map(load_chapter, chapter_names()) if chapter.paper)
@@ -90,13 +96,14 @@ class Summaries:
 
     def story(self, name: str) -> str:
         told = self._story(load_chapter(name))
-        return markup.story(told) + self.figure(f"{name}/story") if told else ""
+        return summaries.story_box(told) + self.figure(f"{name}/story") if told else ""
 
     def _story(self, chapter: Chapter) -> Record | None:
-        if told := records(self.app, "story", chapter.name):
-            return told[0]
-        verdicts = verdicts_of(self.app, chapter.name)
-        return summaries.story_of_verdicts(verdicts) if verdicts else None
+        told, verdicts = (
+            records(self.app, "story", chapter.name),
+            verdicts_of(self.app, chapter.name),
+        )
+        return summaries.story(told, verdicts, self.evidence)
 
     def upshot(self, name: str) -> str:
         rows = verdicts_of(self.app, name)

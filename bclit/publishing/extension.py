@@ -7,7 +7,6 @@ import base64
 import hashlib
 import importlib.metadata
 import json
-import re
 from html import escape
 from pathlib import Path
 from typing import Any
@@ -75,10 +74,11 @@ def _read_notebook(app: Sphinx, doctree: nodes.document) -> None:
             anchor = nodes.raw("", f'<span id="{figure["name"]}-figure"></span>', format="html")
             image.parent.insert(0, anchor)
     # Only the site has a file for each figure, so only it can link one beside the data.
+    chapter = str(chapter_of(page))
     for figure in figures.values():
-        link = svg_link(page, str(chapter_of(page)), figure["name"])
+        link = svg_link(page, chapter, figure["name"])
         for raw in doctree.findall(nodes.raw):
-            if re.search(rf'download="(\w+[-.])?{figure["name"]}\.csv"', html := raw.astext()):
+            if f'download="{chapter}_{figure["name"]}.csv"' in (html := raw.astext()):
                 raw.children = []
                 raw += nodes.Text(f"{html.removesuffix('</p>')} {link}</p>")
 

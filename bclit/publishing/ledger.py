@@ -9,7 +9,7 @@ from typing import Any
 from bclit.chapters import Chapter
 from bclit.errors import BclitError
 from bclit.markup import to_csv
-from bclit.verdicts import Judgement
+from bclit.verdicts import Judgement, check_readings
 
 Record = dict[str, Any]
 
@@ -39,6 +39,7 @@ def judgements(found: Iterable[Record]) -> list[Judgement]:
 def claim_rows(chapter: Chapter, notebooks: list[Any], is_whole: bool = True) -> list[Record]:
     """The chapter's rows of ``claims.csv``. A whole chapter answers each claim exactly once."""
     verdicts = judgements(records(notebooks, "verdicts"))
+    check_readings(verdicts)
     rows = []
     for claim in chapter.claims:
         answers = [row for row in verdicts if row.id == claim]
@@ -51,8 +52,7 @@ def claim_rows(chapter: Chapter, notebooks: list[Any], is_whole: bool = True) ->
 def claim_row(chapter: str, row: Judgement) -> Record:
     said: list[str] = []
     for question, answer in row.answers.items():
-        rule = f"{answer.measure}; margin {answer.margin}." if answer.measure else ""
-        said += filter(None, (question, rule, answer.reason, answer.remarks))
+        said += filter(None, (question, answer.finding.replace("**", ""), answer.remarks))
     first, second = row.reproduced, row.holds
     described = (f"{chapter}.{row.id}", chapter, row.claim, row.published)
     values = (first.value, second.value, second.low, second.high)

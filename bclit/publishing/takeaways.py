@@ -70,7 +70,7 @@ def toolbar(app: Sphinx, page: str, executed: Mapping[str, Any]) -> str:
     """The line under a notebook's title: its download, and the source of what it imports."""
     repository = app.config.html_theme_options.get("repository_url", "")
     notebook = clean_notebook(executed, page, repository)
-    file = f"{Path(page).name}.ipynb"
+    file = f"{chapter_of(page)}_{Path(page).name}.ipynb"
     line = markup.saved_by_link(file, "application/x-ipynb+json", notebook, "Download the notebook")
     links = []
     for chapter, name in (each.split("/") for each in imported_code(executed)):

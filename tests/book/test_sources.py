@@ -72,6 +72,7 @@ LIBRARY = {
     **dict.fromkeys(METHODS, BASE | METHODS),
     "evaluation": BASE,
     "study": BASE | METHODS | {"cohorts", "evaluation"},
+    "stored": BASE | METHODS | {"cohorts", "evaluation", "study"},
 }
 # The book's layers. Each may import the library, its own layer and those before it.
 BOOK = [

@@ -125,6 +125,12 @@ def test_the_printed_command_repeats_the_run():
     )
 
 
+def test_the_package_lists_its_modules_without_loading_them():
+    script = "import sys, bclit; print(*dir(bclit), 'numpy' in sys.modules, bclit.load_model)"
+    listed = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout
+    assert {"forests", "study", "load_model", "False", "<function"} <= set(listed.split())
+
+
 def test_params_lists_types_and_ranges_without_loading_numpy():
     script = "import sys, bclit.cli; bclit.cli.main(['params', 'gene_test'])\n"
     script += "assert 'numpy' not in sys.modules"
