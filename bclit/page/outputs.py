@@ -28,7 +28,7 @@ from bclit.claims import Evidence, judge
 from bclit.cohorts import Cohort
 from bclit.errors import BclitError, suggest
 from bclit.page import exercises, privacy, tables
-from bclit.verdicts import Judgement, verdict_csv, verdict_table
+from bclit.verdicts import HEADINGS, Judgement, verdict_csv, verdict_table
 
 
 class Page:
@@ -437,12 +437,12 @@ class Page:
             if claim not in claims:
                 raise BclitError(f"chapter.yml has no claim {claim!r}. {suggest(claim, claims)}")
             rows.append(judge(claims[claim], as_published, corrected, self.own_cohort, claim))
-        self.decided = [*(row for row in self.decided if row.id not in evidence), *rows]
+        earlier = [row for row in self.decided if row.id not in evidence]
+        self.decided = [*earlier, *rows]
         anchors = "".join(f'<span id="{row.anchor}"></span>' for row in rows)
-        link = markup.download_link(
-            f"{self.chapter.name}_verdicts_{'_'.join(list(evidence)[:1])}", verdict_csv(rows)
-        )
-        html = f'{anchors}{verdict_table(rows)}<p class="bclit-caption">{link}</p>'
+        file = "_".join([self.chapter.name, "verdict", *evidence][:3])
+        link = markup.caption("", markup.download_link(file, verdict_csv(rows)))
+        html = anchors + verdict_table(rows, earlier=earlier) + link
         _show(html, _verdict_text(rows), kind="verdicts", verdicts=list(map(asdict, rows)))
 
     def verdicts(self, **evidence: tuple[Evidence, Evidence]) -> None:
@@ -461,7 +461,7 @@ class Page:
                 )
                 for row in earlier
             ]
-            _show(markup.grid(["Claim", "Reproduced?", "Holds?"], cells), _verdict_text(earlier))
+            _show(markup.grid(HEADINGS, cells), _verdict_text(earlier))
         if evidence:
             self.decide(**evidence)
 
