@@ -54,7 +54,6 @@ CASES = [
     (ARRAY, "binary", selection.DropMissing()),
     (ARRAY, "binary", selection.KMeansImputer()),
     (ARRAY, "binary", selection.ThreeLevels()),
-    (FILTERED, "binary", selection.mdl_cuts),
     (FILTERED, "binary", selection.MRMR()),
     (FILTERED, "binary", selection.MRMD()),
     (FILTERED, "classes", GreedyHierarchy(GaussianNB())),

@@ -63,7 +63,6 @@ CLASSES = [
     selection.information_gain,
     selection.gain_ratio,
     selection.chi_squared,
-    selection.mdl_cuts,
 ]
 seeds = st.integers(0, 10_000)
 

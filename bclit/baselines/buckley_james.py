@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from bclit.core.checks import require_positive
 from bclit.core.compiling import kernel
+from bclit.selection._mdl import argsort
 from bclit.survival.base import SurvivalModel, Tuned, in_row_space
 from bclit.survival.risk_sets import RiskSets
 
@@ -38,7 +39,7 @@ def completed_residuals(fitted: np.ndarray, sets: RiskSets, weight: ArrayLike = 
     residual = sets.log_time + 1e-10 * ~sets.event - fitted
     rows = residual.reshape(-1, len(sets.time))
     weights = np.full(residual.shape, weight, dtype=float).reshape(rows.shape)
-    _impute(rows, rows.argsort(), sets.event, weights)
+    _impute(rows, argsort(rows), sets.event, weights)
     return rows.reshape(residual.shape)
 
 
@@ -46,13 +47,15 @@ def completed_residuals(fitted: np.ndarray, sets: RiskSets, weight: ArrayLike = 
 def _impute(residual: np.ndarray, order: np.ndarray, event: np.ndarray, weight: np.ndarray) -> None:
     """Working down from the largest, Kaplan-Meier's mean is that of the residuals already done."""
     for row in range(len(residual)):
-        total, count = 0.0, 0.0
+        mean, count, empty = 0.0, 0.0, True
         for place in range(len(event) - 1, -1, -1):
-            i = order[row, place]
-            if not event[i] and count > 0:
-                residual[row, i] = total / count
-            total += weight[row, i] * residual[row, i]
+            i = np.uint32(order[row, place])
             count += weight[row, i]
+            if event[i] or empty:
+                mean += (residual[row, i] - mean) * (weight[row, i] / max(count, 1e-300))
+                empty = count == 0
+            else:  # to add the mean leaves it as it is
+                residual[row, i] = mean
 
 
 class PredictsTime(SurvivalModel):

@@ -8,7 +8,6 @@ from bclit.selection.filters import MDLFilter as MDLFilter
 from bclit.selection.filters import chi_squared as chi_squared
 from bclit.selection.filters import gain_ratio as gain_ratio
 from bclit.selection.filters import information_gain as information_gain
-from bclit.selection.filters import mdl_cuts as mdl_cuts
 from bclit.selection.mrmd import MRMD as MRMD
 from bclit.selection.mrmr import MRMR as MRMR
 from bclit.selection.mutual_information import MutualInformation as MutualInformation

@@ -30,7 +30,6 @@ class Intervals(NamedTuple):
     entropy: np.ndarray
     chi_squared: np.ndarray
     first_gain: np.ndarray  # of the best single cut, whether or not the rule accepts it
-    is_cut: np.ndarray  # features x patients: a cut lies just below this patient's value
 
 
 def mdl_intervals(data: Labelled) -> Intervals:
@@ -44,12 +43,12 @@ def mdl_intervals(data: Labelled) -> Intervals:
     if np.ptp(data.weight):
         weight = data.weight * data.weight.sum() / (data.weight @ data.weight)
     by_class = weight * (data.y == np.arange(data.y.max() + 1)[:, None])
-    scores, is_cut = np.zeros((features, 4)), np.zeros((features, patients), dtype=bool)
+    scores = np.zeros((features, 4))
     for start in range(0, features, BLOCK):
         block = slice(start, start + BLOCK)
         values = np.require(data.X[:, block].T, float, ["C", "W"])
-        _cut_features(values, argsort(values), data.y, by_class, scores[block], is_cut[block])
-    return Intervals(*scores.T, is_cut)  # type: ignore[call-arg]
+        _cut_features(values, argsort(values), data.y, by_class, scores[block])
+    return Intervals(*scores.T)
 
 
 def argsort(values: np.ndarray) -> np.ndarray:
@@ -172,14 +171,9 @@ def _weigh_cut(below: np.ndarray, start: int, cut: int, stop: int) -> tuple[floa
 
 @helper
 def _tabulate(
-    values: np.ndarray,
-    order: np.ndarray,
-    y: np.ndarray,
-    by_class: np.ndarray,
-    below: np.ndarray,
-    places: np.ndarray,
+    values: np.ndarray, order: np.ndarray, y: np.ndarray, by_class: np.ndarray, below: np.ndarray
 ) -> int:
-    """List the ranks worth cutting at, between both ends, and each class's weight below them.
+    """List each class's weight below both ends, and below each place that is worth a cut.
 
     The result is the position of the upper end in the list.
     """
@@ -192,7 +186,7 @@ def _tabulate(
         for rank in range(1, last + 1):
             upper = np.uint32(order[rank])
             tied_above = values[upper] == values[np.uint32(order[np.uint32(min(rank + 1, last))])]
-            places[found], below[label, found], below[other, found] = rank, first, second
+            below[label, found], below[other, found] = first, second
             # The best cut never parts untied neighbours of one class (Fayyad and Irani's theorem).
             found += np.uint64((not tied) & (tied_below | tied_above | (y[lower] != y[upper])))
             first, second = first + by_class[label, upper], second + by_class[other, upper]
@@ -211,21 +205,16 @@ def _same(first: np.ndarray, second: np.ndarray) -> bool:
 
 @kernel
 def _cut_features(
-    values: np.ndarray,
-    order: np.ndarray,
-    y: np.ndarray,
-    by_class: np.ndarray,
-    scores: np.ndarray,
-    is_cut: np.ndarray,
+    values: np.ndarray, order: np.ndarray, y: np.ndarray, by_class: np.ndarray, scores: np.ndarray
 ) -> None:
-    below, places = np.zeros((len(by_class), len(y) + 1)), np.zeros(len(y) + 1, dtype=np.int64)
+    below = np.zeros((len(by_class), len(y) + 1))
     scratch, runs = np.empty((2, len(y))), np.empty((len(y), 2), dtype=np.int64)
     for feature in range(len(values)):
         if feature and _same(values[feature], values[feature - 1]):
             # Neighbouring genes often have one copy number in every patient.
-            scores[feature], is_cut[feature] = scores[feature - 1], is_cut[feature - 1]
+            scores[feature] = scores[feature - 1]
             continue
-        end = _tabulate(values[feature], order[feature], y, by_class, below, places)
+        end = _tabulate(values[feature], order[feature], y, by_class, below)
         total, class_entropy, _ = everyone = _describe(below, 0, end)
         runs[0, 0], runs[0, 1], waiting = 0, end, 1
         while waiting:
@@ -240,7 +229,6 @@ def _cut_features(
                     scores[feature, 3] = gain
                 cost += np.log2(max(size - 1, 1.0) * (3.0**classes - 2)) - classes * entropy
                 if gain > TIE and gain * size >= cost:
-                    is_cut[feature, order[feature, places[cut]]] = True
                     runs[waiting, 1], runs[waiting + 1, 0], runs[waiting + 1, 1] = cut, cut, stop
                     waiting += 2
                     continue

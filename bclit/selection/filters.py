@@ -41,17 +41,6 @@ def chi_squared(X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = No
     return mdl_intervals(labelled(X, y, sample_weight)).chi_squared
 
 
-def mdl_cuts(
-    X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None
-) -> list[np.ndarray]:
-    """Each feature's cut points, in rising order: midpoints between neighbouring values."""
-    data = labelled(X, y, sample_weight)
-    return [
-        np.array([(values[values < above].max() + above) / 2 for above in np.sort(values[is_cut])])
-        for values, is_cut in zip(data.X.T.astype(float), mdl_intervals(data).is_cut, strict=True)
-    ]
-
-
 def _score(intervals: Intervals, criterion: str) -> np.ndarray:
     if criterion == "gain_ratio":
         return intervals.information_gain / np.where(intervals.entropy > 0, intervals.entropy, 1)

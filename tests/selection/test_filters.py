@@ -9,7 +9,7 @@ from scipy.stats import entropy
 from sklearn.utils.estimator_checks import check_estimator
 
 from bclit.errors import BclitError
-from bclit.selection import MDLFilter, chi_squared, gain_ratio, information_gain, mdl_cuts
+from bclit.selection import MDLFilter, chi_squared, gain_ratio, information_gain
 from bclit.selection._mdl import argsort
 
 
@@ -35,14 +35,12 @@ def textbook_cuts(x, y, weight):
     return [*low, cuts[best], *high]
 
 
-def test_scores_and_cuts_match_r(oracles):
+def test_scores_match_r(oracles):
     X = pd.read_csv(oracles / "classes.csv")
     y = X.pop("y")
     expected = json.loads((oracles / "mdl.json").read_text())["features"]
     for score in (information_gain, gain_ratio, chi_squared):
         assert score(X, y) == pytest.approx([expected[f][score.__name__] for f in X], abs=1e-8)
-    for name, cuts in zip(X, mdl_cuts(X, y), strict=True):
-        assert cuts == pytest.approx(np.ravel(expected[name]["cuts"]))
 
 
 @given(st.integers(0, 10_000), st.integers(2, 4), st.integers(0, 2), st.booleans())
@@ -52,7 +50,11 @@ def test_cuts_match_the_textbook_recursion(seed, classes, decimals, weighted):
     x = (2 * y + random.normal(size=50)).round(decimals)
     weight = random.uniform(1, 4, 50) if weighted else np.ones(50)
     effective = weight * weight.sum() / (weight**2).sum()
-    assert mdl_cuts(x[:, None], y, weight)[0] == pytest.approx(textbook_cuts(x, y, effective))
+    interval = np.searchsorted(textbook_cuts(x, y, effective), x)
+    counts = pd.crosstab(interval, y, weight, aggfunc="sum").fillna(0).to_numpy()
+    left = np.average(entropy(counts, base=2, axis=1), weights=counts.sum(axis=1))
+    gain = entropy(counts.sum(axis=0), base=2) - left
+    assert information_gain(x[:, None], y, weight)[0] == pytest.approx(gain, abs=1e-9)
 
 
 @pytest.fixture
@@ -119,4 +121,4 @@ def test_a_repeated_column_scores_as_it_does_alone():
     y = np.arange(40) >= 20
     X = np.column_stack([np.arange(40.0)] * 2 + [np.arange(40.0) % 2])
     assert list(information_gain(X, y)) == [1, 1, 0]
-    assert [list(cuts) for cuts in mdl_cuts(X, y)] == [[19.5], [19.5], []]
+    assert information_gain(X, y) == pytest.approx([1, 1, 0])
