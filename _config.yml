@@ -23,7 +23,11 @@ html:
 
 sphinx:
   recursive_update: true
-  extra_extensions: [bclit.publishing.extension]
+  extra_extensions:
+    - sphinx.ext.autodoc
+    - sphinx.ext.autosummary
+    - sphinx.ext.napoleon
+    - bclit.publishing.extension
   config:
     html_static_path: [book/_static]
     html_css_files: [bclit.css]
@@ -35,6 +39,15 @@ sphinx:
       use_download_button: false
     html_copy_source: false
     mathjax_path: tex-svg-full.js
+    autosummary_generate: false
+    autodoc_typehints: none
+    autodoc_default_options: {members: true, inherited-members: true}
+    napoleon_google_docstring: false
+    napoleon_use_ivar: true
+    napoleon_use_rtype: false
+    toc_object_entries_show_parents: hide
+    # Docstrings name other libraries' types, and the site is built without the network.
+    nitpick_ignore_regex: [["py:.*", ".*"]]
     nb_code_prompt_show: Show the code
     nb_code_prompt_hide: Hide the code
     myst_heading_anchors: 3

@@ -66,7 +66,7 @@ parts:
           - file: notebooks/own_study/validation
           - file: notebooks/own_study/report
           - file: notebooks/own_study/example
-  - caption: Reference
+  - caption: Using the book
     chapters:
       - file: book/reading
       - file: book/teaching
@@ -85,3 +85,20 @@ parts:
       - file: book/manual/api
       - file: book/manual/forests
       - file: book/manual/speed
+      - file: book/reference/index
+        sections:
+          - file: book/reference/cohorts
+          - file: book/reference/evaluation
+          - file: book/reference/study
+          - file: book/reference/forests
+          - file: book/reference/baselines
+          - file: book/reference/selection
+          - file: book/reference/elm
+          - file: book/reference/hierarchy
+          - file: book/reference/balancing
+          - file: book/reference/svm
+          - file: book/reference/histology
+          - file: book/reference/claims
+          - file: book/reference/page
+          - file: book/reference/plots
+          - file: book/reference/errors

@@ -15,6 +15,7 @@ PACKAGE = Path(__file__).parent
 
 # A wheel carries the book inside the package; a checkout has it alongside.
 ROOT = PACKAGE / "_book" if (PACKAGE / "_book").is_dir() else PACKAGE.parent
+REFERENCE = "book/reference/"
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ from sphinx.util.docutils import SphinxDirective
 from sphinx.util.fileutil import copy_asset_file
 
 from bclit.chapters import chapter_of
-from bclit.publishing import ledger, output, plain, summaries, takeaways
+from bclit.publishing import ledger, output, plain, reference, summaries, takeaways
 from bclit.publishing.computed import Summaries, records, svg_link
 
 # Scripts come from installed packages, so that the site asks nothing of any other host.
@@ -130,12 +130,14 @@ def _fold_solutions(app: Sphinx, page: str, source: list[str]) -> None:
     source[0] = json.dumps(notebook)
 
 
-def _omitted_page(app: Sphinx, env: Any, reference: Any, text: nodes.Element) -> nodes.Node | None:
+def _omitted_page(app: Sphinx, env: Any, link: Any, text: nodes.Element) -> nodes.Node | None:
     """A link into a chapter that this build leaves out becomes plain text."""
-    target = docname_join(reference["refdoc"], reference["reftarget"])
+    if "refdoc" not in link:
+        return None
+    target = docname_join(link["refdoc"], link["reftarget"])
     if target not in app.config.bclit_run.get("omitted", []):
         return None
-    return nodes.emphasis(text=text.astext() if reference["refexplicit"] else plain.title(target))
+    return nodes.emphasis(text=text.astext() if link["refexplicit"] else plain.title(target))
 
 
 def _page_scripts(
@@ -184,6 +186,9 @@ def setup(app: Sphinx) -> None:
     app.connect("config-inited", _launch_buttons)
     app.connect("builder-inited", _start, priority=1)
     app.connect("source-read", _fold_solutions)
+    app.connect("source-read", reference.add_docstrings)
+    app.connect("autodoc-skip-member", reference.skip_inherited)
+    app.connect("doctree-resolved", reference.link_names)
     app.connect("doctree-read", _read_notebook)
     app.connect("doctree-resolved", _fill)
     app.connect("missing-reference", _omitted_page)

@@ -13,7 +13,7 @@ from typing import Any
 
 import yaml
 
-from bclit.chapters import ROOT, chapter_of, pages, read_toc
+from bclit.chapters import REFERENCE, ROOT, chapter_of, pages, read_toc
 from bclit.core.keys import key
 from bclit.core.yaml_files import read_yaml
 from bclit.errors import BclitError
@@ -33,6 +33,8 @@ def render(
     chapters = {None, *(chapter.name for chapter in request.chapters)}
 
     def is_kept(page: str) -> bool:
+        if page.startswith(REFERENCE):  # It takes longer than most chapters' pages.
+            return request.is_book
         return page in notebooks if page.startswith("notebooks/") else chapter_of(page) in chapters
 
     toc = _only(whole, is_kept)

@@ -41,6 +41,10 @@ class Request:
     runs: list[Run]
     parts: set[str]
 
+    @property
+    def is_book(self) -> bool:
+        return not self.parts and list(self.notebooks) == chapter_names()
+
     def is_whole(self, chapter: Chapter) -> bool:
         return self.notebooks[chapter.name] == chapter.notebooks
 
@@ -50,7 +54,7 @@ class Request:
         for chapter in self.chapters:
             pages = [f"{chapter.name}/{source.stem}" for source in self.notebooks[chapter.name]]
             names += pages if chapter.name in self.parts else [chapter.name]
-        words = ["bclit", "build", *([] if names == chapter_names() else names)]
+        words = ["bclit", "build", *([] if self.is_book else names)]
         if self.profile != "default":
             words += ["--profile", self.profile]
         for name, value in run.given.items():
