@@ -33,15 +33,23 @@ def add_docstrings(app: Sphinx, page: str, source: list[str]) -> None:
     if not page.startswith(REFERENCE):
         return
     names = public_names(page)
-    table = "".join(f"   ~{name}\n" for name, thing in names.items() if callable(thing))
+    homes = {name: _home(app, name, thing) for name, thing in names.items() if callable(thing)}
+    table = "".join(f"   ~{home}\n" for home in homes.values())
     entries = [f".. autosummary::\n   :nosignatures:\n\n{table}"]
     for name, thing in names.items():
-        if callable(thing):
+        if homes.get(name) == name:
             entries.append(f".. auto{'class' if inspect.isclass(thing) else 'function'}:: {name}")
-        else:
+        elif name not in homes:
             value = repr(list(thing) if isinstance(thing, dict) else thing)
             entries.append(f".. py:data:: {name}\n   :value: {textwrap.shorten(value, 400)}")
     source[0] += "\n```{eval-rst}\n" + "\n\n".join(entries) + "\n```\n"
+
+
+def _home(app: Sphinx, name: str, thing: Any) -> str:
+    """The one name under which something that two modules offer is described."""
+    page = REFERENCE + thing.__module__.split(".")[1]
+    there = public_names(page) if page in app.env.found_docs else {}
+    return next((other for other in there if there[other] is thing), name)
 
 
 def skip_inherited(app: Sphinx, kind: str, name: str, member: Any, skip: bool, _: Any) -> bool:

@@ -1,4 +1,4 @@
-"""Check the docstring of every name in the reference: python tests/book/docstrings.py [MODULE ...]"""
+"""Check the reference's docstrings: python tests/book/docstrings.py [MODULE ...]"""
 
 import inspect
 import sys
