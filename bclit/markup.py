@@ -57,13 +57,6 @@ def caption(text: str, links: str) -> str:
     return f'<p class="bclit-caption">{prose(text)} {links}</p>'
 
 
-def answer(sentences: Sequence[str]) -> str:
-    """The book's answer: its first sentence, then the others as a list."""
-    lead, *points = map(prose, sentences)
-    items = "".join(f"<li>{point}</li>" for point in points)
-    return notice("The answer", f"<p>{lead}</p><ul>{items}</ul>", "tip answer")
-
-
 def findings(records: Sequence[Mapping[str, str]], link: Callable[[str], str]) -> str:
     """The book's answer: every finding's lead, then the findings, each linked to its passage."""
     lead = prose(" ".join(record["lead"] for record in records))
@@ -78,7 +71,7 @@ def findings(records: Sequence[Mapping[str, str]], link: Callable[[str], str]) -
 
 def story(told: Mapping[str, str]) -> str:
     """A paper's story, with a sentence for each part of ``STORY``."""
-    parts = (f"<p><strong>{title}.</strong> {prose(told[key])}</p>" for key, title in STORY.items())
+    parts = (f"<p><strong>{title}:</strong> {prose(told[key])}</p>" for key, title in STORY.items())
     return notice("In short", "".join(parts), "tip")
 
 

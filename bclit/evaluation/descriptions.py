@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import ndtri
+from sksurv.util import Surv
 
 from bclit.core.checks import _status_and_time
 from bclit.evaluation.intervals import proportion
-from bclit.survival.causes import one_event
 from bclit.survival.kaplan_meier import survival_at
 
 FEWEST_SHOWN = 5
@@ -194,7 +194,7 @@ def median_follow_up(y: np.ndarray) -> float:
     """
     status, time = _status_and_time(y, competing=True)
     times = np.unique(time)
-    followed = survival_at(one_event(np.rec.fromarrays([time], names="time"), status == 0), times)
+    followed = survival_at(Surv.from_arrays(status == 0, time), times)
     return float(times[followed <= 0.5].min(initial=np.inf))
 
 

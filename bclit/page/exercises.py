@@ -78,11 +78,13 @@ def better_form(answer: Any, expected: Any, tolerance: float) -> str:
     kind = type(answer).__name__
     try:
         plain = np.squeeze(getattr(answer, "value", answer)).tolist()
-        if is_right(plain, expected, tolerance):
+        if plain is not answer and is_right(plain, expected, tolerance):
             wanted = "a plain list" if isinstance(plain, list) else "the value alone"
             return f"Give {wanted}, not the {kind} that holds it."
         number = np.asarray(plain.strip("% ") if isinstance(plain, str) else plain, float)
     except (TypeError, ValueError):
+        return ""
+    if callable(expected) or not np.any(expected):  # Any number is near zero on some scale.
         return ""
     forms = {
         "Give a number, not text.": number,

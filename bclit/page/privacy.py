@@ -68,6 +68,7 @@ def gate(data: pd.DataFrame, counts: Iterable[Any] = (), words: bool = True) -> 
     middle of its range if it is not.
     """
     rows, safe = flat(data).reset_index(drop=True), data.copy()
+    rows = rows.loc[:, ~rows.columns.duplicated(keep="last")]
     behind = rows.filter(["support" if "support" in rows else "patients", "at_risk"])
     kept = ~is_small(behind.apply(pd.to_numeric, errors="coerce")).any(axis=1).to_numpy()
     names = [name for name in dict.fromkeys([*COUNTS, *counts]) if name in data]
@@ -122,7 +123,7 @@ def _too_close(rows: pd.DataFrame) -> np.ndarray:
     totals, close = rows["so_far"].to_numpy(float), np.zeros(len(rows), bool)
     for part in _parts(rows, [*series, "group", *_TOTALS]):
         shown, end = 0.0, totals[part[-1]]
-        for row in part:
+        for row in part if end else []:
             # The last step takes in the remainder, so that a curve reaches its end. To show how
             # long a level lasts would date the next patient's event.
             gap = min(

@@ -37,6 +37,7 @@ def as_text(data: pd.DataFrame, across: str | None, digits: int) -> pd.DataFrame
         data = data.drop(columns="patients").iloc[first_seen.argsort(kind="stable")]
     shown = data.astype(object).apply(_column_text, digits=digits)
     if across and len(shown):
+        shown = shown if shown.shape[1] > 2 else shown.assign(**{"": ""})
         keys = [column for column in shown if column not in (across, spread)]
         wide = shown.drop_duplicates([*keys, across]).pivot(index=keys, columns=across)[spread]
         order = shown[keys].drop_duplicates()

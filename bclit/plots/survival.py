@@ -36,7 +36,7 @@ def kaplan_meier(table: pd.DataFrame, ylabel: str = "Probability") -> Figure:
     ax.set(ylabel=ylabel, ylim=(0, 1.02 * top))
     end = table["time"].to_numpy().max(initial=0) or 1
     ticks = MaxNLocator(8, steps=[1, 2, 5, 10], integer=True).tick_values(0, end)
-    ticks = ticks[(ticks >= 0) & (ticks <= end)]
+    ticks = [tick for tick in ticks if 0 <= tick <= end]
     for line, (group, colour) in enumerate(groups.items()):
         rows = table[table["group"] == group]
         nearest = {abs(rows["time"] - tick).argmin() for tick in ticks}

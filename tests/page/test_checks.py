@@ -47,3 +47,8 @@ def test_a_check_ignores_what_the_student_overwrote(page):
     assert [data["text/plain"] for data, _ in page.shown] == ["Correct."] * 2
     with pytest.raises(AssertionError, match="hint"):
         self_check(check, set_up, answer=302)
+
+
+def test_a_wrong_answer_is_not_taken_for_a_percentage_of_zero(page):
+    with pytest.raises(AssertionError, match="hint"):
+        page.check(0.05, 0.0, "hint", tolerance=0.001)
