@@ -29,6 +29,7 @@ _LABELS = re.compile(r"^\([\w:-]+\)=\n|(?<=\$\$) *\([\w:-]+\) *$", re.M)
 _FOLDED = {
     "check": "# Self-check: run this cell.",
     "remove-input": "# Run this cell too; its code is folded.",
+    "hide-input": "# Run this cell too; click here to read its code.",
 }
 _KEPT_TAGS = ("parameters", "exercise", "solution", "check")
 

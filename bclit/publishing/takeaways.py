@@ -17,9 +17,11 @@ from bclit.publishing.computed import records, verdicts_of
 from bclit.publishing.parameters import notebook_parameters
 
 _CHAPTERS = "bclit.notebooks."
+# In the browser, bclit.js completes the link's address with that of the site.
 _TO_RUN = (
     "> **To run this notebook,** first install bclit, which is not on PyPI: {install}. "
-    "Then restart the kernel, and run the cells in order."
+    "Then restart the kernel, and run the cells in order. The page [Installing and building]"
+    "(../../book/manual/installing.html) has the other ways."
 )
 _FROM_A_CLONE = "run `%pip install FOLDER`, where `FOLDER` is a clone of its repository"
 _CHANGED = "\n>\n> The next code cell has the values of the run that this page shows."

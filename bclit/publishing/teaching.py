@@ -4,7 +4,7 @@ import ast
 import json
 import re
 import symtable
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +14,7 @@ from nbformat import NotebookNode
 from nbformat.v4 import new_code_cell, new_markdown_cell
 
 from bclit import cohorts
-from bclit.chapters import Chapter, load_chapter
+from bclit.chapters import chapter_names, load_chapter
 from bclit.core.yaml_files import parse_yaml
 from bclit.errors import BclitError
 from bclit.publishing.inputs import Inputs
@@ -37,8 +37,9 @@ _CONTENTS = """# {whose} notebooks
 In the environment that has bclit, run `pip install jupyterlab`, then `jupyter lab` in this folder.
 Each notebook runs alone.
 The first run of some is slower, since it fetches data and compiles code.
-To start one afresh, rename or delete it and run `bclit teach` again; no file is ever overwritten.
+To start one afresh, rename or delete it and run `bclit teach` again, which overwrites no notebook.
 """
+_IMPORT = "from bclit.page.exercises import"
 _HELPERS = (
     "## The chapter's own code\n\nThis chapter's notebooks call {links}. These copies are only for "
     "reading, since a notebook imports the installed ones. To change a function, paste it into a "
@@ -62,27 +63,48 @@ def teach(
             f"{folder} holds {other[2:].lower()} notebooks. Keep those with solutions and "
             "those without in two folders."
         )
-    request, files, contents = request or make_request(), {}, [heading]
-    for chapter, chosen in _chosen(request, tell):
-        contents.append(f"\n## {chapter.title}\n\n")
-        for number, (source, values) in enumerate(chosen.items(), start=1):
-            page = f"{chapter.name}/{source.stem}"
-            files[f"{page}.ipynb"] = nbformat.writes(class_copy(source, values, solutions)) + "\n"
-            files |= {_place_of(file): file.read_text("utf-8") for file in _helpers(source)}
-            contents.append(f"{number}. [{title(f'notebooks/{page}')}]({page}.ipynb)\n")
+    request, files = request or make_request(), {}
+    for source, values in _chosen(request, tell):
+        copy = nbformat.writes(class_copy(source, values, solutions))
+        files[f"{source.parent.name}/{source.stem}.ipynb"] = f"{copy}\n"
+        files |= {_place_of(file): file.read_text("utf-8") for file in _helpers(source)}
     if not files:
         raise BclitError("None of these notebooks can run on that cohort.")
     written: list[Path] = []
     kept: list[Path] = []
-    for name, text in (files | {"README.md": "".join(contents)}).items():
+    for name, text in (files | {"README.md": heading + _contents(files)}).items():
         (written if _create(folder / name, text) else kept).append(folder / name)
-    return written, kept
+    if readme.is_file() and not readme.is_symlink():
+        _add_to_readme(readme, heading, set(files))
+    return written, [path for path in kept if path.suffix == ".ipynb"]
 
 
-def _chosen(
-    request: Request, tell: Callable[[str], None]
-) -> Iterator[tuple[Chapter, dict[Path, dict[str, Any]]]]:
-    """Each chapter with its notebooks and their values, checked as a build would check them."""
+def _contents(notebooks: Collection[str]) -> str:
+    """Links to these notebooks, by chapter and in the book's order."""
+    text = ""
+    for chapter in map(load_chapter, chapter_names()):
+        pages = (f"{chapter.name}/{source.stem}" for source in chapter.notebooks)
+        links = [
+            f"[{title(f'notebooks/{p}')}]({p}.ipynb)" for p in pages if f"{p}.ipynb" in notebooks
+        ]
+        lines = "".join(f"{number}. {link}\n" for number, link in enumerate(links, start=1))
+        text += lines and f"\n## {chapter.title}\n\n{lines}"
+    return text
+
+
+def _add_to_readme(readme: Path, heading: str, notebooks: set[str]) -> None:
+    """List new notebooks in their places or, if someone has edited the file, at its end."""
+    text = readme.read_bytes()
+    listed = set(re.findall(r"\]\((\S+\.ipynb)\)", text.decode(errors="replace")))
+    if text == (heading + _contents(listed)).encode():
+        readme.write_bytes((heading + _contents(listed | notebooks)).encode())
+    elif added := _contents(notebooks - listed):
+        with readme.open("ab") as file:
+            file.write(added.encode())
+
+
+def _chosen(request: Request, tell: Callable[[str], None]) -> Iterator[tuple[Path, dict[str, Any]]]:
+    """Each notebook with its values, checked as a build would check them."""
     (run, *_), inputs = request.runs, Inputs(tell)
     for chapter in request.chapters:
         notebooks = request.notebooks[chapter.name]
@@ -92,8 +114,7 @@ def _chosen(
             chosen = {job.source: job.parameters for job in plan.jobs}
             for source, reason in plan.left_out.items():
                 tell(f"Left out {chapter.name}/{source.stem}. {reason}")
-        if chosen:
-            yield chapter, chosen
+        yield from chosen.items()
 
 
 def class_copy(source: Path, values: Mapping[str, Any], solutions: bool = False) -> NotebookNode:
@@ -101,7 +122,8 @@ def class_copy(source: Path, values: Mapping[str, Any], solutions: bool = False)
     original, page = jupytext.read(source).cells, f"notebooks/{source.parent.name}/{source.stem}"
     declared = notebook_parameters(source)
     values = {k: _from_anywhere(declared[k], v) for k, v in values.items() if k in declared}
-    cells = list(_cells(original, page, values, solutions))
+    whole = (plain_cell(cell, page, values) for cell in original)
+    cells = list(whole if solutions else _cells(original, page, values))
     note = _FOR_TEACHERS if solutions else _FOR_STUDENTS
     if values:
         note += _CHANGED.format(names=", ".join(f"`{name}`" for name in values))
@@ -145,19 +167,34 @@ def _from_anywhere(parameter: Parameter, value: Any) -> Any:
 
 
 def _cells(
-    original: Sequence[NotebookNode], page: str, values: Mapping[str, Any], solutions: bool
+    original: Sequence[NotebookNode], page: str, values: Mapping[str, Any]
 ) -> Iterator[NotebookNode]:
-    question = solution = ""
-    for cell, following in zip(original, [*original[1:], None], strict=True):
+    """A student's cells. Each check runs on its own copy of the lesson's names."""
+    first = next((i for i, cell in enumerate(original) if _is(cell, "exercise")), len(original))
+    yield from (plain_cell(cell, page, values) for cell in original[:first])
+    cells, needed, set_up, question, solution, answers = [], set(), "", "", "", []
+    for cell, following in zip(original[first:], [*original[first + 1 :], None], strict=False):
+        code = f"{cell.source}\n" if cell.cell_type == "code" else ""
         question = cell.source if _is(cell, "exercise") else question
-        if _is(cell, "solution") and not solutions:
-            solution += f"{cell.source}\n" if cell.cell_type == "code" else ""
+        if _is(cell, "solution"):
+            solution += code
             if solution and not _is(following, "solution"):
                 check = following.source if following and _is(following, "check") else ""
-                yield new_code_cell(stub(solution, check, question), metadata={"tags": ["answer"]})
-                solution = ""
+                blank = stub(solution, check, question)
+                cells.append(new_code_cell(blank, metadata={"tags": ["answer"]}))
+                solution, answers = "", re.findall(r"^(\w+) = \.\.\.$", blank, re.M)
+            continue
+        if _is(cell, "check"):
+            needed |= _globals_read(code) - set(answers) | _globals_read(set_up)
+            arguments = [repr(code), repr(set_up), *(f"{name}={name}" for name in answers)]
+            cell.source = f"{_IMPORT} self_check\nself_check({', '.join(arguments)})"
         else:
-            yield plain_cell(cell, page, values)
+            set_up += code
+        cells.append(plain_cell(cell, page, values))
+    if needed:
+        keep = f"{_IMPORT} keep_lesson\nkeep_lesson(globals(), {sorted(needed)})"
+        yield plain_cell(new_code_cell(keep, metadata={"tags": ["remove-input"]}), page, values)
+    yield from cells
 
 
 def stub(solution: str, check: str, question: str = "") -> str:
@@ -169,16 +206,13 @@ def stub(solution: str, check: str, question: str = "") -> str:
     # Your answer
     answer = ...
     """
-    needed, lines = set(_globals_read(_scope(check))), ["# Your answer"]
-    named = needed | set(re.findall(r"\w+", question))
+    lines, named = ["# Your answer"], set(re.findall(r"\w+", question))
     for node in ast.parse(solution).body:
         if isinstance(node, ast.Import | ast.ImportFrom):
             node.names = [n for n in node.names if (n.asname or n.name.split(".")[0]) in named]
             lines += [ast.unparse(node)] if node.names else []
-    for symbol in _scope(solution).get_symbols():
-        if symbol.is_assigned() and symbol.get_name() in needed:
-            lines.append(f"{symbol.get_name()} = ...")
-    return "\n".join(lines)
+    assigned = (s.get_name() for s in _scope(solution).get_symbols() if s.is_assigned())
+    return "\n".join([*lines, *(f"{n} = ..." for n in assigned if n in _globals_read(check))])
 
 
 def _scope(code: str) -> symtable.SymbolTable:
@@ -197,10 +231,12 @@ class _AsGenerators(ast.NodeTransformer):
         return node
 
 
-def _globals_read(scope: symtable.SymbolTable) -> Iterator[str]:
-    yield from (s.get_name() for s in scope.get_symbols() if s.is_global() and s.is_referenced())
-    for inner in scope.get_children():
-        yield from _globals_read(inner)
+def _globals_read(code: str) -> set[str]:
+    scopes = [_scope(code)]
+    for scope in scopes:
+        scopes += scope.get_children()
+    symbols = (symbol for scope in scopes for symbol in scope.get_symbols())
+    return {s.get_name() for s in symbols if s.is_global() and s.is_referenced()}
 
 
 def _is(cell: NotebookNode | None, tag: str) -> bool:

@@ -194,14 +194,15 @@ def test_blank_runs_wrong_gets_the_hint_and_right_passes(source, said):
     def verdict(check, **answers):
         said.clear()
         with undone(space):
-            space.update(answers)
+            # She may have overwritten every name but those of her answer.
+            space.update({k: "hers" for k in space if k not in names and k[:2] != "__"} | answers)
             try:
                 exec(check, space)
             except AssertionError as error:
                 return "hint" if re.match(r"Not quite\. \S", str(error)) else repr(error)
         return set(said)
 
-    def do(exercise, names, check):
+    def do(exercise, check):
         said.clear()
         exec(exercise.solution, space)
         assert said, "The solution shows no result."
@@ -230,5 +231,5 @@ def test_blank_runs_wrong_gets_the_hint_and_right_passes(source, said):
         elif has(cell, "check"):
             assert set(said) == {"Not answered yet."}
             with undone(space):
-                do(next(exercises), names, cell.source)
+                do(next(exercises), cell.source)
     assert next(exercises, None) is None

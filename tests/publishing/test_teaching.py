@@ -174,6 +174,26 @@ def test_a_students_work_is_never_overwritten(tmp_path, capsys):
     assert f"Kept {worked}" in capsys.readouterr().out
 
 
+def test_the_readme_lists_notebooks_that_are_added_and_keeps_a_teachers_words(tmp_path):
+    def linked_after(page):
+        assert main(["teach", str(tmp_path), page]) == 0
+        return re.findall(r"/(\w+)\.ipynb", (tmp_path / "README.md").read_text())
+
+    assert linked_after("primers/judging") == ["judging"]
+    assert linked_after("primers/cox") == ["cox", "judging"]
+    edited = (tmp_path / "README.md").read_text() + "Room 4, on Monday.\n"
+    (tmp_path / "README.md").write_text(edited)
+    assert linked_after("primers/censoring") == ["cox", "judging", "censoring"]
+    assert linked_after("primers/cox") == ["cox", "judging", "censoring"]
+    assert (tmp_path / "README.md").read_text().startswith(edited)
+
+
+def test_a_copy_folds_the_cells_that_the_site_folds(copies):
+    folded = [c.source for c in read(copies, "primers/cox").cells if "jupyter" in c.metadata]
+    housekeeping = tagged(jupytext.read(SOURCES["primers/cox"]).cells, "hide-input")
+    assert housekeeping and all(any(c.source in f for f in folded) for c in housekeeping)
+
+
 def test_a_failed_write_leaves_no_half_file(tmp_path, monkeypatch):
     # A lone surrogate cannot be encoded, so the write fails after the file is made.
     monkeypatch.setattr(nbformat, "writes", lambda notebook: "\ud800")
@@ -189,12 +209,12 @@ def test_a_file_in_place_of_the_folder_is_named(tmp_path, capsys):
     assert file.read_text() == "notes"
 
 
-def test_a_stub_has_only_what_the_check_needs():
+def test_a_stub_has_only_what_the_question_and_the_check_need():
     solution = (
         "from math import e, pi\ndef area(r): return pi * r * r\nfor n in (1, 2): a, b = n, n"
     )
     check = "page.check([area(n) + b for n in range(2)], e, '')"
-    lines = stub(solution, check).splitlines()
+    lines = stub(solution, check, "Use `e`.").splitlines()
     assert lines[1:] == ["from math import e", "area = ...", "b = ..."]
 
 
