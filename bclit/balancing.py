@@ -70,7 +70,7 @@ def balance(
 
 @dataclass(repr=False, eq=False)
 class OverSampler(BaseEstimator):
-    """The rows of :func:`balance`, as a step of an imbalanced-learn pipeline."""
+    """Add rows to the smaller classes, as a step of an imbalanced-learn pipeline."""
 
     method: str = "smote"
     random_state: int | None = None
@@ -84,7 +84,7 @@ class OverSampler(BaseEstimator):
 
 @dataclass(repr=False, eq=False)
 class Balanced(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
-    """A classifier fitted to classes that :func:`balance` has evened out.
+    """A classifier fitted to classes that have been given the same total weight.
 
     Unlike a sampler in a pipeline, it carries ``sample_weight`` over to the added rows. Its
     probabilities describe a world of equal classes, so they overstate a rare class's risk.

@@ -14,6 +14,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 from bclit.errors import BclitError
+from bclit.study.model_file import read_model
 
 # Where each class that has moved is now, by the name that a pickle may have for it.
 _MOVED = {
@@ -47,6 +48,8 @@ def load_model(path: str | os.PathLike[str]) -> Any:
     path = Path(path).expanduser()
     if not path.is_file():
         raise BclitError(f"There is no file {path}.")
+    if path.suffix.lower() in (".yml", ".yaml", ".json"):
+        return read_model(path)
     try:
         with path.open("rb") as file, _validate_fileobject_and_memmap(file, path) as (unpacked, _):
             return _Unpickler(str(path), unpacked, ensure_native_byte_order=True).load()

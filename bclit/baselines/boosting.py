@@ -100,8 +100,8 @@ class CoxBoost(ProportionalHazards, _Boosted):
 class BoostCI(_GradientBoosted):
     """Gradient boosting of Uno's concordance, smoothed by a sigmoid (Mayr and Schmid, 2014).
 
-    Risk is measured in widths of the sigmoid, which leaves ``learning_rate`` and ``n_steps`` (as
-    in :class:`GradientBoost`) to set how sharp the smoothing becomes.
+    Risk is measured in widths of the sigmoid, which leaves ``learning_rate`` and ``n_steps``
+    to set how sharp the smoothing becomes.
     """
 
     def _gradient(self, sets: RiskSets) -> Callable[[np.ndarray], np.ndarray]:

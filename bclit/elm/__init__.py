@@ -1,19 +1,7 @@
 """Extreme learning machines for survival: a fixed hidden layer under a linear survival model.
 
-All six take these parameters, besides those of their output model.
-
-kernel
-    ``"linear"``, ``"rbf"``, ``"poly"``, or ``"random"`` for sigmoid units with random weights.
-gamma, degree
-    The kernel's sharpness, in units of the features' total variance, and the polynomial's degree.
-n_hidden
-    The most hidden units. A kernel has one for each training patient; with more patients than
-    this, a random sample of them serves as landmarks, and cost grows only in step with the cohort.
-    Ridge on a linear kernel of fewer features than this is exact at any size.
-standardise
-    Whether features are given unit variance before the kernel.
-random_state
-    The seed of landmarks, random weights and bags.
+An extreme learning machine (ELM) is a network whose hidden units are never trained. Here they are
+a kernel, which measures how alike two patients are, or sigmoids with random weights.
 
 Examples
 --------

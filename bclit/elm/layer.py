@@ -17,7 +17,7 @@ Form = Literal["columns", "rotated", "features"]
 
 @dataclass(repr=False, eq=False, kw_only=True)
 class KernelModel(SurvivalModel):
-    """The settings that all extreme learning machines share; :mod:`bclit.elm` explains them."""
+    """The settings that all extreme learning machines share."""
 
     kernel: str = "linear"
     gamma: float = 1.0

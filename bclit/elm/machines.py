@@ -30,7 +30,6 @@ class _Machine(KernelModel, LinearRisk):
 class ELMBJ(_Machine, BuckleyJames):
     """Kernel ridge regression of log times that Buckley and James's method has completed.
 
-    It takes the parameters of :mod:`bclit.elm` and of :class:`~bclit.baselines.BuckleyJames`.
     ``predict`` gives risk, and ``predict_time`` a time.
     """
 
@@ -40,22 +39,16 @@ class ELMBJ(_Machine, BuckleyJames):
 @dataclass(repr=False, eq=False, kw_only=True)
 class ELMCox(_Machine, ElasticNetCox):
     """Elastic-net Cox regression on the columns of the kernel matrix.
-
-    It takes the parameters of :mod:`bclit.elm` and of :class:`~bclit.baselines.ElasticNetCox`.
     """
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
 class ELMCoxBoost(_Machine, CoxBoost):
     """Likelihood-based boosting on the columns of the kernel matrix.
-
-    It takes the parameters of :mod:`bclit.elm` and of :class:`~bclit.baselines.CoxBoost`.
     """
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
 class ELMBoost(_Machine, GradientBoost):
     """Component-wise gradient boosting on the columns of the kernel matrix.
-
-    It takes the parameters of :mod:`bclit.elm` and of :class:`~bclit.baselines.GradientBoost`.
     """

@@ -126,6 +126,10 @@ class CensoredForest(Forest):
         """
         return self._as_curves(X, self._survival, return_array, times)
 
+    def oob_survival_function(self, times: ArrayLike | None = None) -> np.ndarray:
+        """Each training row's survival at ``times``, from the trees that did not see it."""
+        return self._out_of_bag(partial(self._survival, steps=self._steps(times)))
+
     def score(self, X: Any, y: Any) -> float:
         """Harrell's concordance between predicted risk and outcome."""
         risks = self._predict(self._read(X), self._mean_values)

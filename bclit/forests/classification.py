@@ -25,7 +25,7 @@ _TICKETS_A_DRAW = 20
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class ClassificationForest(ClassifierMixin, Forest):
-    """Breiman's random forest with the weighted Gini rule.
+    """A random forest for classes, which splits by the weighted Gini impurity.
 
     Parameters
     ----------
@@ -35,7 +35,6 @@ class ClassificationForest(ClassifierMixin, Forest):
 
     Notes
     -----
-    The other parameters are those of :class:`RandomSurvivalForest`, with scikit-learn's defaults.
     As in scikit-learn, ``sample_weight`` sets a row's chance of entering a bootstrap sample; what
     would take it past two draws a tree acts within the tree, as ``class_weight`` does.
 

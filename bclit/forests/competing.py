@@ -40,10 +40,6 @@ class CompetingRiskForest(CensoredForest):
     ----------
     causes_ : ndarray
         The event codes seen in training, in rising order.
-
-    Notes
-    -----
-    The other parameters are those of :class:`RandomSurvivalForest`.
     """
 
     split_rule: str = "logrank"

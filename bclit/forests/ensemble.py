@@ -99,7 +99,9 @@ class Ensemble(BaseEstimator):
         y : array of shape (n_samples,)
             Classes, or for a survival forest a structured array of event and time.
         sample_weight : array of shape (n_samples,), optional
-            How many patients each row stands for. A row of weight 0 is never drawn.
+            How many patients each row stands for. A row of weight 0 is never drawn. In the survival
+            forests, weights multiply a row's part in splits and leaves, whereas scikit-survival's
+            set its chance of being drawn.
         """
         earlier = vars(self).copy() if self.warm_start and self.__sklearn_is_fitted__() else None
         try:

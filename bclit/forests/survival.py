@@ -49,7 +49,8 @@ class RandomSurvivalForest(_OneEventForest):
     bootstrap : bool
         Whether each tree's rows are drawn with replacement.
     max_samples : int or float, optional
-        How many rows are drawn; all by default. With ``bootstrap=False`` this subsamples.
+        How many rows are drawn, or their multiple of all rows. None draws as many as there are.
+        With ``bootstrap=False`` this subsamples.
     oob_score : bool
         Make ``fit`` fail if no row is out of bag. Out-of-bag results are computed when asked
         for, whatever this says.
@@ -64,7 +65,7 @@ class RandomSurvivalForest(_OneEventForest):
     low_memory : bool
         Has no effect: leaves never hold whole curves, and curves can always be predicted.
     pickle_data : bool
-        Let a pickle hold the training features. Without them, a loaded forest predicts the same,
+        Let a pickle hold the training data. Without them, a loaded forest predicts the same,
         but needs ``attach(X, y)`` for out-of-bag results, importance and partial dependence.
 
     Attributes
@@ -109,8 +110,8 @@ class ConditionalInferenceForest(_OneEventForest):
 
     Notes
     -----
-    The other parameters are those of :class:`RandomSurvivalForest`. By default each tree gets
-    63.2% of the rows without replacement, since the bootstrap biases the test.
+    By default each tree gets 63.2% of the rows without replacement, since the bootstrap biases
+    the test.
     """
 
     min_samples_split: int | float = 20

@@ -16,7 +16,10 @@ from bclit.survival.base import read_patients
 
 @dataclass(repr=False, eq=False)
 class AtHorizon(SelectorMixin, BaseEstimator):
-    """Let a selector that needs classes work on survival outcomes, by :func:`early_status`."""
+    """Let a selector that needs classes work on survival outcomes.
+
+    The two classes are the patients who did and did not have the event by the horizon.
+    """
 
     selector: BaseEstimator
     horizon: float = 5

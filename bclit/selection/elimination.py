@@ -108,8 +108,7 @@ class ImportanceElimination(_Elimination):
 class MinimalDepthElimination(_Elimination):
     """Drop the feature of greatest minimal depth, refit, and repeat.
 
-    The parameters and attributes are those of :class:`ImportanceElimination`, except that every
-    step ranks the features afresh.
+    A feature's minimal depth is how near to the root of a tree it first splits the patients.
     """
 
     def _merit(self, forest: Refitter) -> np.ndarray:

@@ -15,7 +15,7 @@ class MRMD(ForwardSelector):
 
     Relevance is the absolute correlation with the class; with several classes, the largest over
     each class against the rest. Time grows with the square of the number of features, so filter
-    first. See :class:`ForwardSelector` for the search and the attributes.
+    first.
 
     Parameters
     ----------

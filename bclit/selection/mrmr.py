@@ -20,7 +20,7 @@ class MRMR(ForwardSelector):
     Relevance is mutual information with the class, and redundancy is mutual information with a
     chosen feature, both in nats. A column of whole numbers that span at most 16 values is read
     as categories. Any other is cut into low, middle and high. Every feature stays a candidate
-    at every step. See :class:`ForwardSelector` for the search and the attributes.
+    at every step.
 
     Parameters
     ----------

@@ -1,5 +1,6 @@
 """Recursive feature elimination with a linear support vector machine."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ FIRST_WIDTH = 4.0  # A shortlist's spare places for each feature to be dropped f
 WORST_GAP = 0.01  # In margins. Only values of wildly different sizes leave a larger error.
 
 
+@dataclass(repr=False, eq=False)
 class SVMRFE(RankingSelector):
     """Drop the feature with the smallest SVM weight, refit, and repeat.
 
@@ -53,13 +55,10 @@ class SVMRFE(RankingSelector):
     [False, True]
     """
 
-    def __init__(
-        self, n_features_to_select: int = 100, step: float = 1, C: float = 1.0, tol: float = 1e-9
-    ) -> None:
-        self.n_features_to_select = n_features_to_select
-        self.step = step
-        self.C = C
-        self.tol = tol
+    n_features_to_select: int = 100
+    step: float = 1
+    C: float = 1.0
+    tol: float = 1e-9
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "SVMRFE":
         check_count("n_features_to_select", self.n_features_to_select)

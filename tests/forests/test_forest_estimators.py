@@ -147,7 +147,7 @@ def test_another_cause_counts_as_never_having_this_one():
     expected = concordance_index_censored(CAUSES.cause == 4, never, forest.oob_prediction_)[0]
     assert forest.oob_score_ == pytest.approx(expected)
     total = forest.oob_cumulative_incidence([0.5, 2]).sum(axis=1)
-    assert_allclose(total + forest._out_of_bag(forest._profile([0.5, 2])[0]), 1)
+    assert_allclose(total + forest.oob_survival_function([0.5, 2]), 1)
 
 
 @censored_forests
