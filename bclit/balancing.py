@@ -1,5 +1,7 @@
 """Three ways to give a small class as much say as a large one."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from typing import Self
 
@@ -34,11 +36,24 @@ def balance(
 
     Parameters
     ----------
-    method
-        ``"smote"`` adds points between a patient and one of her five nearest neighbours in the
-        class; it uses fewer neighbours if a class has under six patients, and copies if a class
-        has one. ``"oversample"`` adds copies. ``"cost"`` changes only the weights.
+    X : array-like of shape (n_patients, n_features)
+        The features, with a row for each patient.
+    y : array-like of shape (n_patients,)
+        Each patient's class.
+    sample_weight : array-like of shape (n_patients,), optional
+        Each patient's weight. By default all weigh the same.
+    method : str, default="smote"
+        ``"smote"`` adds points between a patient and one of her five nearest neighbours in
+        the class; it uses fewer neighbours if a class has under six patients, and copies if
+        a class has one. ``"oversample"`` adds copies. ``"cost"`` changes only the weights.
         ``"none"`` leaves the classes as they are.
+    random_state : int, optional
+        The seed.
+
+    Returns
+    -------
+    X, y, sample_weight : ndarray
+        The features, class and weight of each row.
 
     Examples
     --------
@@ -70,13 +85,42 @@ def balance(
 
 @dataclass(repr=False, eq=False)
 class OverSampler(BaseEstimator):
-    """Add rows to the smaller classes, as a step of an imbalanced-learn pipeline."""
+    """Add rows to the smaller classes, as a step of an imbalanced-learn pipeline.
+
+    Parameters
+    ----------
+    method : {"smote", "oversample", "none"}, default="smote"
+        "smote" adds points between a patient and her neighbours in the same class, and
+        "oversample" adds copies of patients.
+    random_state : int, optional
+        The seed.
+
+    References
+    ----------
+    Chawla NV, Bowyer KW, Hall LO and Kegelmeyer WP (2002). SMOTE: synthetic minority
+    over-sampling technique. *Journal of Artificial Intelligence Research*, 321-357.
+    """
 
     method: str = "smote"
     random_state: int | None = None
 
     def fit_resample(self, X: ArrayLike, y: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
-        """The patients, followed by the added rows."""
+        """The patients, followed by the added rows.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_patients, n_features)
+            The features, with a row for each patient.
+        y : array-like of shape (n_patients,)
+            Each patient's class.
+
+        Returns
+        -------
+        X : ndarray of shape (n_rows, n_features)
+            The features of all the rows.
+        y : ndarray of shape (n_rows,)
+            Their classes.
+        """
         if self.method == "cost":
             raise BclitError("Costs add no rows. Use Balanced(classifier, 'cost') instead.")
         return balance(X, y, method=self.method, random_state=self.random_state)[:2]
@@ -88,6 +132,27 @@ class Balanced(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
 
     Unlike a sampler in a pipeline, it carries ``sample_weight`` over to the added rows. Its
     probabilities describe a world of equal classes, so they overstate a rare class's risk.
+
+    Parameters
+    ----------
+    estimator : classifier
+        The classifier or pipeline, of which a copy is fitted.
+    method : {"smote", "oversample", "cost", "none"}, default="smote"
+        "smote" adds points between a patient and her neighbours in the same class,
+        "oversample" adds copies of patients, "cost" changes only the weights, and "none"
+        changes nothing.
+    random_state : int, optional
+        The seed.
+
+    Attributes
+    ----------
+    estimator_ : classifier
+        The fitted copy of ``estimator``.
+
+    References
+    ----------
+    Chawla NV, Bowyer KW, Hall LO and Kegelmeyer WP (2002). SMOTE: synthetic minority
+    over-sampling technique. *Journal of Artificial Intelligence Research*, 321-357.
     """
 
     estimator: BaseEstimator
@@ -95,7 +160,22 @@ class Balanced(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
     random_state: int | None = None
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Balance the patients given, and no others, then fit."""
+        """Balance the patients given, and no others, then fit.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_patients, n_features)
+            The features, with a row for each patient.
+        y : array-like of shape (n_patients,)
+            Each patient's class.
+        sample_weight : array-like of shape (n_patients,), optional
+            Each patient's weight. By default all weigh the same.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
         validate_data(self, X, y, skip_check_array=True)
         rows = balance(X, y, sample_weight, method=self.method, random_state=self.random_state)
         self.estimator_ = fit_weighted(clone(self.estimator), *rows)
@@ -110,12 +190,34 @@ class Balanced(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
         return self.estimator_.oob_decision_function_
 
     def predict(self, X: ArrayLike) -> np.ndarray:
-        """Each patient's class."""
+        """Each patient's class.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_patients, n_features)
+            The features, with a row for each patient.
+
+        Returns
+        -------
+        ndarray of shape (n_patients,)
+            Each patient's class.
+        """
         check_is_fitted(self)
         return self.estimator_.predict(validate_data(self, X, reset=False))
 
     @available_if(lambda self: hasattr(self.estimator, "predict_proba"))
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
-        """Each patient's probability of each of ``classes_``."""
+        """Each patient's probability of each of ``classes_``.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_patients, n_features)
+            The features, with a row for each patient.
+
+        Returns
+        -------
+        ndarray of shape (n_patients, n_classes)
+            The probabilities, in the order of ``classes_``.
+        """
         check_is_fitted(self)
         return self.estimator_.predict_proba(validate_data(self, X, reset=False))

@@ -1,5 +1,7 @@
 """A chain of one-against-the-rest classifiers, in an order found greedily (Tabl and others)."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
@@ -51,29 +53,37 @@ class GreedyHierarchy(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
 
     Parameters
     ----------
-    estimator
+    estimator : estimator
         Any two-class classifier or pipeline. Each node fits its own copy.
-    scoring
-        ``"balanced_accuracy"``; ``"accuracy"``, which favours the smallest class; or a function
-        of an unfitted copy, ``X``, a 0/1 ``y`` and weights. The smaller class wins a tie.
-    cv
-        For a named scoring: a number of folds, lowered to suit a small class; a splitter; or
-        ``"oob"`` to fit once and read the out-of-bag predictions of the final forest.
-    scout
+    scoring : str or callable, default="balanced_accuracy"
+        ``"balanced_accuracy"``; ``"accuracy"``, which favours the smallest class; or a
+        function of an unfitted copy, ``X``, a 0/1 ``y`` and weights. The smaller class wins
+        a tie.
+    cv : int, splitter or "oob", default=5
+        For a named scoring: a number of folds, lowered to suit a small class; a splitter;
+        or ``"oob"`` to fit once and read the out-of-bag predictions of the final forest.
+    scout : estimator, optional
         A cheaper pipeline that stands in for ``estimator`` while the classes are compared.
-    rule
-        ``"probability"`` predicts the most probable class. ``"descent"`` sends a patient down
-        the tree to the first node that says yes, as is always done without probabilities.
-    order
+    rule : str, default="probability"
+        ``"probability"`` predicts the most probable class. ``"descent"`` sends a patient
+        down the tree to the first node that says yes, as is always done without
+        probabilities.
+    order : sequence, optional
         The classes from first to last, to skip the search. Absent classes are passed over.
 
     Attributes
     ----------
-    nodes_
+    nodes_ : list of Node
         One :class:`Node` for each class but the last. Their scores chose the order, and so are
         optimistic: cross-validate the whole hierarchy to measure it.
-    order_
+    order_ : list
         Every class, from the root down.
+
+    References
+    ----------
+    Tabl AA, Alkhateeb A, ElMaraghy W, Rueda L and Ngom A (2019). A machine learning approach for
+    identifying gene biomarkers guiding the treatment of breast cancer. *Frontiers in Genetics*,
+    doi:10.3389/fgene.2019.00256.
 
     Examples
     --------
@@ -92,7 +102,22 @@ class GreedyHierarchy(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
     order: Sequence[Any] | None = None
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Choose the order and fit the nodes. Weights go to every step that takes them."""
+        """Choose the order and fit the nodes. Weights go to every step that takes them.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_patients, n_features)
+            The features, with a row for each patient.
+        y : array-like of shape (n_patients,)
+            Each patient's class.
+        sample_weight : array-like of shape (n_patients,), optional
+            Each patient's weight. By default all weigh the same.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
         check_choice("rule", self.rule, RULES)
         values, labels = validate_data(self, X, y, dtype=None, ensure_all_finite=False)
         table = X if isinstance(X, pd.DataFrame) else values
@@ -149,7 +174,18 @@ class GreedyHierarchy(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
         return X if isinstance(X, pd.DataFrame) else values
 
     def predict(self, X: ArrayLike) -> np.ndarray:
-        """Each patient's class, by the ``rule``."""
+        """Each patient's class, by the ``rule``.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_patients, n_features)
+            The features, with a row for each patient.
+
+        Returns
+        -------
+        ndarray of shape (n_patients,)
+            Each patient's class.
+        """
         if self.rule == "probability" and hasattr(self, "predict_proba"):
             most_probable = self.predict_proba(X).argmax(axis=1)
             return self.classes_[most_probable]
@@ -160,7 +196,18 @@ class GreedyHierarchy(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
 
     @available_if(lambda self: hasattr(self.estimator, "predict_proba"))
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
-        """For each of ``classes_``, the chance of passing earlier nodes and stopping at its own."""
+        """For each of ``classes_``, the chance of passing earlier nodes and stopping at its own.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_patients, n_features)
+            The features, with a row for each patient.
+
+        Returns
+        -------
+        ndarray of shape (n_patients, n_classes)
+            The probabilities, in the order of ``classes_``.
+        """
         table = self._checked(X)
         stops = [node.estimator.predict_proba(table)[:, 1] for node in self.nodes_]
         stop = np.column_stack([*stops, np.ones(len(table))])

@@ -1,5 +1,7 @@
 """scikit-learn's support vector classifier, with a way through very large cohorts."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from typing import Self
 
@@ -23,17 +25,30 @@ class SVM(ClassifierMixin, BaseEstimator):
 
     Parameters
     ----------
-    kernel, C, degree, gamma, coef0
-        As in SVC; the kernel is ``"linear"``, ``"rbf"`` or ``"poly"``.
-    most_exact
+    kernel : {"rbf", "linear", "poly"}, default="rbf"
+        The radial, linear or polynomial kernel.
+    C : float, default=1.0
+        The penalty on patients who lie inside the margin, or on the wrong side of it.
+    degree : int, default=3
+        The degree of the polynomial kernel.
+    most_exact : int, default=5000
         With more patients than this, a non-linear kernel is taken against 1,000 of them
-        (Nyström's method) and the hinge loss is squared, so that time and memory grow in step
-        with the cohort.
+        (Nyström's method) and the hinge loss is squared, so that time and memory grow in
+        step with the cohort.
+    gamma : {"scale", "auto"} or float, default="scale"
+        The sharpness of the kernel, as in scikit-learn.
+    coef0 : float, default=0.0
+        The constant in the polynomial kernel.
 
     Attributes
     ----------
     coef_ : ndarray
         The features' weights, for the linear kernel.
+
+    References
+    ----------
+    Williams CKI and Seeger M (2001). Using the Nyström method to speed up kernel machines.
+    *Advances in Neural Information Processing Systems*.
     """
 
     kernel: str = "rbf"
@@ -44,6 +59,22 @@ class SVM(ClassifierMixin, BaseEstimator):
     coef0: float = 0.0
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Fit the support vector machine.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_patients, n_features)
+            The features, with a row for each patient.
+        y : array-like of shape (n_patients,)
+            Each patient's class.
+        sample_weight : array-like of shape (n_patients,), optional
+            Each patient's weight. By default all weigh the same.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
         check_choice("kernel", self.kernel, ["linear", "rbf", "poly"])
         values, labels = validate_data(self, X, y, dtype=np.float64)
         weight = check_weights(sample_weight, len(values))
@@ -75,10 +106,34 @@ class SVM(ClassifierMixin, BaseEstimator):
         return validate_data(self, X, reset=False, dtype=np.float64)
 
     def predict(self, X: ArrayLike) -> np.ndarray:
+        """Predict each patient's class.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_patients, n_features)
+            The features, with a row for each patient.
+
+        Returns
+        -------
+        ndarray of shape (n_patients,)
+            Each patient's class.
+        """
         values = self._checked(X)
         return self.model_.predict(values)
 
     def decision_function(self, X: ArrayLike) -> np.ndarray:
+        """Give each patient's signed distance from the boundary between the classes.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_patients, n_features)
+            The features, with a row for each patient.
+
+        Returns
+        -------
+        ndarray
+            As in scikit-learn's ``SVC``. With two classes, a positive value favours the second.
+        """
         values = self._checked(X)
         return self.model_.decision_function(values)
 

@@ -26,15 +26,37 @@ class Blend(ProportionalHazards):
 
     Parameters
     ----------
-    n_clinical
+    n_clinical : int, default=0
         How many leading columns are clinical. The rest are genes.
-    clinical_alpha, gene_alpha
-        Ridge penalties, as in :class:`Cox`. The genes are scaled to a total variance of 1, so
-        all of them together are given the room of a few clinical variables, whatever their number.
-    n_components, forest_components
-        The most components that the regression and the forest see.
-    n_estimators, min_samples_leaf, random_state
-        The forest's.
+    clinical_alpha : float, default=30.0
+        The ridge penalty on the clinical variables, as in :class:`Cox`.
+    gene_alpha : float, default=1.0
+        The ridge penalty on the components. The genes are scaled to a total variance of 1,
+        so that together they get the room of a few clinical variables, whatever their
+        number.
+    n_components : int, default=60
+        The most principal components that the regression sees.
+    forest_components : int, default=10
+        The most principal components that the forest sees.
+    n_estimators : int, default=300
+        The number of trees in the forest.
+    min_samples_leaf : int, default=10
+        The fewest patients in a leaf of the forest.
+    random_state : int or None, default=0
+        The seed.
+    standardise : bool, default=True
+        Whether each feature is first scaled to unit variance, so that its unit does not
+        matter.
+
+    Attributes
+    ----------
+    forest_ : RandomSurvivalForest
+        The fitted forest.
+
+    References
+    ----------
+    Ishwaran H, Kogalur UB, Blackstone EH and Lauer MS (2008). Random survival forests. *The
+    Annals of Applied Statistics* 2(3):841-860.
 
     Examples
     --------

@@ -31,9 +31,9 @@ class BoostedTrees(ProportionalHazards):
         The greatest depth of a tree.
     min_samples_leaf : int or float, default=1
         The fewest patients in a leaf, or their fraction of all patients.
-    max_features : {"sqrt", "log2"}, int, float or None, default=None
+    max_features : {"sqrt", "log2"}, int, float, optional
         How many features are drawn at each node. None means all.
-    subsample : float, default=1
+    subsample : float, default=1.0
         The fraction of the patients that each tree sees.
     random_state : int, RandomState or None, default=0
         The seed for drawing patients and features.
@@ -45,8 +45,8 @@ class BoostedTrees(ProportionalHazards):
 
     References
     ----------
-    Friedman, J. H. (2001). Greedy function approximation: a gradient boosting machine.
-    The Annals of Statistics 29, 1189-1232.
+    Friedman JH (2001). Greedy function approximation: a gradient boosting machine. *The Annals of
+    Statistics* 29(5):1189-1232.
 
     Examples
     --------

@@ -61,10 +61,26 @@ class GradientBoost(ProportionalHazards, _GradientBoosted):
 
     Parameters
     ----------
-    n_steps
+    standardise : bool, default=True
+        Whether each feature is first scaled to unit variance, so that its unit does not
+        matter.
+    cv : int or None, default=3
+        The number of cross-validation folds that choose among the candidates. None keeps
+        the most complex.
+    n_steps : int, default=100
         The most steps; cross-validation may stop sooner.
-    learning_rate
+    learning_rate : float, default=0.1
         The fraction of each least-squares fit to the martingale residuals that is kept.
+
+    Attributes
+    ----------
+    coef_ : ndarray of shape (n_features,)
+        The change in risk for one unit of each feature.
+
+    References
+    ----------
+    Friedman JH (2001). Greedy function approximation: a gradient boosting machine. *The Annals of
+    Statistics* 29(5):1189-1232.
     """
 
     def _gradient(self, sets: RiskSets) -> Callable[[np.ndarray], np.ndarray]:
@@ -77,10 +93,26 @@ class CoxBoost(ProportionalHazards, _Boosted):
 
     Parameters
     ----------
-    n_steps
+    standardise : bool, default=True
+        Whether each feature is first scaled to unit variance, so that its unit does not
+        matter.
+    cv : int or None, default=3
+        The number of cross-validation folds that choose among the candidates. None keeps
+        the most complex.
+    n_steps : int, default=100
         The most steps; cross-validation may stop sooner.
-    penalty
+    penalty : float, default=9
         The penalty on a step, for each event. With 9, a step goes about a tenth of the way.
+
+    Attributes
+    ----------
+    coef_ : ndarray of shape (n_features,)
+        The change in risk for one unit of each feature.
+
+    References
+    ----------
+    Binder H and Schumacher M (2008). Allowing for mandatory covariates in boosting estimation of
+    sparse high-dimensional survival models. *BMC Bioinformatics* 9:14.
     """
 
     penalty: float = 9
@@ -102,6 +134,29 @@ class BoostCI(_GradientBoosted):
 
     Risk is measured in widths of the sigmoid, which leaves ``learning_rate`` and ``n_steps``
     to set how sharp the smoothing becomes.
+
+    Parameters
+    ----------
+    standardise : bool, default=True
+        Whether each feature is first scaled to unit variance, so that its unit does not
+        matter.
+    cv : int or None, default=3
+        The number of cross-validation folds that choose among the candidates. None keeps
+        the most complex.
+    n_steps : int, default=100
+        The most boosting steps. Cross-validation may stop sooner.
+    learning_rate : float, default=0.1
+        The fraction of each boosting step that is kept.
+
+    Attributes
+    ----------
+    coef_ : ndarray of shape (n_features,)
+        The change in risk for one unit of each feature.
+
+    References
+    ----------
+    Mayr A and Schmid M (2014). Boosting the concordance index for survival data: a unified
+    framework to derive and evaluate biomarker combinations. *PLoS One* 9(1):e84483.
     """
 
     def _gradient(self, sets: RiskSets) -> Callable[[np.ndarray], np.ndarray]:

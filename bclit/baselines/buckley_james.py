@@ -1,5 +1,7 @@
 """Least squares for censored times: impute the censored log times, refit, and repeat."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -62,7 +64,18 @@ class PredictsTime(SurvivalModel):
     """A model whose risk is the shortfall in log time, from ``intercept_``."""
 
     def predict_time(self, X: ArrayLike) -> np.ndarray:
-        """The geometric mean time to the event, in the units of the training times."""
+        """The geometric mean time to the event, in the units of the training times.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_patients, n_features)
+            The features, with a row for each patient.
+
+        Returns
+        -------
+        ndarray of shape (n_patients,)
+            The predicted times.
+        """
         risk = self.predict(X)
         return np.exp(self.intercept_ - risk)
 
@@ -76,10 +89,26 @@ class BuckleyJames(PredictsTime, Tuned):
 
     Parameters
     ----------
-    alpha
+    standardise : bool, default=True
+        Whether each feature is first scaled to unit variance, so that its unit does not
+        matter.
+    cv : int or None, default=3
+        The number of cross-validation folds that choose among the candidates. None keeps
+        the most complex.
+    alpha : float or sequence of float, default=(1000, 100, 10, 1, 0.1)
         The penalty, as in scikit-learn's ``Ridge``, or candidates to cross-validate.
-    n_iter
+    n_iter : int, default=20
         Rounds of imputation. The number is fixed, because the rounds may cycle for ever.
+
+    Attributes
+    ----------
+    coef_ : ndarray of shape (n_features,)
+        The change in risk for one unit of each feature.
+
+    References
+    ----------
+    Buckley J and James I (1979). Linear regression with censored data. *Biometrika*
+    66(3):429-436.
     """
 
     alpha: float | Sequence[float] = (1000, 100, 10, 1, 0.1)

@@ -25,23 +25,38 @@ class GPMKL(SurvivalModel):
 
     Parameters
     ----------
-    blocks
-        The block of each column. By default it is what precedes ``__`` in the column's name, as
-        ``ColumnTransformer`` writes it; columns without that form one block.
-    horizon, censored
-        When status is read, and the fate of patients censored earlier: see :func:`early_status`.
-    C
+    standardise : bool, default=True
+        Whether each feature is first scaled to unit variance, so that its unit does not
+        matter.
+    blocks : sequence of str, optional
+        The block of each column. By default it is what precedes ``__`` in the column's
+        name, as ``ColumnTransformer`` writes it; columns without that form one block.
+    horizon : float, default=5
+        The time at which each patient's status is read, in the unit of the training times.
+    censored : {"weight", "short"}, default="weight"
+        How patients who were censored before the horizon are treated. "weight" leaves them
+        out and weights the others by the inverse probability of censoring. "short" counts
+        them as early events, which is biased.
+    C : float or sequence of float, default=(0.3, 3)
         The machine's penalty on errors, or candidates to compare in ``cv`` folds.
-    n_iter
+    cv : int or None, default=3
+        The number of cross-validation folds that choose ``C``.
+    n_iter : int, default=5
         Rounds of fitting the machine and reweighting the kernels.
-    n_landmarks
-        Beyond this many patients the blend is learnt on a sample of them, and the machine is
-        then fitted to everyone through a low-rank (Nyström) approximation.
+    n_landmarks : int, default=1000
+        Beyond this many patients the blend is learnt on a sample of them, and the machine
+        is then fitted to everyone through a low-rank (Nyström) approximation.
 
     Attributes
     ----------
-    kernel_weights_
+    kernel_weights_ : dict
         The weight of each pair of block and kernel.
+
+    References
+    ----------
+    Sun D, Li A, Tang B and Wang M (2018). Integrating genomic data and pathological images to
+    effectively predict breast cancer clinical outcome. *Computer Methods and Programs in
+    Biomedicine* 161:45-53.
     """
 
     blocks: Sequence[str] | None = None

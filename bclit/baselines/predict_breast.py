@@ -85,7 +85,7 @@ class PredictBreast(BaseEstimator):
 
     Parameters
     ----------
-    horizon : float, default=10
+    horizon : float, default=10.0
         The time in years at which ``predict`` gives the risk of death.
     version : {"2.2", "3.2"}, default="2.2"
         Version 3.2 was refitted to more recent patients, and takes four more variables.
@@ -136,12 +136,15 @@ class PredictBreast(BaseEstimator):
 
         Parameters
         ----------
-        X, y : object
-            Ignored.
+        X : array-like of shape (n_patients, n_features), optional
+            The features, with a row for each patient.
+        y : array-like of shape (n_patients,), optional
+            Each patient's class.
 
         Returns
         -------
         self
+            The fitted estimator.
         """
         return self
 
@@ -156,6 +159,7 @@ class PredictBreast(BaseEstimator):
         Returns
         -------
         ndarray of shape (n_patients,)
+            The chances, from 0 to 1.
         """
         return 1 - self.predict_survival_function(X, times=[self.horizon])[:, 0]
 
@@ -172,6 +176,7 @@ class PredictBreast(BaseEstimator):
         Returns
         -------
         ndarray of shape (n_patients, n_times)
+            The chances, from 0 to 1.
         """
         return 1 - self.predict_cumulative_incidence(X, times).sum(axis=1)
 

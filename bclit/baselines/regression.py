@@ -21,11 +21,29 @@ class ElasticNetCox(ProportionalHazards, Tuned):
 
     Parameters
     ----------
-    l1_ratio
+    standardise : bool, default=True
+        Whether each feature is first scaled to unit variance, so that its unit does not
+        matter.
+    cv : int or None, default=3
+        The number of cross-validation folds that choose among the candidates. None keeps
+        the most complex.
+    l1_ratio : float, default=0.5
         The lasso's share of the penalty, above 0 and at most 1; glmnet calls it alpha.
-    alpha
-        The penalty (glmnet's lambda), or candidates. By default there are eight, from just under
-        the least that empties the model to a tenth of that.
+    alpha : float or sequence of float, optional
+        The penalty (glmnet's lambda), or candidates. By default there are eight, from just
+        under the least that empties the model to a tenth of that.
+
+    Attributes
+    ----------
+    coef_ : ndarray of shape (n_features,)
+        The change in risk for one unit of each feature.
+    alphas_ : ndarray
+        The penalties that were tried, of which ``alphas_[chosen_]`` was kept.
+
+    References
+    ----------
+    Simon N, Friedman J, Hastie T and Tibshirani R (2011). Regularization paths for Cox's
+    proportional hazards model via coordinate descent. *Journal of Statistical Software* 39(5).
     """
 
     l1_ratio: float = 0.5
@@ -67,8 +85,21 @@ class Weibull(ProportionalHazards, Tuned):
 
     Parameters
     ----------
-    alpha
+    standardise : bool, default=True
+        Whether each feature is first scaled to unit variance, so that its unit does not
+        matter.
+    cv : int or None, default=3
+        The number of cross-validation folds that choose among the candidates. None keeps
+        the most complex.
+    alpha : float or sequence of float, default=(10000, 1000, 100, 10)
         The penalty, as in :class:`Cox`, or candidates to cross-validate.
+
+    Attributes
+    ----------
+    coef_ : ndarray of shape (n_features,)
+        The change in risk for one unit of each feature.
+    shape_ : float
+        The Weibull shape. Above 1, the hazard rises with time.
     """
 
     alpha: float | Sequence[float] = (10_000, 1000, 100, 10)
@@ -129,10 +160,26 @@ class SuperPC(ProportionalHazards, Tuned):
 
     Parameters
     ----------
-    n_features
+    standardise : bool, default=True
+        Whether each feature is first scaled to unit variance, so that its unit does not
+        matter.
+    cv : int or None, default=3
+        The number of cross-validation folds that choose among the candidates. None keeps
+        the most complex.
+    n_features : int or sequence of int, default=(1, 2, 5, 10, 25, 50, 100)
         How many features to keep, or candidates to cross-validate.
-    n_components
+    n_components : int, default=1
         How many components enter the Cox model.
+
+    Attributes
+    ----------
+    coef_ : ndarray of shape (n_features,)
+        The change in risk for one unit of each feature.
+
+    References
+    ----------
+    Bair E and Tibshirani R (2004). Semi-supervised methods to predict patient survival from gene
+    expression data. *PLoS Biology* 2(4):e108.
     """
 
     n_features: int | Sequence[int] = (1, 2, 5, 10, 25, 50, 100)

@@ -77,12 +77,43 @@ class ELMBJEN(PredictsTime, _Bagged):
 
     Parameters
     ----------
-    n_estimators, max_features
-        How many members, and how many features each draws: by default the square root of all.
-    alpha
+    standardise : bool, default=True
+        Whether each feature is first scaled to unit variance, so that its unit does not
+        matter.
+    kernel : {"linear", "rbf", "poly", "random"}, default="linear"
+        The hidden layer: a linear, radial or polynomial kernel, or sigmoid units with
+        random weights.
+    gamma : float, default=1.0
+        The sharpness of the kernel, in units of the features' total variance.
+    degree : int, default=2
+        The degree of the polynomial kernel.
+    n_hidden : int, default=100
+        The most hidden units. A kernel has one for each training patient. With more
+        patients than this, a random sample of them is used, so that time grows only in step
+        with the cohort.
+    random_state : int or None, default=0
+        The seed for sampling patients and features, and for random weights.
+    n_estimators : int, default=100
+        The number of members, each fitted to a bootstrap sample of the patients.
+    max_features : int, optional
+        How many features each member draws. None means the square root of their number.
+    alpha : float or sequence of float, default=(100, 10, 1)
         The members' ridge penalty, or candidates to compare out of bag.
-    n_iter
+    n_iter : int, default=20
         Rounds of imputation.
+
+    Attributes
+    ----------
+    alpha_ : float
+        The penalty that was chosen.
+
+    References
+    ----------
+    Wang H and others (2017). A survival ensemble of extreme learning machine. *Applied
+    Intelligence*, doi:10.1007/s10489-017-1063-4.
+
+    Buckley J and James I (1979). Linear regression with censored data. *Biometrika*
+    66(3):429-436.
     """
 
     n_iter: int = 20
@@ -100,8 +131,38 @@ class ELMCoxEN(ProportionalHazards, _Bagged):
 
     Parameters
     ----------
-    n_estimators, max_features, alpha
-        As in :class:`ELMBJEN`.
+    standardise : bool, default=True
+        Whether each feature is first scaled to unit variance, so that its unit does not
+        matter.
+    kernel : {"linear", "rbf", "poly", "random"}, default="linear"
+        The hidden layer: a linear, radial or polynomial kernel, or sigmoid units with
+        random weights.
+    gamma : float, default=1.0
+        The sharpness of the kernel, in units of the features' total variance.
+    degree : int, default=2
+        The degree of the polynomial kernel.
+    n_hidden : int, default=100
+        The most hidden units. A kernel has one for each training patient. With more
+        patients than this, a random sample of them is used, so that time grows only in step
+        with the cohort.
+    random_state : int or None, default=0
+        The seed for sampling patients and features, and for random weights.
+    n_estimators : int, default=100
+        The number of members, each fitted to a bootstrap sample of the patients.
+    max_features : int, optional
+        How many features each member draws. None means the square root of their number.
+    alpha : float or sequence of float, default=(100, 10, 1)
+        The members' ridge penalty, or candidates to compare on out-of-bag patients.
+
+    Attributes
+    ----------
+    alpha_ : float
+        The penalty that was chosen.
+
+    References
+    ----------
+    Dhillon A and Singh A (2020). eBreCaP: extreme learning-based model for breast cancer survival
+    prediction. *IET Systems Biology* 14(3):160-169.
     """
 
     _form = "rotated"

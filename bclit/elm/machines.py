@@ -31,6 +31,45 @@ class ELMBJ(_Machine, BuckleyJames):
     """Kernel ridge regression of log times that Buckley and James's method has completed.
 
     ``predict`` gives risk, and ``predict_time`` a time.
+
+    Parameters
+    ----------
+    standardise : bool, default=True
+        Whether each feature is first scaled to unit variance, so that its unit does not
+        matter.
+    cv : int or None, default=3
+        The number of cross-validation folds that choose among the candidates. None keeps
+        the most complex.
+    alpha : float or sequence of float, default=(1000, 100, 10, 1, 0.1)
+        The penalty, as in scikit-learn's ``Ridge``, or candidates to cross-validate.
+    n_iter : int, default=20
+        Rounds of imputation. The number is fixed, because the rounds may cycle for ever.
+    kernel : {"linear", "rbf", "poly", "random"}, default="linear"
+        The hidden layer: a linear, radial or polynomial kernel, or sigmoid units with
+        random weights.
+    gamma : float, default=1.0
+        The sharpness of the kernel, in units of the features' total variance.
+    degree : int, default=2
+        The degree of the polynomial kernel.
+    n_hidden : int, default=1000
+        The most hidden units. A kernel has one for each training patient. With more
+        patients than this, a random sample of them is used, so that time grows only in step
+        with the cohort.
+    random_state : int or None, default=0
+        The seed for sampling patients and features, and for random weights.
+
+    Attributes
+    ----------
+    coef_ : ndarray
+        The change in risk for one unit of each hidden unit.
+
+    References
+    ----------
+    Wang H and others (2017). A survival ensemble of extreme learning machine. *Applied
+    Intelligence*, doi:10.1007/s10489-017-1063-4.
+
+    Buckley J and James I (1979). Linear regression with censored data. *Biometrika*
+    66(3):429-436.
     """
 
     _form = "features"
@@ -39,16 +78,134 @@ class ELMBJ(_Machine, BuckleyJames):
 @dataclass(repr=False, eq=False, kw_only=True)
 class ELMCox(_Machine, ElasticNetCox):
     """Elastic-net Cox regression on the columns of the kernel matrix.
+
+    Parameters
+    ----------
+    standardise : bool, default=True
+        Whether each feature is first scaled to unit variance, so that its unit does not
+        matter.
+    cv : int or None, default=3
+        The number of cross-validation folds that choose among the candidates. None keeps
+        the most complex.
+    l1_ratio : float, default=0.5
+        The lasso's share of the penalty, above 0 and at most 1; glmnet calls it alpha.
+    alpha : float or sequence of float, optional
+        The penalty (glmnet's lambda), or candidates. By default there are eight, from just
+        under the least that empties the model to a tenth of that.
+    kernel : {"linear", "rbf", "poly", "random"}, default="linear"
+        The hidden layer: a linear, radial or polynomial kernel, or sigmoid units with
+        random weights.
+    gamma : float, default=1.0
+        The sharpness of the kernel, in units of the features' total variance.
+    degree : int, default=2
+        The degree of the polynomial kernel.
+    n_hidden : int, default=1000
+        The most hidden units. A kernel has one for each training patient. With more
+        patients than this, a random sample of them is used, so that time grows only in step
+        with the cohort.
+    random_state : int or None, default=0
+        The seed for sampling patients and features, and for random weights.
+
+    Attributes
+    ----------
+    coef_ : ndarray
+        The change in risk for one unit of each hidden unit.
+
+    References
+    ----------
+    Dhillon A and Singh A (2020). eBreCaP: extreme learning-based model for breast cancer survival
+    prediction. *IET Systems Biology* 14(3):160-169.
+
+    Simon N, Friedman J, Hastie T and Tibshirani R (2011). Regularization paths for Cox's
+    proportional hazards model via coordinate descent. *Journal of Statistical Software* 39(5).
     """
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
 class ELMCoxBoost(_Machine, CoxBoost):
     """Likelihood-based boosting on the columns of the kernel matrix.
+
+    Parameters
+    ----------
+    standardise : bool, default=True
+        Whether each feature is first scaled to unit variance, so that its unit does not
+        matter.
+    cv : int or None, default=3
+        The number of cross-validation folds that choose among the candidates. None keeps
+        the most complex.
+    n_steps : int, default=100
+        The most steps; cross-validation may stop sooner.
+    penalty : float, default=9
+        The penalty on a step, for each event. With 9, a step goes about a tenth of the way.
+    kernel : {"linear", "rbf", "poly", "random"}, default="linear"
+        The hidden layer: a linear, radial or polynomial kernel, or sigmoid units with
+        random weights.
+    gamma : float, default=1.0
+        The sharpness of the kernel, in units of the features' total variance.
+    degree : int, default=2
+        The degree of the polynomial kernel.
+    n_hidden : int, default=1000
+        The most hidden units. A kernel has one for each training patient. With more
+        patients than this, a random sample of them is used, so that time grows only in step
+        with the cohort.
+    random_state : int or None, default=0
+        The seed for sampling patients and features, and for random weights.
+
+    Attributes
+    ----------
+    coef_ : ndarray
+        The change in risk for one unit of each hidden unit.
+
+    References
+    ----------
+    Dhillon A and Singh A (2020). eBreCaP: extreme learning-based model for breast cancer survival
+    prediction. *IET Systems Biology* 14(3):160-169.
+
+    Binder H and Schumacher M (2008). Allowing for mandatory covariates in boosting estimation of
+    sparse high-dimensional survival models. *BMC Bioinformatics* 9:14.
     """
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
 class ELMBoost(_Machine, GradientBoost):
     """Component-wise gradient boosting on the columns of the kernel matrix.
+
+    Parameters
+    ----------
+    standardise : bool, default=True
+        Whether each feature is first scaled to unit variance, so that its unit does not
+        matter.
+    cv : int or None, default=3
+        The number of cross-validation folds that choose among the candidates. None keeps
+        the most complex.
+    n_steps : int, default=100
+        The most steps; cross-validation may stop sooner.
+    learning_rate : float, default=0.1
+        The fraction of each least-squares fit to the martingale residuals that is kept.
+    kernel : {"linear", "rbf", "poly", "random"}, default="linear"
+        The hidden layer: a linear, radial or polynomial kernel, or sigmoid units with
+        random weights.
+    gamma : float, default=1.0
+        The sharpness of the kernel, in units of the features' total variance.
+    degree : int, default=2
+        The degree of the polynomial kernel.
+    n_hidden : int, default=1000
+        The most hidden units. A kernel has one for each training patient. With more
+        patients than this, a random sample of them is used, so that time grows only in step
+        with the cohort.
+    random_state : int or None, default=0
+        The seed for sampling patients and features, and for random weights.
+
+    Attributes
+    ----------
+    coef_ : ndarray
+        The change in risk for one unit of each hidden unit.
+
+    References
+    ----------
+    Dhillon A and Singh A (2020). eBreCaP: extreme learning-based model for breast cancer survival
+    prediction. *IET Systems Biology* 14(3):160-169.
+
+    Friedman JH (2001). Greedy function approximation: a gradient boosting machine. *The Annals of
+    Statistics* 29(5):1189-1232.
     """

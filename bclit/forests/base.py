@@ -1,5 +1,7 @@
 """What a forest can tell from its training data: out-of-bag estimates and importance."""
 
+from __future__ import annotations
+
 import warnings
 from collections.abc import Iterable
 from typing import Any
@@ -23,7 +25,7 @@ _LAZY = "oob_score_", "oob_prediction_", "oob_decision_function_"
 def out_of_bag_attribute(method: Any) -> Any:
     """A property that a pickle may have stored."""
 
-    def read(self: "Forest") -> Any:
+    def read(self: Forest) -> Any:
         stored = vars(self).get("_stored", {})
         known = method.__name__ in stored and self._training is None
         return stored[method.__name__] if known else method(self)
@@ -91,6 +93,11 @@ class Forest(Ensemble):
         counts : iterable of int, optional
             Numbers of trees; by default up to 50, evenly spaced. A number too small to leave
             anything to score is left out of the result.
+
+        Returns
+        -------
+        Series
+            The error, by the number of trees.
         """
         self._require_out_of_bag()
         n_trees = len(self._trees.draws)
@@ -130,10 +137,10 @@ class Forest(Ensemble):
 
         Parameters
         ----------
-        conditional : bool
+        conditional : bool, default=False
             Shuffle only among rows that the tree's cuts on correlated features do not separate,
             so that a feature gets less credit for what its correlates know.
-        threshold : float
+        threshold : float, default=0.2
             The absolute rank correlation above which features count as correlated.
         random_state : int, optional
             Seeds the shuffles; by default the forest's own seed does.
@@ -143,6 +150,10 @@ class Forest(Ensemble):
         DataFrame
             A row for each feature, in the order of the columns: ``importance``, its ``std``
             over trees, and ``se``, the error that comes from growing finitely many trees.
+
+        References
+        ----------
+        Breiman L (2001). Random forests. *Machine Learning* 45:5-32.
         """
         if not 0 <= threshold <= 1:
             raise BclitError(f"threshold is a correlation between 0 and 1; got {threshold!r}.")
@@ -158,7 +169,7 @@ class Forest(Ensemble):
 
         Parameters
         ----------
-        conservative : bool
+        conservative : bool, default=False
             Take the threshold from the average tree, not from each tree in turn.
 
         Returns
@@ -166,6 +177,12 @@ class Forest(Ensemble):
         DataFrame
             A row for each feature, in the order of the columns: its ``depth``, the ``threshold``
             that an uninformative feature would average, and whether it is ``selected``.
+
+        References
+        ----------
+        Ishwaran H, Kogalur UB, Gorodeski EZ, Minn AJ and Lauer MS (2010). High-dimensional
+        variable selection for survival data. *Journal of the American Statistical Association*
+        105:205-217.
         """
         names = self._names()
         depths = depth.mean_minimal_depth(self._trees, len(names))
@@ -183,10 +200,11 @@ class Forest(Ensemble):
         feature : str or int
             A column's name, or its position if the forest was fitted on an array.
         grid : array, optional
-            The values; by default every category, or up to 25 observed quantiles. NaN is allowed.
+            The values; by default every category, or up to 25 observed quantiles. NaN is
+            allowed.
         times : array, optional
-            Give survival (for competing risks, the incidence of ``cause``) at these times,
-            in place of risk.
+            Give survival (for competing risks, the incidence of ``cause``) at these times, in
+            place of risk.
 
         Returns
         -------

@@ -1,5 +1,7 @@
 """What the forests for censored outcomes share: times, curves, risk and concordance."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -108,7 +110,18 @@ class CensoredForest(Forest):
         return np.array([StepFunction(self.unique_times_, row) for row in values], dtype=object)
 
     def predict(self, X: Any) -> np.ndarray:
-        """Risk: the higher it is, the earlier the event."""
+        """Predict each patient's risk: the higher it is, the earlier the event.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_patients, n_features)
+            The features, with a row for each patient.
+
+        Returns
+        -------
+        ndarray of shape (n_patients,)
+            The risk scores, which are not probabilities.
+        """
         return self._predict(self._read(X), self._risk)
 
     def predict_survival_function(
@@ -118,20 +131,51 @@ class CensoredForest(Forest):
 
         Parameters
         ----------
-        X : DataFrame or array of shape (n_samples, n_features)
-        return_array : bool
+        X : array-like of shape (n_patients, n_features)
+            The features, with a row for each patient.
+        return_array : bool, default=False
             Give an array over ``unique_times_``, not scikit-survival's step functions.
         times : array, optional
             Give an array over these times.
+
+        Returns
+        -------
+        ndarray
+            A step function for each patient or, with ``times`` or ``return_array``, an array of
+            patients by times.
         """
         return self._as_curves(X, self._survival, return_array, times)
 
     def oob_survival_function(self, times: ArrayLike | None = None) -> np.ndarray:
-        """Each training row's survival at ``times``, from the trees that did not see it."""
+        """Each training row's survival at ``times``, from the trees that did not see it.
+
+        Parameters
+        ----------
+        times : array-like, optional
+            The times, in the unit of the training times. By default they are ``unique_times_``.
+
+        Returns
+        -------
+        ndarray of shape (n_patients, n_times)
+            The probabilities of being free of any event.
+        """
         return self._out_of_bag(partial(self._survival, steps=self._steps(times)))
 
     def score(self, X: Any, y: Any) -> float:
-        """Harrell's concordance between predicted risk and outcome."""
+        """Give Harrell's C-index, which measures how well the predicted risks rank the outcomes.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_patients, n_features)
+            The features, with a row for each patient.
+        y : structured array of shape (n_patients,)
+            Each patient's event and time.
+
+        Returns
+        -------
+        float
+            0.5 is no better than chance, and 1 is a perfect ranking.
+        """
         risks = self._predict(self._read(X), self._mean_values)
         label, time = self._read_status(y, len(risks))
         outcome, order = inputs.in_order(

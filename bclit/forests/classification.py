@@ -1,5 +1,7 @@
 """A random forest for classes, quick enough to fit many thousands of times."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from typing import Any
 
@@ -29,14 +31,59 @@ class ClassificationForest(ClassifierMixin, Forest):
 
     Parameters
     ----------
+    n_estimators : int, default=100
+        The number of trees.
+    max_depth : int, optional
+        The greatest depth of a leaf.
+    min_samples_split : int or float, default=2
+        The fewest distinct rows in a node that is split, or their fraction of all rows.
+    min_samples_leaf : int or float, default=1
+        The fewest distinct rows in a leaf, or their fraction of all rows.
+    min_weight_fraction_leaf : float, default=0.0
+        The least share of the weight of a tree's rows that a leaf must hold.
+    max_features : {"sqrt", "log2"}, int, float or None, default="sqrt"
+        How many features are drawn at each node; None means all.
+    max_leaf_nodes : int, optional
+        The most leaves in a tree, which then always makes its strongest split next.
+    bootstrap : bool, default=True
+        Whether each tree's rows are drawn with replacement.
+    max_samples : int or float, optional
+        How many rows are drawn, or their multiple of all rows. None draws as many as there
+        are. With ``bootstrap=False`` this subsamples.
+    oob_score : bool, default=False
+        Make ``fit`` fail if no row is out of bag. Out-of-bag results are computed when
+        asked for, whatever this says.
+    n_jobs : int, optional
+        The number of threads; -1 means all. It never changes a result.
+    random_state : int, RandomState, optional
+        The seed.
+    verbose : int, default=0
+        Above 0, always show progress. Otherwise it appears in a terminal or notebook after
+        3 s.
+    warm_start : bool, default=False
+        Let ``fit`` on the same data keep its trees, and add those that ``n_estimators``
+        lacks.
+    pickle_data : bool, default=False
+        Let a pickle hold the training data. Without them, a loaded forest predicts the
+        same, but needs ``attach(X, y)`` for out-of-bag results, importance and partial
+        dependence.
     class_weight : "balanced" or dict, optional
         Multiplies the sample weights. "balanced" gives every class the same total weight.
         Importance and ``oob_error_by_trees`` weigh errors in the same way.
+
+    Attributes
+    ----------
+    classes_ : ndarray
+        The classes, in rising order.
 
     Notes
     -----
     As in scikit-learn, ``sample_weight`` sets a row's chance of entering a bootstrap sample; what
     would take it past two draws a tree acts within the tree, as ``class_weight`` does.
+
+    References
+    ----------
+    Breiman L (2001). Random forests. *Machine Learning* 45:5-32.
 
     Examples
     --------
@@ -98,11 +145,33 @@ class ClassificationForest(ClassifierMixin, Forest):
         return self._mean_values, pd.Index(self.classes_, name="class")
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        """The share of each of ``classes_`` in a row's leaves, averaged over trees."""
+        """The share of each of ``classes_`` in a row's leaves, averaged over trees.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_patients, n_features)
+            The features, with a row for each patient.
+
+        Returns
+        -------
+        ndarray of shape (n_patients, n_classes)
+            The probabilities, in the order of ``classes_``.
+        """
         return self._predict(self._read(X), self._mean_values)
 
     def predict(self, X: Any) -> np.ndarray:
-        """The most probable class."""
+        """The most probable class.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_patients, n_features)
+            The features, with a row for each patient.
+
+        Returns
+        -------
+        ndarray of shape (n_patients,)
+            Each patient's class.
+        """
         best = self.predict_proba(X).argmax(axis=1)
         return self.classes_[best]
 

@@ -1,5 +1,7 @@
 """A forest for several kinds of event, of which only the first is seen."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -27,19 +29,64 @@ class CompetingRiskForest(CensoredForest):
 
     Parameters
     ----------
-    split_rule : {"logrank", "gray"}
+    n_estimators : int, default=100
+        The number of trees.
+    max_depth : int, optional
+        The greatest depth of a leaf.
+    min_samples_split : int or float, default=6
+        The fewest distinct rows in a node that is split, or their fraction of all rows.
+    min_samples_leaf : int or float, default=3
+        The fewest distinct rows in a leaf, or their fraction of all rows.
+    min_weight_fraction_leaf : float, default=0.0
+        The least share of the weight of a tree's rows that a leaf must hold.
+    max_features : {"sqrt", "log2"}, int, float or None, default="sqrt"
+        How many features are drawn at each node; None means all.
+    max_leaf_nodes : int, optional
+        The most leaves in a tree, which then always makes its strongest split next.
+    bootstrap : bool, default=True
+        Whether each tree's rows are drawn with replacement.
+    max_samples : int or float, optional
+        How many rows are drawn, or their multiple of all rows. None draws as many as there
+        are. With ``bootstrap=False`` this subsamples.
+    oob_score : bool, default=False
+        Make ``fit`` fail if no row is out of bag. Out-of-bag results are computed when
+        asked for, whatever this says.
+    n_jobs : int, optional
+        The number of threads; -1 means all. It never changes a result.
+    random_state : int, RandomState, optional
+        The seed.
+    verbose : int, default=0
+        Above 0, always show progress. Otherwise it appears in a terminal or notebook after
+        3 s.
+    warm_start : bool, default=False
+        Let ``fit`` on the same data keep its trees, and add those that ``n_estimators``
+        lacks.
+    pickle_data : bool, default=False
+        Let a pickle hold the training data. Without them, a loaded forest predicts the
+        same, but needs ``attach(X, y)`` for out-of-bag results, importance and partial
+        dependence.
+    low_memory : bool, default=False
+        Has no effect: leaves never hold whole curves, and curves can always be predicted.
+    split_rule : {"logrank", "gray"}, default="logrank"
         "logrank" compares cause-specific hazards. "gray" compares cumulative incidences, by
-        keeping patients at risk after another event, as randomForestSRC's ``logrankCR`` does.
-    cause : int
+        keeping patients at risk after another event, as randomForestSRC's ``logrankCR``
+        does.
+    cause : int, default=1
         The cause that risk, error, importance and partial dependence refer to.
     cause_weights : array, optional
-        The weight of each of ``causes_`` in the split rule; equal by default. Opposite effects on
-        two causes cancel, so weigh one cause alone, as in ``[1, 0]``, to study what drives it.
+        The weight of each of ``causes_`` in the split rule; equal by default. Opposite
+        effects on two causes cancel, so weigh one cause alone, as in ``[1, 0]``, to study
+        what drives it.
 
     Attributes
     ----------
     causes_ : ndarray
         The event codes seen in training, in rising order.
+
+    References
+    ----------
+    Ishwaran H, Gerds TA, Kogalur UB, Moore RD, Gange SJ and Lau BM (2014). Random survival
+    forests for competing risks. *Biostatistics* 15(4):757-773.
     """
 
     split_rule: str = "logrank"
@@ -101,6 +148,13 @@ class CompetingRiskForest(CensoredForest):
     def predict_cumulative_incidence(self, X: Any, times: ArrayLike | None = None) -> np.ndarray:
         """The Aalen-Johansen probability of having had each kind of event.
 
+        Parameters
+        ----------
+        X : array-like of shape (n_patients, n_features)
+            The features, with a row for each patient.
+        times : array-like, optional
+            The times, in the unit of the training times. By default they are ``unique_times_``.
+
         Returns
         -------
         ndarray of shape (n_samples, n_causes, n_times)
@@ -111,9 +165,33 @@ class CompetingRiskForest(CensoredForest):
     def predict_cumulative_hazard_function(
         self, X: Any, *, times: ArrayLike | None = None
     ) -> np.ndarray:
-        """The cause-specific cumulative hazards, shaped like the cumulative incidence."""
+        """The cause-specific cumulative hazards, shaped like the cumulative incidence.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_patients, n_features)
+            The features, with a row for each patient.
+        times : array-like, optional
+            The times, in the unit of the training times. By default they are ``unique_times_``.
+
+        Returns
+        -------
+        ndarray of shape (n_patients, n_causes, n_times)
+            The cumulative hazards, in the order of ``causes_``.
+        """
         return self._predict_by_cause(X, HAZARD, times)
 
     def oob_cumulative_incidence(self, times: ArrayLike | None = None) -> np.ndarray:
-        """Each training row's cumulative incidence, from the trees that did not see it."""
+        """Each training row's cumulative incidence, from the trees that did not see it.
+
+        Parameters
+        ----------
+        times : array-like, optional
+            The times, in the unit of the training times. By default they are ``unique_times_``.
+
+        Returns
+        -------
+        ndarray of shape (n_patients, n_causes, n_times)
+            The probabilities, in the order of ``causes_``.
+        """
         return self._out_of_bag(self._by_cause(INCIDENCE, times))

@@ -1,5 +1,7 @@
 """Trees as an estimator: the parameters, fitting, finding leaves, and what a pickle holds."""
 
+from __future__ import annotations
+
 import copy
 import warnings
 from collections.abc import Callable
@@ -94,14 +96,19 @@ class Ensemble(BaseEstimator):
         Parameters
         ----------
         X : DataFrame or array of shape (n_samples, n_features)
-            Text and categorical columns of a DataFrame are split as categories.
-            Values may be missing.
+            Text and categorical columns of a DataFrame are split as categories. Values may be
+            missing.
         y : array of shape (n_samples,)
             Classes, or for a survival forest a structured array of event and time.
         sample_weight : array of shape (n_samples,), optional
-            How many patients each row stands for. A row of weight 0 is never drawn. In the survival
-            forests, weights multiply a row's part in splits and leaves, whereas scikit-survival's
-            set its chance of being drawn.
+            How many patients each row stands for. A row of weight 0 is never drawn. In the
+            survival forests, weights multiply a row's part in splits and leaves, whereas
+            scikit-survival's set its chance of being drawn.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
         """
         earlier = vars(self).copy() if self.warm_start and self.__sklearn_is_fitted__() else None
         try:
@@ -280,11 +287,35 @@ class Ensemble(BaseEstimator):
         return trees
 
     def apply(self, X: Any) -> np.ndarray:
-        """The number of each row's leaf within each tree, as an array of rows by trees."""
+        """The number of each row's leaf within each tree, as an array of rows by trees.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_patients, n_features)
+            The features, with a row for each patient.
+
+        Returns
+        -------
+        ndarray of shape (n_patients, n_estimators)
+            The leaves' positions among their trees' nodes.
+        """
         return self._predict(self._read(X), lambda leaves: leaves - self._trees.roots[:-1])
 
     def decision_path(self, X: Any) -> tuple[sparse.csr_matrix, np.ndarray]:
-        """Which nodes each row passes through, and the column at which each tree's nodes start."""
+        """Which nodes each row passes through, and the column at which each tree's nodes start.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_patients, n_features)
+            The features, with a row for each patient.
+
+        Returns
+        -------
+        indicator : sparse matrix of shape (n_patients, n_nodes)
+            1 where the row passes through the node.
+        starts : ndarray of shape (n_estimators + 1,)
+            The first column of each tree, and the number of columns.
+        """
         at = self.apply(X) + self._trees.roots[:-1]
         nodes, (n, n_trees) = self._trees.nodes, at.shape
         splits, parents = np.flatnonzero(nodes[:, FEATURE] != LEAF), np.full(len(nodes), -1)
@@ -300,7 +331,22 @@ class Ensemble(BaseEstimator):
         return sparse.csr_matrix((ones, tuple(places)), (n, len(nodes))), self._trees.roots.copy()
 
     def attach(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> Self:
-        """Give a loaded forest its training data again, as they were given to ``fit``."""
+        """Give a loaded forest its training data again, as they were given to ``fit``.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (n_patients, n_features)
+            The training features.
+        y : array of shape (n_patients,)
+            The training outcomes.
+        sample_weight : array of shape (n_patients,), optional
+            The training weights, if there were any.
+
+        Returns
+        -------
+        self
+            The forest, with its data.
+        """
         self._require_fit()
         other = clone(self)
         other._prepare(X, y, sample_weight)

@@ -1,5 +1,7 @@
 """Forests for the time to one kind of event."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any
@@ -18,7 +20,23 @@ class _OneEventForest(CensoredForest):
     def predict_cumulative_hazard_function(
         self, X: Any, return_array: bool = False, *, times: ArrayLike | None = None
     ) -> np.ndarray:
-        """The Nelson-Aalen cumulative hazard, in the forms of ``predict_survival_function``."""
+        """The Nelson-Aalen cumulative hazard, in the forms of ``predict_survival_function``.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_patients, n_features)
+            The features, with a row for each patient.
+        return_array : bool, default=False
+            Give an array over ``unique_times_``, in place of scikit-survival's step functions.
+        times : array-like, optional
+            The times, in the unit of the training times. By default they are ``unique_times_``.
+
+        Returns
+        -------
+        ndarray
+            A step function for each patient or, with ``times`` or ``return_array``, an array of
+            patients by times.
+        """
         return self._as_curves(X, self._hazard, return_array, times)
 
 
@@ -31,47 +49,57 @@ class RandomSurvivalForest(_OneEventForest):
 
     Parameters
     ----------
-    n_estimators : int
+    n_estimators : int, default=100
         The number of trees.
-    split_rule : {"logrank", "approximate"}
-        The exact log-rank statistic, or the one whose variance comes from expected events alone.
-        Both consider every cut.
     max_depth : int, optional
         The greatest depth of a leaf.
-    min_samples_split, min_samples_leaf : int or float
-        The fewest distinct rows in a node that is split, and in a leaf; or a fraction of all rows.
-    min_weight_fraction_leaf : float
+    min_samples_split : int or float, default=6
+        The fewest distinct rows in a node that is split, or their fraction of all rows.
+    min_samples_leaf : int or float, default=3
+        The fewest distinct rows in a leaf, or their fraction of all rows.
+    min_weight_fraction_leaf : float, default=0.0
         The least share of the weight of a tree's rows that a leaf must hold.
+    max_features : {"sqrt", "log2"}, int, float or None, default="sqrt"
+        How many features are drawn at each node; None means all.
     max_leaf_nodes : int, optional
         The most leaves in a tree, which then always makes its strongest split next.
-    max_features : {"sqrt", "log2"}, int, float or None
-        How many features are drawn at each node; None means all.
-    bootstrap : bool
+    bootstrap : bool, default=True
         Whether each tree's rows are drawn with replacement.
     max_samples : int or float, optional
-        How many rows are drawn, or their multiple of all rows. None draws as many as there are.
-        With ``bootstrap=False`` this subsamples.
-    oob_score : bool
-        Make ``fit`` fail if no row is out of bag. Out-of-bag results are computed when asked
-        for, whatever this says.
+        How many rows are drawn, or their multiple of all rows. None draws as many as there
+        are. With ``bootstrap=False`` this subsamples.
+    oob_score : bool, default=False
+        Make ``fit`` fail if no row is out of bag. Out-of-bag results are computed when
+        asked for, whatever this says.
     n_jobs : int, optional
         The number of threads; -1 means all. It never changes a result.
-    random_state : int, RandomState or None
+    random_state : int, RandomState, optional
         The seed.
-    verbose : int
-        Above 0, always show progress. Otherwise it appears in a terminal or notebook after 3 s.
-    warm_start : bool
-        Let ``fit`` on the same data keep its trees, and add those that ``n_estimators`` lacks.
-    low_memory : bool
+    verbose : int, default=0
+        Above 0, always show progress. Otherwise it appears in a terminal or notebook after
+        3 s.
+    warm_start : bool, default=False
+        Let ``fit`` on the same data keep its trees, and add those that ``n_estimators``
+        lacks.
+    pickle_data : bool, default=False
+        Let a pickle hold the training data. Without them, a loaded forest predicts the
+        same, but needs ``attach(X, y)`` for out-of-bag results, importance and partial
+        dependence.
+    low_memory : bool, default=False
         Has no effect: leaves never hold whole curves, and curves can always be predicted.
-    pickle_data : bool
-        Let a pickle hold the training data. Without them, a loaded forest predicts the same,
-        but needs ``attach(X, y)`` for out-of-bag results, importance and partial dependence.
+    split_rule : {"logrank", "approximate"}, default="logrank"
+        The exact log-rank statistic, or the one whose variance comes from expected events
+        alone. Both consider every cut.
 
     Attributes
     ----------
     unique_times_, event_times_ : ndarray
         The distinct training times, and those among them with an event.
+
+    References
+    ----------
+    Ishwaran H, Kogalur UB, Blackstone EH and Lauer MS (2008). Random survival forests. *The
+    Annals of Applied Statistics* 2(3):841-860.
 
     Examples
     --------
@@ -102,16 +130,65 @@ class ConditionalInferenceForest(_OneEventForest):
 
     Parameters
     ----------
-    alpha : float
+    n_estimators : int, default=100
+        The number of trees.
+    max_depth : int, optional
+        The greatest depth of a leaf.
+    min_samples_split : int or float, default=20
+        The fewest distinct rows in a node that is split, or their fraction of all rows.
+    min_samples_leaf : int or float, default=7
+        The fewest distinct rows in a leaf, or their fraction of all rows.
+    min_weight_fraction_leaf : float, default=0.0
+        The least share of the weight of a tree's rows that a leaf must hold.
+    max_features : {"sqrt", "log2"}, int, float or None, default="sqrt"
+        How many features are drawn at each node; None means all.
+    max_leaf_nodes : int, optional
+        The most leaves in a tree, which then always makes its strongest split next.
+    bootstrap : bool, default=False
+        Whether each tree's rows are drawn with replacement.
+    max_samples : int or float, default=0.632
+        How many rows are drawn, or their multiple of all rows. None draws as many as there
+        are. With ``bootstrap=False`` this subsamples.
+    oob_score : bool, default=False
+        Make ``fit`` fail if no row is out of bag. Out-of-bag results are computed when
+        asked for, whatever this says.
+    n_jobs : int, optional
+        The number of threads; -1 means all. It never changes a result.
+    random_state : int, RandomState, optional
+        The seed.
+    verbose : int, default=0
+        Above 0, always show progress. Otherwise it appears in a terminal or notebook after
+        3 s.
+    warm_start : bool, default=False
+        Let ``fit`` on the same data keep its trees, and add those that ``n_estimators``
+        lacks.
+    pickle_data : bool, default=False
+        Let a pickle hold the training data. Without them, a loaded forest predicts the
+        same, but needs ``attach(X, y)`` for out-of-bag results, importance and partial
+        dependence.
+    low_memory : bool, default=False
+        Has no effect: leaves never hold whole curves, and curves can always be predicted.
+    alpha : float, default=1.0
         A node is split only if its best p-value is at most this. The default, 1, grows full
         trees, as is usual in a forest; a single tree would use 0.05.
-    test_type : {"univariate", "bonferroni"}
-        "bonferroni" adjusts for the ``m`` features tested as R's party does: ``1 - (1 - p)**m``.
+    test_type : {"univariate", "bonferroni"}, default="univariate"
+        "bonferroni" adjusts for the ``m`` features tested as R's party does: ``1 - (1 -
+        p)**m``.
+
+    Attributes
+    ----------
+    unique_times_, event_times_ : ndarray
+        The distinct training times, and those among them with an event.
 
     Notes
     -----
     By default each tree gets 63.2% of the rows without replacement, since the bootstrap biases
     the test.
+
+    References
+    ----------
+    Hothorn T, Hornik K and Zeileis A (2006). Unbiased recursive partitioning: a conditional
+    inference framework. *Journal of Computational and Graphical Statistics* 15(3):651-674.
     """
 
     min_samples_split: int | float = 20

@@ -28,6 +28,20 @@ def nucleus_features(rgb: np.ndarray, labels: np.ndarray, microns_per_pixel: flo
     stain's mean and variation.
 
     Nuclei that the image's edge cuts are left out, since their size and shape are unknown.
+
+    Parameters
+    ----------
+    rgb : ndarray of shape (rows, columns, 3)
+        A colour image of tissue stained with haematoxylin and eosin.
+    labels : ndarray of shape (rows, columns)
+        A label image: 0 for background, and 1, 2, ... for the nuclei.
+    microns_per_pixel : float
+        The width of a pixel in microns: about 0.25 for a scan at 40x, and 0.5 at 20x.
+
+    Returns
+    -------
+    DataFrame
+        The measurements, with lengths in microns.
     """
     _check(rgb, labels, microns_per_pixel)
     found = measure.regionprops_table(
@@ -50,6 +64,20 @@ def tile_features(rgb: np.ndarray, labels: np.ndarray, microns_per_pixel: float)
     """The count and crowding of one tile's nuclei, and each stain's amount and texture.
 
     The textures are Haralick's contrast, homogeneity, energy, correlation and entropy.
+
+    Parameters
+    ----------
+    rgb : ndarray of shape (rows, columns, 3)
+        A colour image of tissue stained with haematoxylin and eosin.
+    labels : ndarray of shape (rows, columns)
+        A label image: 0 for background, and 1, 2, ... for the nuclei.
+    microns_per_pixel : float
+        The width of a pixel in microns: about 0.25 for a scan at 40x, and 0.5 at 20x.
+
+    Returns
+    -------
+    Series
+        The measurements, by name.
     """
     _check(rgb, labels, microns_per_pixel)
     tissue = tissue_mask(rgb) | (labels > 0)

@@ -35,6 +35,7 @@ def segment_nuclei(rgb: np.ndarray, microns_per_pixel: float | None = None) -> n
     Parameters
     ----------
     rgb : ndarray of shape (rows, columns, 3)
+        A colour image of tissue stained with haematoxylin and eosin.
     microns_per_pixel : float, optional
         By default it is judged from the width of the nuclei.
 
@@ -61,7 +62,18 @@ def segment_nuclei(rgb: np.ndarray, microns_per_pixel: float | None = None) -> n
 
 
 def otsu_nuclei(rgb: np.ndarray) -> np.ndarray:
-    """The baseline: connected regions above Otsu's threshold on the haematoxylin channel."""
+    """The baseline: connected regions above Otsu's threshold on the haematoxylin channel.
+
+    Parameters
+    ----------
+    rgb : ndarray of shape (rows, columns, 3)
+        A colour image of tissue stained with haematoxylin and eosin.
+
+    Returns
+    -------
+    ndarray of shape (rows, columns)
+        0 for background, and 1, 2, ... for the nuclei.
+    """
     stain, _ = separate_stains(rgb)
     return ndimage.label(stain > filters.threshold_otsu(stain))[0]
 

@@ -18,6 +18,7 @@ def read_outlines(path: str | Path, shape: tuple[int, ...]) -> tuple[np.ndarray,
     Parameters
     ----------
     path : str or Path
+        The file to read.
     shape : tuple of int
         The shape of the outlined image. Outlines are cut at its edge.
 
@@ -51,6 +52,18 @@ def pixel_dice(truth: np.ndarray, labels: np.ndarray) -> float:
 
     >>> pixel_dice(np.array([[1, 1, 1, 0]]), np.array([[0, 0, 7, 0]]))
     0.5
+
+    Parameters
+    ----------
+    truth : ndarray of shape (rows, columns)
+        The label image to compare with, as from ``read_outlines``.
+    labels : ndarray of shape (rows, columns)
+        A label image: 0 for background, and 1, 2, ... for the nuclei.
+
+    Returns
+    -------
+    float
+        From 0 for no overlap to 1 for the same pixels.
     """
     _check_shapes(truth, labels)
     total = np.count_nonzero(truth) + np.count_nonzero(labels)
@@ -64,6 +77,18 @@ def nucleus_f1(truth: np.ndarray, labels: np.ndarray) -> float:
 
     >>> nucleus_f1(np.array([[1, 1, 2, 2]]), np.array([[1, 1, 1, 1]]))
     0.0
+
+    Parameters
+    ----------
+    truth : ndarray of shape (rows, columns)
+        The label image to compare with, as from ``read_outlines``.
+    labels : ndarray of shape (rows, columns)
+        A label image: 0 for background, and 1, 2, ... for the nuclei.
+
+    Returns
+    -------
+    float
+        From 0 if no nucleus is matched to 1 if all are.
     """
     _check_shapes(truth, labels)
     table = metrics.contingency_table(truth.astype(int), labels.astype(int), sparse_type="array")

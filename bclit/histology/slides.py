@@ -26,7 +26,21 @@ MICRONS_IN_UNIT |= dict.fromkeys(["\u00b5m", "\u03bcm", "\\u00B5m", "um", "micro
 
 
 class Tile(NamedTuple):
-    """A square of a slide at full resolution; the scale is None if the file records none."""
+    """A square of a slide at full resolution; the scale is None if the file records none.
+
+    Parameters
+    ----------
+    rgb : ndarray of shape (rows, columns, 3)
+        The image.
+    left : int
+        The column of the slide at which the tile begins, in pixels.
+    top : int
+        The row of the slide at which the tile begins, in pixels.
+    density : float
+        The amount of nuclear stain, by which ``densest_tiles`` ranks tiles.
+    microns_per_pixel : float or None
+        The width of a pixel in microns.
+    """
 
     rgb: np.ndarray
     left: int
@@ -149,7 +163,18 @@ def _opened(path: str | Path) -> Iterator[_ScannerSlide | _PlainTiff]:
 
 
 def read_image(path: str | Path) -> np.ndarray:
-    """A whole .tif or .svs image as 8-bit RGB. For a large one, use `densest_tiles`."""
+    """A whole .tif or .svs image as 8-bit RGB. For a large one, use `densest_tiles`.
+
+    Parameters
+    ----------
+    path : str or Path
+        The file to read.
+
+    Returns
+    -------
+    ndarray of shape (rows, columns, 3)
+        The image.
+    """
     with _opened(path) as slide:
         if slide.width * slide.height * 3 > LARGEST_BLOCK_BYTES:
             raise BclitError(f"{path} would take over 512 MB. Use densest_tiles to read parts.")
@@ -165,10 +190,16 @@ def densest_tiles(path: str | Path, n_tiles: int = 10, size: int = 1024) -> list
     Parameters
     ----------
     path : str or Path
-    n_tiles : int
+        The file to read.
+    n_tiles : int, default=10
         The most tiles to return.
-    size : int
+    size : int, default=1024
         A tile's side in pixels. Tiles at the slide's right and lower edges may be smaller.
+
+    Returns
+    -------
+    list of Tile
+        The tiles. The list is empty for a blank slide.
     """
     if n_tiles < 1 or size < 1:
         raise BclitError(f"n_tiles and size must be at least 1, not {n_tiles} and {size}.")

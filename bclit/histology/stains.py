@@ -42,10 +42,20 @@ def separate_stains(rgb: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     Eosin's colour varies between laboratories, so it is taken from the image: the tenth of the
     tissue that absorbs least red. This finds the brown of an immunostain too.
 
+    Parameters
+    ----------
+    rgb : ndarray of shape (rows, columns, 3)
+        A colour image of tissue stained with haematoxylin and eosin.
+
     Returns
     -------
     haematoxylin, counterstain : ndarray of shape (rows, columns)
         Optical densities, never negative.
+
+    References
+    ----------
+    Ruifrok AC and Johnston DA. Quantification of histochemical staining by color deconvolution.
+    *Analytical and Quantitative Cytology and Histology* 23(4).
     """
     density = optical_density(rgb)
     sample = density[::3, ::3][tissue_mask(np.asarray(rgb)[::3, ::3])]

@@ -16,17 +16,42 @@ from bclit.selection.labelled import RankingSelector
 class ComponentGenes(RankingSelector):
     """For each leading component, keep the highest-loading feature that is not yet taken.
 
+    Parameters
+    ----------
+    n_components : int, default=6
+        The number of principal components, and so of features to keep.
+
     Attributes
     ----------
-    selected_
+    selected_ : ndarray
         Positions of the kept features, in the order of their components.
-    explained_variance_ratio_
+    explained_variance_ratio_ : ndarray
         The share of variance of every component, kept or not.
+
+    References
+    ----------
+    Gupta M and Gupta B (2020). A novel gene expression test method of minimizing breast cancer
+    risk in reduced cost and time by improving SVM-RFE gene selection method combined with LASSO.
+    *Journal of Integrative Bioinformatics* 18(2):139-153.
     """
 
     n_components: int = 6
 
     def fit(self, X: Any, y: Any = None) -> "ComponentGenes":
+        """Find the principal components, and choose a feature for each.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_patients, n_features)
+            The features, with a row for each patient.
+        y : None, optional
+            Ignored.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
         check_count("n_components", self.n_components)
         values = validate_data(self, X, ensure_min_samples=2)
         if (values == values[0]).all():

@@ -1,5 +1,7 @@
 """Backward elimination of features with a forest, judged by its out-of-bag error."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass, field
 from typing import Any, Self
 
@@ -29,7 +31,22 @@ class _Elimination(RankingSelector):
         raise NotImplementedError
 
     def fit(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> Self:
-        """Drop the worst features step by step, recording the error at each size."""
+        """Drop the worst features step by step, recording the error at each size.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_patients, n_features)
+            The features, with a row for each patient.
+        y : array of shape (n_patients,)
+            Classes, or a structured array of event and time.
+        sample_weight : array-like of shape (n_patients,), optional
+            Each patient's weight. By default all weigh the same.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
         estimator = self.estimator
         if estimator is None:
             censored = isinstance(y, np.ndarray) and y.dtype.names
@@ -77,15 +94,15 @@ class ImportanceElimination(_Elimination):
     estimator : a forest of :mod:`bclit.forests`, optional
         By default a classification or survival forest, as ``y`` requires, with seed 0.
     n_features_to_select : int, optional
-        Stop at this many features. By default go down to one, then keep the size with the least
-        out-of-bag error (the smallest such size).
-    step : float or int
+        Stop at this many features. By default go down to one, then keep the size with the
+        least out-of-bag error (the smallest such size).
+    step : float or int, default=0.1
         The fraction of the remaining features, or their number, to drop at each step.
-    rerank : bool
+    rerank : bool, default=False
         Measure importance again at each step, and not only in the first forest.
-    record_errors : bool
-        With ``n_features_to_select``, False leaves ``oob_errors_`` empty, and saves growing the
-        forests that serve nothing else. The selection is the same.
+    record_errors : bool, default=True
+        With ``n_features_to_select``, False leaves ``oob_errors_`` empty, and saves growing
+        the forests that serve nothing else. The selection is the same.
 
     Attributes
     ----------
@@ -96,6 +113,11 @@ class ImportanceElimination(_Elimination):
     oob_errors_ : Series
         Out-of-bag error by number of features. The same patients chose the features, so it is
         optimistic: judge the selector inside a cross-validated pipeline.
+
+    References
+    ----------
+    Díaz-Uriarte R and Alvarez de Andrés S (2006). Gene selection and classification of microarray
+    data using random forest. *BMC Bioinformatics* 7:3.
     """
 
     step: int | float = 0.1
@@ -109,6 +131,34 @@ class MinimalDepthElimination(_Elimination):
     """Drop the feature of greatest minimal depth, refit, and repeat.
 
     A feature's minimal depth is how near to the root of a tree it first splits the patients.
+
+    Parameters
+    ----------
+    estimator : a forest of :mod:`bclit.forests`, optional
+        By default a classification or survival forest, as ``y`` requires, with seed 0.
+    n_features_to_select : int, optional
+        Stop at this many features. By default go down to one, then keep the size with the
+        least out-of-bag error (the smallest such size).
+    step : float or int, default=1
+        The fraction of the remaining features, or their number, to drop at each step.
+    record_errors : bool, default=True
+        With ``n_features_to_select``, False leaves ``oob_errors_`` empty, and saves growing
+        the forests that serve nothing else. The selection is the same.
+
+    Attributes
+    ----------
+    ranking_ : ndarray
+        Each feature's place, from 1 for the best; the ``k`` features left at a step are 1 to ``k``.
+    support_, n_features_ : ndarray, int
+        Which features are kept, and how many.
+    oob_errors_ : Series
+        Out-of-bag error by number of features. The same patients chose the features, so it is
+        optimistic: judge the selector inside a cross-validated pipeline.
+
+    References
+    ----------
+    Ishwaran H, Kogalur UB, Gorodeski EZ, Minn AJ and Lauer MS (2010). High-dimensional variable
+    selection for survival data. *Journal of the American Statistical Association* 105:205-217.
     """
 
     def _merit(self, forest: Refitter) -> np.ndarray:

@@ -1,5 +1,7 @@
 """Filters that score each feature alone, on its MDL intervals, as Weka and FSelector do."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from typing import Self
 
@@ -19,6 +21,26 @@ def information_gain(
 ) -> np.ndarray:
     """The bits of class entropy that each feature's MDL intervals remove; 0 if it has no cut.
 
+    Parameters
+    ----------
+    X : array-like of shape (n_patients, n_features)
+        The features, with a row for each patient.
+    y : array-like of shape (n_patients,)
+        Each patient's class.
+    sample_weight : array-like of shape (n_patients,), optional
+        Each patient's weight. By default all weigh the same.
+
+    Returns
+    -------
+    ndarray of shape (n_features,)
+        Each feature's information gain, in bits.
+
+    References
+    ----------
+    Fayyad UM and Irani KB (1993). Multi-interval discretization of continuous-valued attributes
+    for classification learning. *Proceedings of the 13th International Joint Conference on
+    Artificial Intelligence*.
+
     Examples
     --------
     >>> X = [[1, 5], [2, 7], [3, 5], [4, 7], [5, 5], [6, 7], [7, 5], [8, 7]]
@@ -29,7 +51,28 @@ def information_gain(
 
 
 def gain_ratio(X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> np.ndarray:
-    """Each feature's information gain over the entropy of its MDL intervals; 0 without a cut."""
+    """Each feature's information gain over the entropy of its MDL intervals; 0 without a cut.
+
+    Parameters
+    ----------
+    X : array-like of shape (n_patients, n_features)
+        The features, with a row for each patient.
+    y : array-like of shape (n_patients,)
+        Each patient's class.
+    sample_weight : array-like of shape (n_patients,), optional
+        Each patient's weight. By default all weigh the same.
+
+    Returns
+    -------
+    ndarray of shape (n_features,)
+        Each feature's gain ratio, from 0 to 1.
+
+    References
+    ----------
+    Fayyad UM and Irani KB (1993). Multi-interval discretization of continuous-valued attributes
+    for classification learning. *Proceedings of the 13th International Joint Conference on
+    Artificial Intelligence*.
+    """
     return _score(mdl_intervals(labelled(X, y, sample_weight)), "gain_ratio")
 
 
@@ -37,6 +80,26 @@ def chi_squared(X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = No
     """Pearson's statistic of each feature's MDL intervals against the classes; 0 without a cut.
 
     The intervals were chosen to fit the classes, so the usual p-value does not apply.
+
+    Parameters
+    ----------
+    X : array-like of shape (n_patients, n_features)
+        The features, with a row for each patient.
+    y : array-like of shape (n_patients,)
+        Each patient's class.
+    sample_weight : array-like of shape (n_patients,), optional
+        Each patient's weight. By default all weigh the same.
+
+    Returns
+    -------
+    ndarray of shape (n_features,)
+        Each feature's chi-squared statistic.
+
+    References
+    ----------
+    Fayyad UM and Irani KB (1993). Multi-interval discretization of continuous-valued attributes
+    for classification learning. *Proceedings of the 13th International Joint Conference on
+    Artificial Intelligence*.
     """
     return mdl_intervals(labelled(X, y, sample_weight)).chi_squared
 
@@ -57,22 +120,30 @@ class MDLFilter(RankingSelector):
 
     Parameters
     ----------
-    criterion
+    criterion : str, default="information_gain"
         ``"information_gain"``, ``"gain_ratio"`` or ``"chi_squared"``.
-    k
-        Keep the best ``k`` (all, if there are fewer). None keeps those that score above zero.
-    min_features
-        With ``k=None``, make the number up to this with the nearest misses, so that the next
-        step has something to fit even when no feature passes. ``n_passed_`` tells if it did.
+    k : int, optional
+        Keep the best ``k`` (all, if there are fewer). None keeps those that score above
+        zero.
+    min_features : int, default=1
+        With ``k=None``, make the number up to this with the nearest misses, so that the
+        next step has something to fit even when no feature passes. ``n_passed_`` tells if
+        it did.
 
     Attributes
     ----------
-    scores_
+    scores_ : ndarray
         Each feature's score.
-    n_passed_
+    n_passed_ : int
         The number of features that score above zero.
-    selected_
+    selected_ : ndarray
         The positions of the kept features, best first.
+
+    References
+    ----------
+    Fayyad UM and Irani KB (1993). Multi-interval discretization of continuous-valued attributes
+    for classification learning. *Proceedings of the 13th International Joint Conference on
+    Artificial Intelligence*.
     """
 
     criterion: str = "information_gain"
@@ -80,7 +151,22 @@ class MDLFilter(RankingSelector):
     min_features: int = 1
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Score the features. Only the ratios of the weights matter."""
+        """Score the features. Only the ratios of the weights matter.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_patients, n_features)
+            The features, with a row for each patient.
+        y : array-like of shape (n_patients,)
+            Each patient's class.
+        sample_weight : array-like of shape (n_patients,), optional
+            Each patient's weight. By default all weigh the same.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
         check_choice("criterion", self.criterion, CRITERIA)
         check_count("min_features", self.min_features)
         if self.k is not None:

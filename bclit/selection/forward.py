@@ -1,5 +1,7 @@
 """Forward search: add features in ranked order, and keep the subset that scores best."""
 
+from __future__ import annotations
+
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
@@ -54,7 +56,22 @@ class ForwardSelector(RankingSelector):
         """The positions of the best ``count`` features, best first, and their scores."""
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Rank the features and choose how many to keep."""
+        """Rank the features and choose how many to keep.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_patients, n_features)
+            The features, with a row for each patient.
+        y : array-like of shape (n_patients,)
+            Each patient's class.
+        sample_weight : array-like of shape (n_patients,), optional
+            Each patient's weight. By default all weigh the same.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
         asked = np.ravel(self.n_features_to_select).tolist()
         if not asked:
             raise BclitError("n_features_to_select is empty. Give at least one size to try.")

@@ -19,10 +19,33 @@ class MRMD(ForwardSelector):
 
     Parameters
     ----------
-    standardise
-        Measure distance between standardised features, on a scale from 0 to 1 like relevance.
-        False adds the raw distance, as the ranking in the MRMD 2.0 program does; the result
-        then depends on the units, and distance usually outweighs relevance.
+    n_features_to_select : int or sequence of int, default=1, 2, ..., 20
+        A number, or a sequence of numbers to try; each is capped at the number of features.
+    estimator : estimator, optional
+        The classifier that scores each size; by default Gaussian naive Bayes.
+    scoring : str, default="balanced_accuracy"
+        ``"balanced_accuracy"`` or ``"accuracy"``. The smallest size wins a tie.
+    cv : int, splitter or "oob", default=5
+        A number of folds, a splitter, or ``"oob"`` for a forest's out-of-bag predictions.
+    standardise : bool, default=True
+        Measure distance between standardised features, on a scale from 0 to 1 like
+        relevance. False adds the raw distance, as the ranking in the MRMD 2.0 program does;
+        the result then depends on the units, and distance usually outweighs relevance.
+
+    Attributes
+    ----------
+    selected_ : ndarray
+        The positions of the kept features, in the order of choice.
+    order_, scores_ : ndarray
+        The positions of all the ranked features, and the criterion's value for each.
+    size_scores_ : dict
+        The score of each size tried. The ranking saw the same patients, so these scores are
+        optimistic: they serve to choose a size, not to report.
+
+    References
+    ----------
+    Zou Q, Zeng J, Cao L and Ji R (2016). A novel features ranking metric with application to
+    scalable visual and bioinformatics data classification. *Neurocomputing* 173:346-354.
     """
 
     standardise: bool = True

@@ -24,8 +24,32 @@ class MRMR(ForwardSelector):
 
     Parameters
     ----------
-    threshold
+    n_features_to_select : int or sequence of int, default=1, 2, ..., 20
+        A number, or a sequence of numbers to try; each is capped at the number of features.
+    estimator : estimator, optional
+        The classifier that scores each size; by default Gaussian naive Bayes.
+    scoring : str, default="balanced_accuracy"
+        ``"balanced_accuracy"`` or ``"accuracy"``. The smallest size wins a tie.
+    cv : int, splitter or "oob", default=5
+        A number of folds, a splitter, or ``"oob"`` for a forest's out-of-bag predictions.
+    threshold : float, default=1.0
         How many standard deviations from the mean low and high begin.
+
+    Attributes
+    ----------
+    selected_ : ndarray
+        The positions of the kept features, in the order of choice.
+    order_, scores_ : ndarray
+        The positions of all the ranked features, and the criterion's value for each.
+    size_scores_ : dict
+        The score of each size tried. The ranking saw the same patients, so these scores are
+        optimistic: they serve to choose a size, not to report.
+
+    References
+    ----------
+    Peng H, Long F and Ding C (2005). Feature selection based on mutual information: criteria of
+    max-dependency, max-relevance, and min-redundancy. *IEEE Transactions on Pattern Analysis and
+    Machine Intelligence* 27:1226-1238.
 
     Examples
     --------

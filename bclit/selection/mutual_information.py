@@ -20,16 +20,26 @@ class MutualInformation(RankingSelector):
 
     Parameters
     ----------
-    against
-        ``"class"`` scores a feature by what it shares with the class, and ``"genes"`` by the
-        mean of what it shares with each other feature.
+    k : int, default=20
+        The number of features to keep.
+    against : str, default="class"
+        ``"class"`` scores a feature by what it shares with the class, and ``"genes"`` by
+        the mean of what it shares with each other feature.
+    bins : int, default=4
+        The number of equally full bins into which each feature is cut.
 
     Attributes
     ----------
-    scores_
+    scores_ : ndarray
         The scores, scaled so that the largest is 1.
-    selected_
+    selected_ : ndarray
         Positions of the kept features, best first.
+
+    References
+    ----------
+    Gupta M and Gupta B (2020). A novel gene expression test method of minimizing breast cancer
+    risk in reduced cost and time by improving SVM-RFE gene selection method combined with LASSO.
+    *Journal of Integrative Bioinformatics* 18(2):139-153.
     """
 
     k: int = 20
@@ -37,6 +47,22 @@ class MutualInformation(RankingSelector):
     bins: int = 4
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "MutualInformation":
+        """Score the features, and keep the best.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_patients, n_features)
+            The features, with a row for each patient.
+        y : array-like of shape (n_patients,)
+            Each patient's class.
+        sample_weight : array-like of shape (n_patients,), optional
+            Each patient's weight. By default all weigh the same.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
         check_count("k", self.k)
         check_count("bins", self.bins, 2)
         check_choice("against", self.against, ["class", "genes"])

@@ -1,5 +1,7 @@
 """Steps that prepare one block of features, each learnt from the training patients alone."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from typing import Self
 
@@ -35,6 +37,16 @@ class _AcceptsMissing(BaseEstimator):
 class DropMissing(SelectorMixin, _AcceptsMissing):
     """Drop the features that are missing for more than the fraction ``max_missing`` of patients.
 
+    Parameters
+    ----------
+    max_missing : float, default=0.1
+        The largest fraction of patients for whom a kept feature may be missing.
+
+    Attributes
+    ----------
+    missing_ : ndarray
+        The fraction of patients for whom each feature is missing.
+
     Examples
     --------
     >>> DropMissing(max_missing=0.4).fit([[1, np.nan], [2, 5]]).get_support()
@@ -44,6 +56,20 @@ class DropMissing(SelectorMixin, _AcceptsMissing):
     max_missing: float = 0.1
 
     def fit(self, X: ArrayLike, y: object = None) -> Self:
+        """Find the fraction of patients for whom each feature is missing.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_patients, n_features)
+            The features, with a row for each patient.
+        y : None, optional
+            Ignored.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
         if not 0 <= self.max_missing <= 1:
             raise BclitError(f"max_missing is a fraction from 0 to 1, not {self.max_missing}.")
         self.missing_ = np.isnan(self._read(X, reset=True)).mean(axis=0)
@@ -65,12 +91,43 @@ class KMeansImputer(OneToOneFeatureMixin, TransformerMixin, _AcceptsMissing):
 
     The ``n_clusters`` clusters are found on the 500 most variable features, and a patient joins
     the nearest by those that she has. A cluster that never saw a feature lends the overall mean.
+
+    Parameters
+    ----------
+    n_clusters : int, default=5
+        The number of clusters of patients.
+    random_state : int or None, default=0
+        The seed.
+
+    Attributes
+    ----------
+    centres_ : ndarray of shape (n_clusters, n_features)
+        Each cluster's means.
+
+    References
+    ----------
+    Dhillon A and Singh A (2020). eBreCaP: extreme learning-based model for breast cancer survival
+    prediction. *IET Systems Biology* 14(3):160-169.
     """
 
     n_clusters: int = 5
     random_state: int | None = 0
 
     def fit(self, X: ArrayLike, y: object = None) -> Self:
+        """Cluster the patients, and learn each cluster's means.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_patients, n_features)
+            The features, with a row for each patient.
+        y : None, optional
+            Ignored.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
         values = self._read(X, reset=True)
         seen = ~np.isnan(values)
         if not (count := seen.sum(axis=0)).all():
@@ -92,6 +149,18 @@ class KMeansImputer(OneToOneFeatureMixin, TransformerMixin, _AcceptsMissing):
         return self
 
     def transform(self, X: ArrayLike) -> np.ndarray:
+        """Fill each patient's gaps from her nearest cluster.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_patients, n_features)
+            The features, with a row for each patient.
+
+        Returns
+        -------
+        ndarray of shape (n_patients, n_features)
+            The features, with no gaps.
+        """
         filled = self._read(X, reset=False).copy()
         rows = np.flatnonzero(np.isnan(filled).any(axis=1))
         gaps, points = filled[rows], filled[np.ix_(rows, self.features_)]
@@ -106,11 +175,42 @@ class DifferentialExpression(SelectorMixin, BaseEstimator):
 
     With ``sample_weight``, a class counts as its effective number of patients. When no gene
     passes, the one that comes nearest is kept, so that later steps have something to work on.
+
+    Parameters
+    ----------
+    max_p : float, default=0.5
+        A gene is kept if its p-value is below this.
+
+    Attributes
+    ----------
+    pvalues_ : ndarray
+        Each gene's p-value.
+
+    References
+    ----------
+    Dhillon A and Singh A (2020). eBreCaP: extreme learning-based model for breast cancer survival
+    prediction. *IET Systems Biology* 14(3):160-169.
     """
 
     max_p: float = 0.5
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Test each gene for a difference between the classes.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_patients, n_features)
+            The features, with a row for each patient.
+        y : array-like of shape (n_patients,)
+            Each patient's class.
+        sample_weight : array-like of shape (n_patients,), optional
+            Each patient's weight. By default all weigh the same.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
         values, labels = validate_data(self, X, y, dtype=float)
         weight = check_weights(sample_weight, len(labels))
         classes = np.unique(labels[weight > 0])
@@ -141,6 +241,21 @@ class ThreeLevels(OneToOneFeatureMixin, TransformerMixin, _AcceptsMissing):
     The baseline reaches ``threshold`` standard deviations either side of the median. The
     deviation is estimated from the quartiles, so one extreme tumour cannot flatten a gene.
 
+    Parameters
+    ----------
+    threshold : float, default=1.0
+        How many standard deviations the baseline reaches on each side of the median.
+
+    Attributes
+    ----------
+    low_, high_ : ndarray
+        The limits of each gene's baseline.
+
+    References
+    ----------
+    Dhillon A and Singh A (2020). eBreCaP: extreme learning-based model for breast cancer survival
+    prediction. *IET Systems Biology* 14(3):160-169.
+
     Examples
     --------
     >>> ThreeLevels().fit_transform([[-9], [0], [1], [2], [900]]).ravel()
@@ -150,6 +265,20 @@ class ThreeLevels(OneToOneFeatureMixin, TransformerMixin, _AcceptsMissing):
     threshold: float = 1.0
 
     def fit(self, X: ArrayLike, y: object = None) -> Self:
+        """Learn where each gene's baseline begins and ends.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_patients, n_features)
+            The features, with a row for each patient.
+        y : None, optional
+            Ignored.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
         values = self._read(X, reset=True)
         quantile = np.nanquantile if np.isnan(values).any() else np.quantile
         by_gene = np.array(values.T, order="C")
@@ -160,6 +289,18 @@ class ThreeLevels(OneToOneFeatureMixin, TransformerMixin, _AcceptsMissing):
         return self
 
     def transform(self, X: ArrayLike) -> np.ndarray:
+        """Code each value as -1, 0 or 1.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_patients, n_features)
+            The features, with a row for each patient.
+
+        Returns
+        -------
+        ndarray of shape (n_patients, n_features)
+            The levels. A missing value stays missing.
+        """
         values = self._read(X, reset=False)
         levels = np.clip(values, self.low_, self.high_)  # reused, since a block may take gigabytes
         return np.sign(np.subtract(values, levels, out=levels), out=levels)

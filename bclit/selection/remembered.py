@@ -18,11 +18,37 @@ class Remembered(RankingSelector):
     """Choose what ``selector`` chooses, fitting it only on data that it has not seen before.
 
     A selector whose code is in a notebook or your own file is fitted every time.
+
+    Parameters
+    ----------
+    selector : estimator
+        The selector whose choice is kept.
+
+    Attributes
+    ----------
+    selected_ : ndarray
+        The positions of the kept features.
     """
 
     selector: Any
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "Remembered":
+        """Recall the selector's choice for these data, or else fit it.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_patients, n_features)
+            The features, with a row for each patient.
+        y : array-like of shape (n_patients,)
+            Each patient's class.
+        sample_weight : array-like of shape (n_patients,), optional
+            Each patient's weight. By default all weigh the same.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
         X, y = validate_data(self, X, y, order="C")
         self.selected_ = _choice(self.selector, X, y, sample_weight)
         return self

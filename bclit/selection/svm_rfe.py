@@ -31,22 +31,27 @@ class SVMRFE(RankingSelector):
 
     Parameters
     ----------
-    n_features_to_select
+    n_features_to_select : int, default=100
         How many features survive. With fewer in the data, all do.
-    step
+    step : float, default=1
         Features dropped between fits, or a fraction of the original number.
-    C
+    C : float, default=1.0
         The penalty on margin violations.
-    tol
+    tol : float, default=1e-09
         The solver's tolerance on the optimality conditions. Over thousands of eliminations
         small errors change who survives, so the default is far below scikit-learn's.
 
     Attributes
     ----------
-    ranking_
+    ranking_ : ndarray
         1 for survivors, 2 for the features dropped last, and so on.
-    coef_
+    coef_ : ndarray
         The survivors' weights in the last fit.
+
+    References
+    ----------
+    Guyon I, Weston J, Barnhill S and Vapnik V (2002). Gene selection for cancer classification
+    using support vector machines. *Machine Learning* 46:389-422.
 
     Examples
     --------
@@ -61,6 +66,22 @@ class SVMRFE(RankingSelector):
     tol: float = 1e-9
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "SVMRFE":
+        """Eliminate features until ``n_features_to_select`` are left.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_patients, n_features)
+            The features, with a row for each patient.
+        y : array-like of shape (n_patients,)
+            Each patient's class.
+        sample_weight : array-like of shape (n_patients,), optional
+            Each patient's weight. By default all weigh the same.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
         check_count("n_features_to_select", self.n_features_to_select)
         require_positive(self, "step", "C", "tol")
         X, y = validate_data(self, X, y, dtype=np.float64)
