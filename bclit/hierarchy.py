@@ -28,15 +28,17 @@ Scorer = Callable[[BaseEstimator, Any, np.ndarray, np.ndarray], float]
 class Node:
     """One class against those that remain.
 
-    Attributes
+    Parameters
     ----------
-    label, rest
-        The class that leaves the hierarchy here, and the classes that go on.
-    estimator
+    label : object
+        The class that leaves the hierarchy here.
+    rest : list
+        The classes that go on.
+    estimator : estimator
         The fitted pipeline, for which 1 means ``label``.
-    genes
+    genes : list of str or None
         The names of the features that reach its last step; None if a step does not name them.
-    scores
+    scores : dict
         The score of each class that was tried here; empty if the order was given.
     """
 

@@ -47,3 +47,11 @@ def test_a_file_that_is_no_model_is_named(tmp_path):
     for path in tmp_path / "cut.pkl", tmp_path / "absent.pkl", HERE / "simulated.csv":
         with pytest.raises(BclitError, match=path.name):
             load_model(path)
+
+
+def test_a_model_file_is_read_as_data(tmp_path):
+    path = tmp_path / "model.yml"
+    path.write_text("endpoint: death\ncoefficients: {age: 0.01}\nbaseline_survival: {5: 0.9}\n")
+    table = patients()[["age"]]
+    survival = load_model(path).predict_survival_function(table, times=[5])[:, 0]
+    np.testing.assert_allclose(survival, 0.9 ** np.exp(0.01 * table["age"]))
