@@ -90,4 +90,5 @@ class BoostedTrees(ProportionalHazards):
             risk += self.learning_rate * tree.tree_.predict(X)[:, 0]
 
     def _risk(self, X: np.ndarray) -> np.ndarray:
-        return self.learning_rate * sum(tree.tree_.predict(X)[:, 0] for tree in self.estimators_)
+        steps = (tree.tree_.predict(X)[:, 0] for tree in self.estimators_)
+        return self.learning_rate * sum(steps, np.zeros(len(X)))

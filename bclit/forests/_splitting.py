@@ -330,7 +330,7 @@ def _most_significant(log_p: np.ndarray, n_tested: int, settings: Settings) -> t
         return 0, math.inf
     pick = 0
     for i in range(n_tested):
-        if log_p[i] < log_p[pick]:
+        if log_p[i] < log_p[pick] - 1e-5:  # so that rounding does not decide between equals
             pick = i
     p_value, log_p[pick] = math.exp(log_p[pick]), math.inf
     if settings.bonferroni and p_value < 1:
