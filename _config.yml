@@ -23,11 +23,7 @@ html:
 
 sphinx:
   recursive_update: true
-  extra_extensions:
-    - sphinx.ext.autodoc
-    - sphinx.ext.autosummary
-    - sphinx.ext.napoleon
-    - bclit.publishing.extension
+  extra_extensions: [sphinx.ext.autosummary, sphinx.ext.napoleon, bclit.publishing.extension]
   config:
     html_static_path: [book/_static]
     html_css_files: [bclit.css]
@@ -38,6 +34,7 @@ sphinx:
       # Each notebook links its own download, which the theme's menu cannot save from disk.
       use_download_button: false
     html_copy_source: false
+    html_use_index: false
     mathjax_path: tex-svg-full.js
     autosummary_generate: false
     autodoc_typehints: none

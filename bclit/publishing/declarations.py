@@ -43,9 +43,9 @@ def check_claims_and_league(chapter: Chapter) -> None:
 
     This imports the statistics, so a build does it only for the chapters that it has to run.
     """
-    from bclit.claims import check_claim
-
     for name, claim in chapter.claims.items():
+        from bclit.claims import check_claim
+
         with _under(chapter, name):
             check_claim(claim)
     _known(chapter, "league", chapter.league, _ROLES)

@@ -12,7 +12,7 @@ from bclit import markup
 from bclit.core.cache import private_folder, read_checked, write_checked
 from bclit.core.workers import worker_count
 from bclit.errors import UnsuitableCohortError
-from bclit.publishing import processes
+from bclit.publishing import processes, sphinx_run
 from bclit.publishing.jobs import Job
 from bclit.publishing.processes import Process, Tell
 from bclit.publishing.workspace import Workspace
@@ -54,8 +54,8 @@ def execute_all(
                 }
                 process = Process(job.name, tell, run, job, environment | own)
                 running[process] = job, time.monotonic()
-            if processes.FORKS and not waiting:  # The renderer will start with these, too.
-                importlib.import_module("bclit.publishing.sphinx_run")
+            if processes.FORKS and not waiting:
+                sphinx_run.prepare()
             for process in processes.finished(list(running)):
                 process.stop()
                 job, started = running.pop(process)

@@ -17,7 +17,7 @@ from sphinx.util import docname_join
 from sphinx.util.docutils import SphinxDirective
 from sphinx.util.fileutil import copy_asset_file
 
-from bclit.chapters import chapter_of
+from bclit.chapters import chapter_of, load_chapter
 from bclit.publishing import ledger, output, plain, reference, summaries, takeaways
 from bclit.publishing.computed import Summaries, records, svg_link
 
@@ -42,8 +42,13 @@ class Computed(SphinxDirective):
     final_argument_whitespace = True
 
     def run(self) -> list[nodes.Node]:
-        self.env.note_reread()
-        return [nodes.container(computed=self.arguments[0].split())]
+        kind, *names = words = self.arguments[0].split()
+        if kind == "parameters":
+            for file in load_chapter(names[0]).folder.glob("*.*"):
+                self.env.note_dependency(str(file))
+        else:
+            self.env.note_reread()
+        return [nodes.container(computed=words)]
 
 
 def _executed(app: Sphinx, page: str) -> dict[str, Any]:

@@ -3,7 +3,6 @@
 That project is kept between builds, so Sphinx renders only the pages that may have changed.
 """
 
-import importlib
 import json
 import re
 import shutil
@@ -17,7 +16,7 @@ from bclit.chapters import REFERENCE, ROOT, chapter_of, pages, read_toc
 from bclit.core.keys import key
 from bclit.core.yaml_files import read_yaml
 from bclit.errors import BclitError
-from bclit.publishing import output, plain, processes
+from bclit.publishing import output, plain, processes, sphinx_run
 from bclit.publishing.request import Request
 from bclit.publishing.workspace import Workspace
 
@@ -85,8 +84,7 @@ def _update(project: Path, files: Mapping[str, bytes]) -> None:
     # These come from the notebooks, which are all read again, and may show an earlier cohort.
     for made in ("jupyter_execute", "html/_images", "html/results", "html/code"):
         output.remove(project / "_build" / made)
-    run = importlib.import_module("bclit.publishing.sphinx_run").run
-    if messages := processes.call("Rendering the site", print, run, project):
+    if messages := processes.call("Rendering the site", print, sphinx_run.run, project):
         messages = re.sub(r"\x1b\[[\d;]*m", "", messages).replace(f"{project}/", "")
         warnings = re.findall(r"^.*(?:WARNING|ERROR|CRITICAL):.*$", messages, re.M)
         raise BclitError("Rendering the site failed:\n" + ("\n".join(warnings) or messages))
