@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 
 from bclit.cohorts.cohort import PER_YEAR, STANDARD, Cohort
+from bclit.cohorts.own.headings import counts_every_death, usual_name
 
 
 def follow_up(time: pd.Series, event: pd.Series, unit: str = "years") -> pd.DataFrame:
@@ -22,20 +23,26 @@ def first_event(time: pd.Series, causes: dict[str, pd.Series]) -> pd.DataFrame:
     return pd.DataFrame({"time": time, "cause": cause})
 
 
-def deaths_without(
-    endpoints: dict[str, pd.DataFrame], death: pd.DataFrame | None
+def death_without(endpoint: str) -> str:
+    """What to call a death that competes with an endpoint."""
+    name = usual_name(endpoint)
+    named = "the event" if name == "event" else endpoint
+    return "death from other causes" if "death" in name else f"death without {named}"
+
+
+def _competing_times(
+    endpoints: dict[str, pd.DataFrame], given: dict[str, pd.Series]
 ) -> dict[str, pd.Series]:
-    """For each endpoint, when patients died without reaching it; see ``Cohort.competing_times``."""
-    found = {}
+    """The competing events that are given, and the deaths of those who reached no endpoint."""
+    death = next((t for name, t in endpoints.items() if usual_name(name) == "death"), None)
+    found = dict(given)
     for name, table in endpoints.items():
-        if death is None or "event" not in table or name.lower().endswith("or death"):
-            continue
-        # A death after the longest follow-up for this endpoint falls outside the study of it.
-        died = death["event"] & ~table["event"] & (death["time"] <= table["time"].max())
-        if died.any():
-            phrase = "death from other causes" if "death" in name else f"death without {name}"
-            found[name] = death["time"].where(died.fillna(False)).rename(phrase)
-    return found
+        if death is not None and {"event"} <= {*table} & {*death} and not counts_every_death(name):
+            # A death after the longest follow-up for this endpoint falls outside the study of it.
+            died = death["event"] & ~table["event"] & (death["time"] <= table["time"].max())
+            times = death["time"].where(died.fillna(False)).rename(death_without(name))
+            found[name] = given[name].fillna(times) if name in given else times
+    return {name: times for name, times in found.items() if times.count()}
 
 
 def assemble(
@@ -71,19 +78,19 @@ def assemble(
     if "nodes" in standard and "node_positive" not in standard:
         standard["node_positive"] = standard["nodes"].clip(upper=1)
     competing, endpoints = fields.pop("competing", None), fields.pop("endpoints", {})
-    followed = {fields.get("endpoint", "event"): outcomes, **endpoints}
-    competing_times = deaths_without(followed, followed.pop("death", None))
-    competing_times |= fields.pop("competing_times", {})
+    endpoints = {key: align(table) for key, table in endpoints.items()}
+    competing_times = _competing_times(
+        {fields.get("endpoint", "event"): align(outcomes), **endpoints},
+        {k: align(t.to_frame())[t.name] for k, t in fields.pop("competing_times", {}).items()},
+    )
     everyone = Cohort(
         name,
         title,
         clinical,
         {key: align(block).astype(float, copy=False) for key, block in blocks.items()},
         align(outcomes),
-        endpoints={key: align(table) for key, table in endpoints.items()},
-        competing_times={
-            key: align(times.to_frame()).iloc[:, 0] for key, times in competing_times.items()
-        },
+        endpoints=endpoints,
+        competing_times=competing_times,
         competing=None if competing is None else align(competing),
         standard=standard.dropna(axis=1, how="all").filter(STANDARD),
         annotations=align(fields.pop("annotations", pd.DataFrame())),

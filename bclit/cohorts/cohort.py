@@ -10,6 +10,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from bclit.cohorts.genes import current_symbols
+from bclit.cohorts.own.headings import usual_name
 from bclit.errors import BclitError, suggest
 
 STANDARD = ("age", "size_mm", "grade", "nodes", "node_positive", "er")
@@ -244,8 +245,8 @@ class Cohort:
 
 
 def endpoint_named(name: str, endpoints: list[str], cohort: str) -> str:
-    """The endpoint's own spelling, whatever the letter case and with spaces or underscores."""
-    for endpoint in endpoints:
-        if endpoint.casefold().replace("_", " ") == name.casefold().replace("_", " "):
+    """The endpoint's own spelling, given its name in any case or a usual synonym for a death."""
+    for endpoint in [name] if name in endpoints else endpoints:
+        if usual_name(endpoint) == usual_name(name):
             return endpoint
     raise BclitError(f"The cohort {cohort!r} has no endpoint {name!r}. {suggest(name, endpoints)}")

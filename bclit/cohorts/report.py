@@ -35,10 +35,13 @@ def describe(cohort: Cohort) -> dict[str, Any]:
     if not cohort.public and (rare := classes < FEWEST).any():
         classes = pd.concat([classes[~rare], pd.Series({"rarer classes": classes[rare].sum()})])
     causes = None if cohort.competing is None else cohort.competing["cause"]
+    competing = {name: int(times.count()) for name, times in cohort.competing_times.items()}
     return summary | {
         "labels": classes.to_dict(),
         "endpoints": {name: int(table["event"].sum()) for name, table in cohort.endpoints.items()},
         "competing": {} if causes is None else causes.value_counts(sort=False).to_dict(),
+        "competing_event": cohort.competing_event,
+        "competing_events": competing.get(cohort.endpoint, 0),
         "clinical": list(cohort.clinical),
         "treatments": list(cohort.treatments),
         "blocks": {name: block.shape[1] for name, block in cohort.blocks.items()},
@@ -58,14 +61,20 @@ def describe_text(cohort: Cohort) -> str:
     if cohort.has_follow_up:
         rows |= {
             "Events": f"{summary['events']:,} ({cohort.endpoint})",
+            "Competing events": f"{summary['competing_events']:,} ({cohort.competing_event})"
+            if cohort.competing_event
+            else "",
             "Follow-up": f"up to {cohort.outcomes['time'].max():.1f} years"
             + ("" if follow_up is None else f", median {follow_up:.1f}"),
             "Five-year survival": "follow-up is shorter" if survival is None else f"{survival:.1%}",
         }
+    others = {name: f"{count:,}" for name, count in summary["endpoints"].items()}
+    for name, times in cohort.competing_times.items():
+        if name in others:
+            others[name] += f", and {times.count():,} competing ({times.name})"
     rows |= {
         "Labels": _counts(summary["labels"]),
-        "Other endpoints": _counts(summary["endpoints"]),
-        "Competing events": _counts(summary["competing"]),
+        "Other endpoints": "; ".join(f"{name}: {counts}" for name, counts in others.items()),
         "Clinical": ", ".join(summary["clinical"]) or "none",
         "Treatments": ", ".join(summary["treatments"]),
         "Features by block": _counts(summary["blocks"]) or "none",

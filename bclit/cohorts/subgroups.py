@@ -9,7 +9,7 @@ import pandas as pd
 from bclit.cohorts.cohort import Cohort
 from bclit.cohorts.own.leaks import named_like_outcome
 from bclit.cohorts.own.settings import ByColumn
-from bclit.cohorts.own.values import YES_NO, examples, snake
+from bclit.cohorts.own.values import YES_NO, examples, heading_key, snake
 from bclit.errors import BclitError, suggest
 
 _ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
@@ -50,17 +50,17 @@ def subgroup(cohort: Cohort, conditions: ByColumn) -> Cohort:
 def _variable(cohort: Cohort, column: str) -> pd.Series:
     facts = cohort.annotations.filter(_KNOWN_AT_START) if cohort.source else cohort.annotations
     tables = (cohort.standard, facts, cohort.clinical)
-    variables = {snake(name): table[name] for table in tables for name in table}
+    variables = {heading_key(name): table[name] for table in tables for name in table}
     outcomes = [*cohort.outcomes, *cohort.endpoints, cohort.endpoint]
     if named_like_outcome(column) or snake(column) in map(snake, outcomes):
         raise BclitError(
             f"where cannot use {column!r}, which is known only after follow-up: choosing patients "
             "by what happened to them biases every result. Use what is known at the start."
         )
-    if snake(column) not in variables:
+    if heading_key(column) not in variables:
         nearest = suggest(column, [str(values.name) for values in variables.values()])
         raise BclitError(f"where names {column!r}, which {cohort.name} does not have. {nearest}")
-    return variables[snake(column)]
+    return variables[heading_key(column)]
 
 
 def _meets(values: pd.Series, wanted: tuple[str, ...], check: bool = True) -> tuple[pd.Series, str]:

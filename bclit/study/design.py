@@ -127,7 +127,9 @@ def plan(
             "with another `model`, a `signature`, `markers` or `blocks`."
         )
     if risk or published:
-        given = from_column(cohorts[-1], risk) if risk else from_predict(cohorts[-1], horizon)
+        given = (
+            from_column(cohorts[-1], risk, horizon) if risk else from_predict(cohorts[-1], horizon)
+        )
         cohorts[-1] = given.cohort
     for cohort in cohorts:
         _check_horizon(cohort, horizon)
@@ -236,7 +238,7 @@ def _joined(
     names = [str(name) for name in ours]
     while not tables[0].columns.intersection(names).empty:
         names = [f"{name}'" if name in tables[0] else name for name in names]
-    parts = [ours, *(matching.on_home_scale(ours, each) if rescale else each for each in theirs)]
+    parts = [ours, *(matching.rescaled(ours, each) if rescale else each for each in theirs)]
     return [
         pd.concat([table, part.set_axis(names, axis=1)], axis=1)
         for table, part in zip(tables, parts, strict=True)

@@ -1,13 +1,17 @@
 """Whether a second cohort measures the same things as the first, in the same way."""
 
 from collections.abc import Collection, Sequence
+from functools import reduce
 
 import numpy as np
 import pandas as pd
 
 from bclit.cohorts import Cohort
-from bclit.cohorts.own.values import examples, snake
+from bclit.cohorts.own.headings import usual_name
+from bclit.cohorts.own.values import examples, heading_key, snake
 from bclit.errors import BclitError
+
+__all__ = ["UNNAMED_ENDPOINT", "heading_key", "matched", "rescaled", "same_endpoint", "snake"]
 
 UNNAMED_ENDPOINT = "event"
 # Case mix seldom moves a variable's usual size this many times; a change of unit does.
@@ -16,110 +20,102 @@ MOST_CODES = 5
 
 
 def variable(cohort: Cohort, name: str) -> pd.Series | None:
-    """A cohort's column by its name, but for case, spaces and punctuation."""
+    """A cohort's column by its name, but for case, spaces and punctuation. Signs must agree."""
     for table in (cohort.clinical, cohort.standard, cohort.annotations):
         for column in [name] if name in table else table:
-            if snake(column) == snake(name):
+            if heading_key(column) == heading_key(name):
                 return table[column]
     return None
 
 
-def same_endpoint(home: Cohort, away: Cohort) -> Cohort:
-    """``away`` followed to the endpoint of ``home``. An endpoint with no name passes for any."""
-    if snake(home.endpoint) == snake(away.endpoint) or home.endpoint == UNNAMED_ENDPOINT:
-        return away
-    for name in away.endpoints:
-        if snake(name) == snake(home.endpoint):
-            return away.with_endpoint(name)
-    if away.endpoint == UNNAMED_ENDPOINT:
-        return away
+def same_endpoint(development: Cohort, validation: Cohort) -> Cohort:
+    """``validation`` followed to the endpoint of ``development``. Both must give it one name."""
+    ours = usual_name(development.endpoint)
+    theirs = {usual_name(name): name for name in (*validation.endpoints, validation.endpoint)}
+    if ours in theirs and ours != UNNAMED_ENDPOINT:
+        return validation.with_endpoint(theirs[ours])
+    if unnamed := [c.name for c in (development, validation) if c.endpoint == UNNAMED_ENDPOINT]:
+        raise BclitError(
+            f"Nothing says what the event is in {' or in '.join(unnamed)}, so the two cohorts' "
+            "outcomes cannot be compared. Name it in the cohort file, as in `endpoint: death`."
+        )
     remedy = "If they are the same thing, give it one `endpoint` name in both cohort files."
-    theirs = set(map(snake, [away.endpoint, *away.endpoints]))
-    if shared := [name for name in home.endpoints if snake(name) in theirs]:
+    if shared := [name for name in development.endpoints if usual_name(name) in theirs]:
         remedy = f"Both have {shared[0]}: add -p endpoint '{shared[0]}'."
     raise BclitError(
-        f"The endpoints differ: {home.name} is followed to {home.endpoint}, and {away.name} to "
-        f"{away.endpoint}. {remedy}"
+        f"The endpoints differ: {development.name} is followed to {development.endpoint}, and "
+        f"{validation.name} to {validation.endpoint}. {remedy}"
     )
 
 
 def matched(
-    table: pd.DataFrame, home: str, away: Cohort, comparable: Collection[str] = ()
+    table: pd.DataFrame, development: str, validation: Cohort, comparable: Collection[str] = ()
 ) -> pd.DataFrame:
-    """The variables of ``table`` in the cohort ``away``, with the same names and categories.
+    """The variables of ``table`` in the validation cohort, with the same names and categories.
 
     A variable that looks to be in other units or codes is refused, unless it is among the
     ``comparable``. There, a category that development never saw counts as missing.
     """
-    found = {name: x for name in table if (x := variable(away, name)) is not None and x.count()}
+    found = {c: x for c in table if (x := variable(validation, c)) is not None and x.count()}
     if absent := [name for name in table if name not in found]:
-        shared = ",".join(name for name in table if name not in absent)
-        remedy = f" To do without, add -p predictors '{shared}'." if shared else ""
+        remedy = f" To do without, add -p predictors '{','.join(found)}'." if found else ""
         raise BclitError(
-            f"{away.name} has no {' and no '.join(absent)}, which the model takes from {home}. "
-            f"Variables are matched by name, and {away.name} has {examples(away.clinical, 15)}. "
-            f"Give a column the same heading in both.{remedy}"
+            f"{validation.name} has no {' and no '.join(absent)}, which the model takes from "
+            f"{development}. Variables are matched by name, and {validation.name} has "
+            f"{examples(validation.clinical, 15)}. Give a column the same heading in both.{remedy}"
         )
-    trusted, columns = set(map(snake, comparable)), {}
+    trusted, columns = set(map(heading_key, comparable)), {}
     for name, theirs in found.items():
         ours = table[name]
         if (ours.dtype.kind in "iuf") != (theirs.dtype.kind in "iuf"):
             raise BclitError(
-                f"{name} is coded differently: {examples(ours.dropna())} in {home}, and "
-                f"{examples(theirs.dropna())} in {away.name}. Code it alike in both."
+                f"{name} is coded differently: {examples(ours.dropna())} in {development}, and "
+                f"{examples(theirs.dropna())} in {validation.name}. Code it alike in both."
             )
         if ours.dtype.kind in "iuf":
-            columns[name], cause = theirs, _other_scale(ours.dropna(), theirs.dropna())
+            columns[name], clash = theirs, _other_scale(ours.dropna(), theirs.dropna())
         else:
-            columns[name], cause = _same_categories(ours, theirs)
-        if cause and snake(name) not in trusted:
+            columns[name], clash = _same_categories(ours, theirs)
+        if clash and heading_key(name) not in trusted:
             raise BclitError(
-                f"{name} does not match: {cause.format(home=home, away=away.name)}. Give it the "
-                f"same units and codes in both. If it is the patients who differ, add "
-                f"-p comparable '{name}'."
+                f"{name} does not match: {clash[0]} in {development}, but {clash[1]} in "
+                f"{validation.name}. Give it the same units and codes in both. If it is the "
+                f"patients who differ, add -p comparable '{name}'."
             )
-    return pd.DataFrame(columns, away.clinical.index)
+    return pd.DataFrame(columns, validation.clinical.index)
 
 
-def _same_categories(ours: pd.Series, theirs: pd.Series) -> tuple[pd.Series, str]:
+def _same_categories(ours: pd.Series, theirs: pd.Series) -> tuple[pd.Series, tuple[str, ...]]:
     spelling = {str(level).casefold(): level for level in ours.dropna().unique()}
     same = theirs.astype(object).map(lambda level: spelling.get(str(level).casefold()))
     strange = theirs[theirs.notna() & same.isna()]
-    listed = (
-        examples(each).replace("{", "(").replace("}", ")") for each in (strange, ours.dropna())
-    )
-    cause = "it has the categories {} in {{away}}, but only {} in {{home}}".format(*listed)
-    return same.astype(ours.astype("category").dtype), cause if len(strange) else ""
+    clash = f"it has the categories {examples(ours.dropna())}", f"also {examples(strange)}"
+    return same.astype(ours.astype("category").dtype), clash if len(strange) else ()
 
 
-def _other_scale(ours: pd.Series, theirs: pd.Series) -> str:
-    """Why two columns of numbers seem to be in different units or codes; empty if they do not."""
+def _other_scale(ours: pd.Series, theirs: pd.Series) -> tuple[str, ...]:
+    """A phrase for each of two columns that seem to be in different units or codes."""
     if ours.nunique() <= MOST_CODES and (ours % 1 == 0).all():
         unseen = ~theirs.isin(ours)
-        if unseen.mean() > (0 if ours.nunique() == 2 else 0.05):
-            codes, others = (examples(each.map("{:g}".format)) for each in (ours, theirs[unseen]))
-            return f"its codes are {codes} in {{home}}, but {{away}} also has {others}"
-        return ""
+        codes, others = (examples(each.map("{:g}".format)) for each in (ours, theirs[unseen]))
+        differ = unseen.mean() > (0 if ours.nunique() == 2 else 0.05)
+        return (f"its codes are {codes}", f"also {others}") if differ else ()
     here, there = (each.quantile([0.05, 0.95]).to_numpy() for each in (ours, theirs))
     sizes = [each[each != 0].abs().quantile(0.75) for each in (ours, theirs)]
-    rescaled = max(sizes) >= UNIT_RATIO * min(sizes) and not np.isnan(sizes).any()
-    binary = set(theirs) == {0, 1}
-    if not (rescaled or binary or here[0] > there[1] or there[0] > here[1]):
-        return ""
-    return (
-        f"most values run from {here[0]:.3g} to {here[1]:.3g} in {{home}}, "
-        f"and from {there[0]:.3g} to {there[1]:.3g} in {{away}}"
-    )
+    other_unit = max(sizes) >= UNIT_RATIO * min(sizes) and not np.isnan(sizes).any()
+    differ = other_unit or set(theirs) == {0, 1} or here[0] > there[1] or there[0] > here[1]
+    ranges = [f"from {low:.3g} to {high:.3g}" for low, high in (here, there)]
+    return (f"most values run {ranges[0]}", ranges[1]) if differ else ()
 
 
-def on_home_scale(ours: pd.DataFrame, theirs: pd.DataFrame) -> pd.DataFrame:
-    """``theirs`` with each column moved to the mean and spread of the same column of ``ours``.
+def rescaled(development: pd.DataFrame, validation: pd.DataFrame) -> pd.DataFrame:
+    """``validation`` with each column moved to its mean and spread in ``development``.
 
     Two platforms measure a gene on different scales. No outcome is used.
     """
-    theirs = theirs.set_axis(ours.columns, axis=1)
-    spread = theirs.std().where(lambda std: std > 0)
-    return (theirs - theirs.mean()) / spread * ours.std() + ours.mean()
+    validation = validation.set_axis(development.columns, axis=1)
+    spread = validation.std().where(lambda std: std > 0)
+    return (validation - validation.mean()) / spread * development.std() + development.mean()
 
 
 def shared_features(cohorts: Sequence[Cohort], block: str) -> list[pd.DataFrame]:
@@ -129,7 +125,7 @@ def shared_features(cohorts: Sequence[Cohort], block: str) -> list[pd.DataFrame]
     options = [[cohort.blocks[block] for cohort in cohorts]]
     if len(cohorts) > 1 and block == "expression" and all(cohort.symbols for cohort in cohorts):
         options.append([cohort.by_symbol() for cohort in cohorts])
-    names = [tables[0].columns.intersection(tables[-1].columns) for tables in options]
+    names = [reduce(pd.Index.intersection, (t.columns for t in tables)) for tables in options]
     best = int(np.argmax([len(shared) for shared in names]))
     if names[best].empty:
         both = " and ".join(cohort.name for cohort in cohorts)

@@ -52,7 +52,7 @@ def standing(study: Study, lists: int = 200, folds: int = 5, seed: int = 0) -> S
     else:
         pairs = [(np.arange(len(y)), len(y) + np.arange(len(study.away)))]
         y = np.append(y, study.away.y)
-        pools[1] = matching.on_home_scale(*pools) if study.rescales_genes else pools[1]
+        pools[1] = matching.rescaled(*pools) if study.rescales_genes else pools[1]
     y, parts = cut_at(y, study.horizon), []
     for train, test in pairs:
         score = np.zeros(len(y))

@@ -9,6 +9,33 @@ from bclit.errors import BclitError
 
 LIST = study.Signature(("AURKA", "ESR1"))
 WEIGHTED = study.Signature(("AURKA", "ESR1"), (1.5, -0.25))
+COXPH = """Call:
+coxph(formula = Surv(time, status) ~ AURKA + ESR1, data = d)
+
+  n= 200, number of events= 61
+
+         coef exp(coef) se(coef)      z Pr(>|z|)
+AURKA  1.5000    4.4817   0.2000  7.500  6.4e-14 ***
+ESR1  -0.2500    0.7788   0.2000 -1.250    0.211
+---
+      exp(coef) exp(-coef) lower .95 upper .95
+AURKA    4.4817     0.2231    3.0283     6.633
+"""
+JOURNAL = """Table 3: The genes\t\t\t
+Gene\tStandard Cox coefficient\tCox p value\tGene description
+For ER-positive group\t\t\t
+AURKA\t1·5\t0·00005\taurora kinase A
+For ER-negative group\t\t\t
+ESR1†\t–0·25\t<0·001\toestrogen receptor
+Total\t1·25\t\t
+†Fitted in the training set\t\t\t
+"""
+GENEFU = """"","probe","EntrezGene.ID","HUGO.gene.symbol","group","weight"
+"1","1_at",6790,"AURKA","proliferation",1
+"2","2_at",6790,"AURKA","proliferation",0.5
+"3","3_at",2099,"ESR1","estrogen",-0.25
+"4","4_at",60,"ACTB","reference",NA
+"""
 
 
 @pytest.mark.parametrize(
@@ -30,6 +57,23 @@ WEIGHTED = study.Signature(("AURKA", "ESR1"), (1.5, -0.25))
         ("a.csv", "Symbol;p;Coefficient\nAURKA;0,01;1,5\nESR1;0,2;-0,25\n", WEIGHTED),
         ("a.tsv", "AURKA\t1,5\nESR1\t−0,25\n", WEIGHTED),
         ("a.csv", "AURKA,1.5\nESR1,-0.25\n", WEIGHTED),
+        ("a.txt", "AURKA, ESR1,\nESR1, AURKA", LIST),
+        ("a.txt", "Genes of our study\nGene symbol\nAURKA\nESR1*\nTotal\n* a footnote\n", LIST),
+        (
+            "a.csv",
+            "Entrez ID,Gene name,Symbol\n6790,aurora kinase A,AURKA\n2099,ER alpha,ESR1",
+            LIST,
+        ),
+        ("a.txt", "AURKA: 1.5\nESR1: -0.25\n", WEIGHTED),
+        ("a.xls", "id\tcoef\tHR\tpvalue\nAURKA\t1.5\t4.5\t0.01\nESR1\t-0.25\t0.8\t0.2\n", WEIGHTED),
+        ("a.csv", '"","coef","exp(coef)","se(coef)"\nAURKA,1.5,4.5,1\nESR1,-0.25,0.8,1', WEIGHTED),
+        ("a.csv", '"","s0"\n(Intercept),3\nAURKA,1.5\nMYB,0\nESR1,-0.25\n', WEIGHTED),
+        ("a.csv", '"","1"\nAURKA,1.5\nESR1,-0.25\n', WEIGHTED),
+        ("a.txt", '"coef" "z"\n"AURKA" 1.5 2\n"ESR1" -0.25 1\n', WEIGHTED),
+        ("a.txt", COXPH, WEIGHTED),
+        ("a.txt", "3 x 1 sparse Matrix\n        s0\nAURKA  1.5\nMYB    .\nESR1  -0.25\n", WEIGHTED),
+        ("a.tsv", JOURNAL, WEIGHTED),
+        ("a.csv", GENEFU, WEIGHTED),
         ("a.yml", "AURKA: 1.5\nESR1: -0.25\n", WEIGHTED),
     ],
 )
@@ -44,13 +88,29 @@ def test_a_workbook(tmp_path):
     assert study.read_signature(tmp_path / "a.xlsx") == WEIGHTED
 
 
+def test_a_cover_sheet_is_passed_over_and_what_was_read_is_logged(tmp_path, caplog):
+    with pd.ExcelWriter(tmp_path / "a.xlsx") as book:
+        pd.DataFrame({"Supplement": ["Table of genes", "Contents"]}).to_excel(book, sheet_name="A")
+        pd.DataFrame({"gene": [*LIST.genes, "Total"]}).to_excel(book, sheet_name="B", index=False)
+    with caplog.at_level("INFO", "bclit"):
+        assert study.read_signature(tmp_path / "a.xlsx") == LIST
+    assert "2 genes, with no weights, which will be learnt: AURKA, ESR1." in caplog.text
+    assert "'Total'" in caplog.text and "AURKA 1.5, ESR1 -0.25." in str(WEIGHTED)
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
         ("", "no genes"),
         ("AURKA,1\nESR1,high\n", "weight of ESR1"),
         ("AURKA\tup\nESR1\tdown\n", "weight of AURKA"),
-        ("7,AURKA\n3,ESR1\n", "mixes numbers"),
+        ("7,AURKA\n3,ESR1\n", "not clear what is meant"),
+        ("gene,score\nAURKA,1.4\nESR1,0.8\n", "what is meant by 'score'"),
+        ("gene,coef,weight\nAURKA,1,2\nESR1,3,4\n", "'coef', 'weight'"),
+        ("gene,HR (95% CI)\nAURKA,1.5 (1.2-1.9)\nESR1,0.7 (0.6-0.9)\n", "hazard ratios"),
+        ("set,gene\nearly,AURKA\nlate,ESR1\n", "several gene sets"),
+        ("Growth,Hormones\nAURKA,ESR1\nMKI67,PGR\n", "several gene sets"),
+        ("SET_A\tna\tAURKA\nSET_B\tna\tESR1\n", "several gene sets"),
         ("AURKA,1\nAURKA,2\n", "two weights"),
         ("gene,hazard ratio\nAURKA,1.4\nESR1,0.8\n", "'weight'"),
     ],

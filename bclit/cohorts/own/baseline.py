@@ -5,18 +5,23 @@ from collections.abc import Iterable
 
 import pandas as pd
 
-from bclit.cohorts.own.values import recogniser, snake
+from bclit.cohorts.own.values import UNKNOWN_CODES, recogniser, snake
 
 _NODES = "(?:regional|axillary|lymph)*nod(?:es?|al)|ln"
 _RECEPTOR = "(?:rec(?:eptor)?|pos(?:itive)?)*"
+_GIVEN = "(?:adj|received|had|any)?(?:{})(?:therapy|treatment|rx|given|received|treated|yn|type)*"
+# Where PREDICT takes a variable, the name here is PREDICT's.
 TREATMENTS = {
-    "chemotherapy": "chemo(?:therapy)?",
-    "hormones": "(?:hormon(?:e|al)?|endocrine)(?:therapy|treatment)?|horth|tamoxifen",
+    "chemotherapy": _GIVEN.format("chemo|ctx"),
+    "hormone_therapy": _GIVEN.format(
+        "(?:anti)?hormon(?:es?|al)?|endocrine|horth|tamoxifen|aromataseinhibitors?|letrozole"
+        "|anastrozole|exemestane"
+    ),
     # TCGA's "radiation therapy" comes from forms that were filled in during follow-up.
-    "radiotherapy": "radio(?:therapy)?",
-    "trastuzumab": "trastuzumab|herceptin",
+    "radiotherapy": _GIVEN.format("radio|x?rt"),
+    "trastuzumab": _GIVEN.format("trastuzumab|herceptin|antiher2"),
     "surgery": "surgery(?:type)?|typeof(?:breast)?surgery|mastectomy|amputation",
-    "treatment": "(?:treatment|therapy)(?:arm)?|arm|trt",
+    "treatment": "(?:systemic)?(?:treatment|therapy)(?:arm)?|arm|trt",
 }
 VARIABLES = {
     "age": r"age(?:atindex|atsurgery|recodewithsingleagesand\d+)?(?:in)?(?:y|yrs?|years?)?",
@@ -31,7 +36,7 @@ VARIABLES = {
     "er": f"(?:er|o?estrogen|estrec){_RECEPTOR}",
     "pr": f"(?:pg?r|progesterone|progrec){_RECEPTOR}",
     "her2": f"(?:labproc)?her2(?:neu|final|immunohistochemistry)*{_RECEPTOR}",
-    "ki67": "ki67(?:index|percent(?:age)?|pct)?",
+    "ki67": "ki67(?:index|percent(?:age)?|pct|pos(?:itive)?)?",
     "menopause": "(?:inferred|post)?meno(?:pause|pausal|stat)?(?:state)?",
     "histology": "hist(?:ology|o|ologic|ological)?(?:sub)?type|histology|histologic(?:al)?"
     "diagnosis|primarydiagnosis|cancertypedetailed",
@@ -39,6 +44,9 @@ VARIABLES = {
     "invasion": "lvi|(?:lympho)?vascularinvasion|angioinv(?:asion)?",
     "cellularity": "cellularity",
     "sex": "sex|gender",
+    "screen_detected": "screen(?:ing)?detected|detectedbyscreening",
+    "smoker": "(?:current)?smoker",
+    "heart_gray": "heartgray",
 } | TREATMENTS
 ALSO_GENES = {"PGR", "pgr", "T"}
 # Words that may stand before or after any of those without changing what is meant.
@@ -47,7 +55,7 @@ variable_of = recogniser(
     "tumou?r|neoplasm|primary|patient|breast|carcinoma|cancer|disease|status|code|category|group"
     "|class|at|by|in|of|diagnosis|dx|baseline|initial|adjuvant|path(?:ologic(?:al)?)?|clinical"
     "|histologic(?:al)?|ajcc|americanjointcommitteeon|measured|ihc|[cm]m|years?"
-    r"|recode|derived|^cs|\dth(?:ed)?",
+    r"|recode|derived|^cs(?=tumor|site)|\dth(?:ed)?",
 )
 
 _UNKNOWN = r"(grade |stage |g|[cp]?[tn])?x|indeterminate.*|equivocal|borderline|not (done|tested)"
@@ -74,6 +82,34 @@ _CODINGS |= dict.fromkeys(["stage", "t"], _TNM | _RANKS) | {"size": _TNM}
 CODES: dict[str, tuple[Iterable[int], ...]] = dict.fromkeys(_CODINGS, ((9, 88, 99),))
 CODES |= {"nodes": ((-9, -1), range(95, 100)), "size": ((-9, -1), range(990, 1000))}
 CODES |= {"age": ((-9, -1),)}
+# A column that mostly lies outside these holds a registry's codes, and not the variable itself.
+_RANGES = {"age": (15, 110), "size": (0, 400), "nodes": (0, 90), "ki67": (0, 100)}
+_RANGES |= dict.fromkeys(["grade", "stage", "t", "n"], (0, 4))
+
+
+def is_plausible(values: pd.Series, variable: str) -> bool:
+    """Whether numbers could be that variable, but for codes for unknown and a few slips."""
+    low, high = _RANGES.get(variable, (-float("inf"), float("inf")))
+    unknown = [*UNKNOWN_CODES, *(code for codes in CODES.get(variable, ()) for code in codes)]
+    known = values[values.notna() & ~values.isin(unknown)]
+    return bool((~known.between(low, high)).sum() <= max(1, len(known) / 20))
+
+
+def is_grouped(column: str) -> bool:
+    """Whether a heading says that the column holds classes, and not the measurement."""
+    return bool(re.search("categ|group|class|(?<!re)code", snake(column)))
+
+
+def named_like_risk(column: str) -> str:
+    """Whether a heading is that of a predicted "risk", of a "score", or of neither."""
+    words = {"score": "score|index|npi|lp", "risk": "risk|prob(ability)?|pred(ict[a-z]*)?"}
+    return next((k for k in words if re.search(f"(^|_)({words[k]})(?![a-z])", snake(column))), "")
+
+
+def as_numbers(values: pd.Series) -> pd.Series:
+    """A known variable's column in its usual coding, and missing where that is no number."""
+    text = in_usual_coding(values.astype("string"), str(values.name))
+    return pd.to_numeric(text, errors="coerce").astype(float)
 
 
 def in_usual_coding(text: pd.Series, column: str) -> pd.Series:
@@ -94,11 +130,15 @@ def standardised(known: pd.DataFrame) -> pd.DataFrame:
     """The standard variables, from the first column whose heading and values fit each."""
     found = dict.fromkeys(["age", "size_mm", "grade", "nodes", "node_positive", "er"], float("nan"))
     for column in reversed(list(known)):
-        text = in_usual_coding(known[column].astype("string"), column)
-        values, name = pd.to_numeric(text, errors="coerce").astype(float), snake(column)
-        if values.count() <= 0.8 * text.count() or values.min() < 0:
+        values, name, variable = as_numbers(known[column]), snake(column), variable_of(column)
+        written = in_usual_coding(known[column].astype("string"), column).count()
+        if (
+            values.count() <= 0.8 * written
+            or values.min() < 0
+            or not is_plausible(values, variable)
+        ):
             continue
-        variable, binary = variable_of(column), values.dropna().isin([0, 1]).all()
+        binary = values.dropna().isin([0, 1]).all()
         if variable in ("nodes", "n") and (binary or values.min() == 0):
             found["node_positive"] = values.clip(upper=1)
         # Without a word to say so, small numbers could be categories, or sizes in centimetres.
@@ -109,6 +149,8 @@ def standardised(known: pd.DataFrame) -> pd.DataFrame:
             "nodes": not binary and (values.max() > 3 or re.search("pos|num|count", name)),
             "er": binary,
         }
+        if variable in ("size", "nodes") and is_grouped(column):
+            continue
         if fits.get(variable) and variable == "size":
             found["size_mm"] = values * (10 if name.endswith("cm") else 1)
         elif fits.get(variable):

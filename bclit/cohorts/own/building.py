@@ -6,29 +6,23 @@ from typing import Any
 
 import pandas as pd
 
-from bclit.cohorts.assemble import assemble
+from bclit.cohorts.assemble import assemble, first_event
 from bclit.cohorts.catalogue import NAMES
 from bclit.cohorts.cohort import Cohort, endpoint_named
 from bclit.cohorts.own import covariates, features, geo
 from bclit.cohorts.own.baseline import ALSO_GENES, standardised
 from bclit.cohorts.own.blocks import read_block
 from bclit.cohorts.own.files import check_limit
+from bclit.cohorts.own.headings import ENDPOINTS, endpoint_of, unit_in_name
 from bclit.cohorts.own.identifiers import by_patient, identifiers, one_sample_each
-from bclit.cohorts.own.outcomes import (
-    ENDPOINTS,
-    check_exclusions,
-    endpoint_of,
-    read_follow_up,
-    unit_in_name,
-)
+from bclit.cohorts.own.outcomes import check_exclusions, read_follow_up
 from bclit.cohorts.own.pairs import find_endpoints, patients_with
 from bclit.cohorts.own.settings import Block, Endpoint, Settings, checked
+from bclit.cohorts.own.statuses import kind_of
 from bclit.cohorts.own.tables import ROW_ID, Table, from_frame
 from bclit.cohorts.own.values import categories, examples, snake
 from bclit.cohorts.subgroups import subgroup
 from bclit.errors import BclitError
-
-OTHER = "a competing event"
 
 
 def from_frames(
@@ -123,9 +117,9 @@ def build(
     table = replace(table, cells=table.cells[table.cells.index.isin(outcomes.index)])
     known = known[known.index.isin(outcomes.index)]
     _require_patients(len(outcomes), excluded, table.name)
-    endpoints, others = {}, {}
+    endpoints = {}
     for name, endpoint in settings.endpoints.items():
-        other, others[name] = read_follow_up(table, endpoint, notes)
+        other, competing[name] = read_follow_up(table, endpoint, name, notes)
         endpoints[name] = other.assign(time=other["time"].where(other["time"] >= 0))
     inside = {t.name for t in tables if not t.is_geo} & {b.name for b in blocks.values()}
     spared = reserved | (ALSO_GENES - {*(settings.covariates or ())} if inside else set())
@@ -143,7 +137,7 @@ def build(
             kept = outcomes.index.to_series().isin(frame.index)
             cause = f"{source.name} has no values"
             check_exclusions(outcomes["event"], kept, settings, cause, "Check its identifiers")
-    facts = covariates.read_annotations(table, settings, measured, outcomes)
+    facts = covariates.read_annotations(table, settings, measured, {*spared, *clinical}, outcomes)
     cohort = assemble(
         # A built-in name would pass a user's patients off as a paper's.
         f"own {settings.name}" if settings.name in NAMES else settings.name or "own",
@@ -153,12 +147,7 @@ def build(
         outcomes,
         endpoint=settings.endpoint or "event",
         endpoints=endpoints,
-        competing=competing,
-        competing_times={
-            name: causes["time"].where(causes["cause"] == "competing event").rename(OTHER)
-            for name, causes in {settings.endpoint or "event": competing, **others}.items()
-            if causes is not None
-        },
+        competing_times={name: times for name, times in competing.items() if times.count()},
         treatments=tuple(treatments),
         standard=standardised(clinical),
         annotations=facts,
@@ -180,14 +169,14 @@ def _followed_to(settings: Settings, table: Table, selected: str) -> Settings:
     wanted = selected or settings.endpoint
     if own.columns:
         # Where `endpoint` selects one of the others, this one is named after its heading.
-        names = (settings.endpoint, *{endpoint_of(own.event)} & set(ENDPOINTS), "event")
+        names = (settings.endpoint, _name_of(own), "event")
         free = (name for name in names if name and snake(name) not in map(snake, endpoints))
         endpoints = {next(free, "main"): own} | endpoints
     elif settings.study and not settings.label:
         usual = {n: e for n, e in find_endpoints(table).items() if any(map(unit_in_name, e.time))}
         # Only the first may stop the reading, since nobody asked for the others.
         first = {n: replace(own, time=e.time, event=e.event) for n, e in list(usual.items())[:1]}
-        others = {n: e for n, e in usual.items() if n not in first and patients_with(table, e)}
+        others = {n: e for n, e in usual.items() if n not in first and patients_with(table, e, n)}
         endpoints = first | others | endpoints
     if not (endpoints or selected):
         return settings
@@ -195,12 +184,22 @@ def _followed_to(settings: Settings, table: Table, selected: str) -> Settings:
     return replace(settings, **vars(endpoints.pop(chosen)), endpoint=chosen, endpoints=endpoints)
 
 
+def _name_of(own: Endpoint) -> str:
+    """The endpoint that the event's heading names, or else the one that a lone time's does."""
+    times = [c for c in (*own.first_of, *own.time, *own.end) if endpoint_of(c) != "last contact"]
+    names = map(endpoint_of, [own.event, *times[: len(times) == 1]])
+    name = next((name for name in names if name in ENDPOINTS), "")
+    if {kind_of(value, own.event) for value in own.event_values} == {"cancer death"}:
+        return "cancer death"
+    return "" if name == "death" and (own.competing_values or own.censored_values) else name
+
+
 def _outcomes(
     table: Table, settings: Settings, notes: list[str]
-) -> tuple[pd.DataFrame, pd.DataFrame | None]:
-    outcomes, competing = pd.DataFrame(index=table.cells.index.unique()), None
-    if settings.columns:
-        outcomes, competing = read_follow_up(table, settings, notes)
+) -> tuple[pd.DataFrame, dict[str, pd.Series]]:
+    outcomes, competing = pd.DataFrame(index=table.cells.index.unique()), {}
+    if name := settings.columns and settings.endpoint:
+        outcomes, competing[name] = read_follow_up(table, settings, name, notes)
     elif not settings.label:
         raise BclitError(f"Name the outcome in {table.name}: time and event, or label.")
     if settings.label:
@@ -237,4 +236,8 @@ def _validated(cohort: Cohort, source: str) -> Cohort:
             )
         if (outcomes["time"] == 0).any():
             notes = (*notes, "Patients with a time of zero are kept.")
+    if cohort.competing_event:
+        y = pd.DataFrame(cohort.y_competing, outcomes.index)
+        causes = {"event": y["cause"] == 1, "competing event": y["cause"] == 2}
+        cohort = replace(cohort, competing=first_event(y["time"], causes))
     return replace(cohort, outcomes=outcomes, notes=notes)

@@ -1,9 +1,19 @@
 """Clinical columns -> predictors: typed, free of the outcome, and none of them redundant."""
 
+import contextlib
+
 import numpy as np
 import pandas as pd
 
-from bclit.cohorts.own.baseline import CODES, TREATMENTS, in_usual_coding, variable_of
+from bclit.cohorts.own.baseline import (
+    CODES,
+    TREATMENTS,
+    in_usual_coding,
+    is_grouped,
+    is_plausible,
+    named_like_risk,
+    variable_of,
+)
 from bclit.cohorts.own.leaks import named_like_outcome, restated
 from bclit.cohorts.own.settings import Settings
 from bclit.cohorts.own.tables import Table
@@ -23,8 +33,13 @@ MOST_LEVELS = 30
 HAS_CODES = "may hold codes for unknown; list it to see which"
 
 
-def typed(table: Table, column: str, settings: Settings, notes: list[str]) -> pd.Series:
-    """A covariate as numbers (yes and no as 1 and 0) or as categories."""
+def typed(
+    table: Table, column: str, settings: Settings, notes: list[str], guessed: bool = False
+) -> pd.Series:
+    """A covariate as numbers (yes and no as 1 and 0) or as categories.
+
+    One that is ``guessed`` from its heading must also have values that fit the heading.
+    """
     text, where, variable = table.text(column), table.where(column), variable_of(column)
     if snake(column) not in map(snake, settings.categorical):
         written, text = text, in_usual_coding(text, column)
@@ -44,6 +59,8 @@ def typed(table: Table, column: str, settings: Settings, notes: list[str]) -> pd
             if variable == "age" and values.median() > 5000:
                 notes.append(f"{column!r} is in days, and is made years.")
                 return values / 365.25
+            if guessed and not is_plausible(values, variable):
+                raise BclitError(f"{where} holds codes, and not the variable itself.")
             return measurements(values, where, *CODES.get(variable, ()))
     values = categories(text)
     if values.nunique() > min(MOST_LEVELS, max(5, text.count() / 2)):
@@ -75,16 +92,17 @@ def read_covariates(
     picked = [c for c in columns if c not in reserved and c not in named and variable_of(c)]
     picked = [column for column in picked if not _only_at_follow_up(table, column)]
     kept, left_out, found = {}, {}, set()
-    for column in dict.fromkeys([*named, *sorted(picked, key=lambda c: -table.rows(c).count())]):
+    best = sorted(picked, key=lambda column: (is_grouped(column), -table.rows(column).count()))
+    for column in dict.fromkeys([*named, *best]):
         # "Tumour stage" heads both the T category and the overall stage.
         is_t = table.rows(column).str.match(r"[cp]?T\d").any()
         variable, remarks = "t" if is_t else variable_of(column), list[str]()
         try:
-            values = typed(table, column, settings, remarks)
+            values = typed(table, column, settings, remarks, guessed=column not in named)
         except BclitError as error:
             if column in named:
                 raise
-            unclear = "has values that need a decision; list it to see which"
+            unclear = "has values that do not fit its heading"
             left_out[column] = HAS_CODES if isinstance(error, CodesError) else unclear
             continue
         if (part := restated(values, outcomes)) and column in named:
@@ -96,7 +114,7 @@ def read_covariates(
             left_out[column] = "restates the outcome" if part else "does not vary"
         elif column not in named and variable in found:
             left_out[column] = "records the same variable as another"
-        elif column in named or variable not in ("t", "n") or values.nunique() < MOST_LEVELS / 2:
+        else:
             kept[column] = values
             found.add(variable)
             notes += remarks
@@ -124,13 +142,22 @@ def _only_at_follow_up(table: Table, column: str) -> bool:
 
 
 def read_annotations(
-    table: Table, settings: Settings, measured: set[str], outcomes: pd.DataFrame
+    table: Table, settings: Settings, measured: set[str], used: set[str], outcomes: pd.DataFrame
 ) -> pd.DataFrame:
-    """The columns that ``keep`` and ``where`` name, which must not tell the outcome."""
+    """The columns that ``keep`` and ``where`` name, which must not tell the outcome.
+
+    Predicted risks, and known variables that are not ``used``, are kept too if they can be read:
+    a published model needs a woman's treatment whether or not it is a covariate.
+    """
     names = map(table.find, filter(table.has, [*settings.keep, *dict(settings.where)]))
     facts = {name: typed(table, name, settings, []) for name in names}
     if told := [name for name in facts if name in measured or restated(facts[name], outcomes)]:
         raise BclitError(f"{table.where(told[0])} tells the outcome: where and keep cannot use it.")
+    for name in table.cells.columns[:1000].difference([*used, *facts], sort=False):
+        if (variable_of(name) or named_like_risk(name)) and not _only_at_follow_up(table, name):
+            with contextlib.suppress(BclitError):
+                if not restated(values := typed(table, name, settings, [], True), outcomes):
+                    facts[name] = values
     return pd.DataFrame(facts)
 
 

@@ -13,9 +13,10 @@ from bclit.cohorts.own import cbioportal
 from bclit.cohorts.own.baseline import variable_of
 from bclit.cohorts.own.building import patient_table
 from bclit.cohorts.own.covariates import HAS_CODES, read_covariates
+from bclit.cohorts.own.headings import unit_in_name
 from bclit.cohorts.own.identifiers import named_like_id
 from bclit.cohorts.own.leaks import named_like_outcome
-from bclit.cohorts.own.outcomes import read_follow_up, unit_in_name
+from bclit.cohorts.own.outcomes import read_follow_up
 from bclit.cohorts.own.pairs import find_endpoints, patients_with
 from bclit.cohorts.own.roles import sort_files
 from bclit.cohorts.own.settings import Block, Endpoint, Settings
@@ -50,7 +51,7 @@ def draft(paths: Iterable[str | os.PathLike[str]]) -> str:
         *_keys(replace(settings, blocks={})),
         *([] if settings.id or settings.study else ["# With no id, each row is a patient."]),
         *(_outcomes(table, endpoints) if endpoints else _no_pair(table)),
-        *_covariates(table, list(endpoints.values())),
+        *_covariates(table, endpoints),
         *(["blocks:"] if settings.blocks else []),
         *(f"  {kind}: {_block(block)}" for kind, block in settings.blocks.items()),
         *(f"  # {kind}: {quoted(name)}  # {count} samples" for kind, name, count in spare),
@@ -71,22 +72,24 @@ def _block(block: Block) -> str:
 
 def _outcomes(table: Table, endpoints: dict[str, Endpoint]) -> list[str]:
     (name, main), *others = endpoints.items()
-    lines = [f"endpoint: {quoted(name)}", *_pair(table, main), *(["endpoints:"] if others else [])]
+    lines = [f"endpoint: {quoted(name)}", *_pair(table, main, name)]
+    lines += ["endpoints:"] if others else []
     for name, other in others:
         # An outcome that nobody asked for must not stop the cohort from being read.
-        lead = "  " if patients_with(table, other) else "  # "
-        lines += [f"{lead}{quoted(name)}:", *(f"{lead}  {line}" for line in _pair(table, other))]
+        lead = "  " if patients_with(table, other, name) else "  # "
+        lines += [f"{lead}{quoted(name)}:", *(f"{lead}  {x}" for x in _pair(table, other, name))]
     return lines
 
 
-def _pair(table: Table, pair: Endpoint) -> list[str]:
+def _pair(table: Table, pair: Endpoint, name: str) -> list[str]:
     held = sorted(table.rows(pair.event).dropna()) if pair.event else []
-    remarks = {"event": f"  # holds {examples(held, 6)}"}
+    remarks = {"event": f"  # holds {examples(held, 10)}"}
+    remarks["event_values"] = "  # every other death is a competing event"
     if not any(map(unit_in_name, pair.time)):
         remarks["time_unit"] = "  # a guess from the size of the times: check"
     lines = [line + remarks.get(line.partition(":")[0], "") for line in _keys(pair)]
     try:
-        read_follow_up(table, pair, [])
+        read_follow_up(table, pair, name, [])
     except BclitError as error:
         lines.append(f"# Needs your decision. {error}")
     return lines
@@ -103,11 +106,12 @@ def _no_pair(table: Table) -> list[str]:
     return [*lines, *([f"label: {quoted(label)}"] if label else ["time:", "time_unit:", "event:"])]
 
 
-def _covariates(table: Table, endpoints: list[Endpoint]) -> list[str]:
+def _covariates(table: Table, endpoints: dict[str, Endpoint]) -> list[str]:
     outcomes = pd.DataFrame({"time": float("nan")}, table.cells.index.unique())
-    with contextlib.suppress(BclitError, IndexError):
-        outcomes = read_follow_up(table, endpoints[0], [])[0]
-    taken = {str(table.cells.index.name), *(c for pair in endpoints for c in pair.columns)}
+    for name, pair in list(endpoints.items())[:1]:
+        with contextlib.suppress(BclitError):
+            outcomes = read_follow_up(table, pair, name, [])[0]
+    taken = {str(table.cells.index.name), *(c for pair in endpoints.values() for c in pair.columns)}
     clinical, treatments, why = read_covariates(table, Settings(), taken, outcomes, [])
     # Codes for unknown are listed too, so that reading stops and asks about them.
     listed = [*clinical.columns.drop(treatments), *(c for c in why if why[c] == HAS_CODES)]

@@ -1,6 +1,7 @@
 """A table's headings -> its endpoints, each a time with the event that belongs to it."""
 
 import contextlib
+import functools
 import itertools
 import re
 from collections import defaultdict
@@ -8,16 +9,11 @@ from dataclasses import replace
 
 import pandas as pd
 
+from bclit.cohorts.own.headings import DEATHS, ENDPOINTS, PADDING, endpoint_of, unit_in_name
 from bclit.cohorts.own.leaks import named_like_outcome
-from bclit.cohorts.own.outcomes import (
-    DEATH,
-    ENDPOINTS,
-    PADDING,
-    endpoint_of,
-    read_follow_up,
-    unit_in_name,
-)
+from bclit.cohorts.own.outcomes import read_follow_up
 from bclit.cohorts.own.settings import Endpoint
+from bclit.cohorts.own.statuses import FATAL, MOST_STATUSES, kinds_in
 from bclit.cohorts.own.tables import Table
 from bclit.cohorts.own.values import bare, recogniser, snake, try_numbers
 from bclit.errors import BclitError
@@ -26,7 +22,7 @@ ORDER = tuple(dict.fromkeys(["death", "event", *ENDPOINTS]))
 _ANY_DEATH = (
     r"(?!.*(age|cancer|cause|disease|breast|bc|tumo|spec|rel|rec|prog|met))\w* ?(death|died)"
 )
-_DATE = r"\d{1,4}[-./ ]\w+[-./ ]\d{2,4}.*|[A-Za-z]+ \d\d?,? \d{4}"
+_DATE = r"\d{1,4}[-./ ]\w+[-./ ]\d{2,4}.*|[A-Za-z]+ \d\d?,? \d{4}|\d\d?[A-Za-z]{3}\d\d.*"
 _STARTS = {"0": "diagnos(?:is|ed)|dx|diag", "1": "randomi[sz]\\w+|entry|enroll?ment|start|baseline"}
 _start_of = recogniser(_STARTS | {"2": "surgery|operation"}, "date|dt|of|initial|first|primary")
 
@@ -42,23 +38,35 @@ def find_endpoints(table: Table) -> dict[str, Endpoint]:
             pair = Endpoint(start=start, end=columns) if start else Endpoint(columns, unit)
             options[name].append(replace(pair, event=event))
 
-    def merit(pair: Endpoint) -> tuple[bool, bool, int]:
-        patients = patients_with(table, pair)
+    def merit(pair: Endpoint, name: str) -> tuple[bool, bool, int]:
+        patients = patients_with(table, pair, name)
         return patients > 0, bare(pair.columns[0]).startswith(("os", "overall")), patients
 
-    names = sorted(options, key=lambda name: (*ORDER, name).index(name))
-    found = {name: max(options[name], key=merit) for name in names}
-    for column in events["death"] if "death" in found else []:
-        if causes := set(table.rows(column).dropna()) & {"Died of Disease"}:  # As METABRIC has it.
-            of_cancer = replace(found["death"], event=column, event_values=tuple(causes))
-            found.setdefault("cancer death", of_cancer)
-    return {name: pair for name, pair in found.items() if name in ORDER or merit(pair)[0]}
+    found: dict[str, Endpoint] = {}
+    for name in dict.fromkeys([*ORDER, *sorted(options)]):
+        if name == "cancer death" and "death" in found:
+            columns = [*events[name], *events["cause"], *events["death"]]
+            options[name] += filter(None, (_of_cancer(table, found["death"], c) for c in columns))
+        if options[name]:
+            found[name] = max(options[name], key=functools.partial(merit, name=name))
+    return {n: pair for n, pair in found.items() if n in ORDER or patients_with(table, pair, n)}
 
 
-def patients_with(table: Table, endpoint: Endpoint) -> int:
+def _of_cancer(table: Table, death: Endpoint, column: str) -> Endpoint | None:
+    """Death from the cancer: the time of death, with a column that tells its cause."""
+    kinds = kinds_in(table, column)
+    cancer = tuple(value for value, kind in kinds.items() if kind == "cancer death")
+    if not cancer and endpoint_of(column) not in ("cause", "cancer death"):
+        return None
+    # A cause is left blank for the living, unless the column has a word for them.
+    blank = "" if {"well", "alive"} & set(kinds.values()) else "censored"
+    return replace(death, event=column, event_values=cancer, blank_event=blank)
+
+
+def patients_with(table: Table, pair: Endpoint, name: str) -> int:
     """How many patients have the endpoint; 0 if it has no events or needs a decision."""
     with contextlib.suppress(BclitError):
-        outcome = read_follow_up(table, endpoint, [])[0].dropna()
+        outcome = read_follow_up(table, pair, name, [])[0].dropna()
         return len(outcome) if outcome["event"].any() else 0
     return 0
 
@@ -74,20 +82,33 @@ def _sorted_columns(table: Table) -> list[dict[str, list[str]]]:
             continue
         values = _numbers(table, column)
         timed = values.nunique() > 6 or (values.max() > 2 and unit_in_name(column))
-        if _is_date(table, column):
+        if name == "cause":
+            events[name].append(column)
+            # A column of causes with a word for the living is a vital status too.
+            events["death"] += [column] if "well" in kinds_in(table, column).values() else []
+        elif _is_date(table, column):
             dates[name].append(column)
         elif timed and values.count() > len(text) / 2 and not values.between(1900, 2100).all():
             times[name].append(column)
-        elif text.str.casefold().nunique() <= 6:
-            unnamed = name in ("event", "last contact")
-            of_death = text.str.casefold().str.contains("|".join(DEATH)).any()
-            events[("death" if of_death else "event") if unnamed else name].append(column)
+        elif text.str.casefold().nunique() <= MOST_STATUSES / 2:
+            events[_status_of(table, column, name)].append(column)
     # Whatever its heading adds, a time of death dates the dead better than their last contact.
     for ends in (times, dates):
         name = next((name for name in ends if re.match(_ANY_DEATH, name)), "")
         if name and not ends["death"] and not events[name]:
             ends["death"] = ends.pop(name)
     return list(kinds)
+
+
+def _status_of(table: Table, column: str, heading: str) -> str:
+    """The endpoint whose status a column holds, by its values where its heading names none."""
+    if heading not in ("event", "last contact"):
+        return heading
+    kinds = kinds_in(table, column)
+    named = {endpoint_of(value) for value, kind in kinds.items() if kind == "event"} & {*ENDPOINTS}
+    if len(named) == 1:
+        return named.pop()
+    return "death" if FATAL & set(kinds.values()) else "event"
 
 
 def _pairings(
@@ -101,7 +122,9 @@ def _pairings(
     # A bare "status" belongs to the one time that has no event of its own.
     lone = [name for name in named if name in ORDER and not events.get(name)]
     if lone == ["death"] or (len(lone) == 1 and not last and not plain):
-        events[lone[0]] = events.pop("event", [])
+        # A patient's status, or that at the last contact, may only say whether she is alive.
+        bare_ones = events.pop("event", [])
+        events[lone[0]] = [c for c in bare_ones if lone[0] in DEATHS or not _is_vital(table, c)]
     known = [name for name in ORDER if events.get(name)]
     found = []
     for name in dict.fromkeys([*named, *known]):
@@ -124,6 +147,11 @@ def _pairings(
     return found
 
 
+def _is_vital(table: Table, column: str) -> bool:
+    lettered = {"a", "d"} <= set(table.rows(column).dropna().str.casefold())
+    return lettered or endpoint_of(column) == "last contact" or "patient" in bare(column)
+
+
 def _is_sparse(table: Table, column: str) -> bool:
     """Whether a time is given only for those who had the event; the rest may have a filler."""
     counts = table.rows(column).groupby(level=0).first().value_counts(dropna=False)
@@ -133,7 +161,7 @@ def _is_sparse(table: Table, column: str) -> bool:
 def _is_date(table: Table, column: str) -> bool:
     text = table.rows(column).dropna()
     # A spreadsheet's count of days, or 20240131.
-    counted = "date" in bare(column) and text.str.fullmatch(r"[2-6]\d{4}|\d{8}").any()
+    counted = "date" in bare(column) and text.str.fullmatch(r"[1-6]\d{4}|\d{8}").any()
     return bool(counted or text.str.fullmatch(_DATE).sum() > len(text) / 2)
 
 

@@ -9,13 +9,13 @@ import numpy as np
 import pandas as pd
 
 from bclit.cohorts.genes import GENE_TABLE
-from bclit.cohorts.own.baseline import ALSO_GENES, variable_of
+from bclit.cohorts.own.baseline import ALSO_GENES, named_like_risk, variable_of
 from bclit.cohorts.own.building import patient_table
 from bclit.cohorts.own.features import symbol_column, symbols_of
 from bclit.cohorts.own.files import ARCHIVES
-from bclit.cohorts.own.identifiers import identifiers, match, named_like_id
+from bclit.cohorts.own.headings import ENDPOINTS, endpoint_of
+from bclit.cohorts.own.identifiers import counts_rows, identifiers, match, named_like_id
 from bclit.cohorts.own.leaks import named_like_outcome
-from bclit.cohorts.own.outcomes import ENDPOINTS, endpoint_of
 from bclit.cohorts.own.pairs import find_endpoints
 from bclit.cohorts.own.settings import Block, Settings
 from bclit.cohorts.own.tables import EmptyTableError, Table, read_table
@@ -101,15 +101,18 @@ def _has_meaning(column: str) -> bool:
 
 
 def _is_clinical(table: Table) -> bool:
-    headings = table.cells.columns[1:]
+    first, *others = table.cells.columns[int(counts_rows(table.cells, table.cells.columns[0])) :]
+    headings = pd.Index(others)
     if table.is_geo or any(endpoint_of(column) in ENDPOINTS for column in headings[:200]):
+        return True
+    if len(headings) < SHORTEST_BLOCK and any(named_like_risk(c) == "risk" for c in headings):
         return True
     if symbol_column(table, table.cells.filter(regex="(?i)gene|symbol")):
         return False
     if (meaning := any(map(_has_meaning, table.cells))) or _kind_by_name(table):
         return meaning
     few = len(headings) < SHORTEST_BLOCK and not _are_genes(headings)
-    of_patients = re.search("(?i)patient|case|subject|sample|^p?id$", table.cells.columns[0])
+    of_patients = re.search("(?i)patient|case|subject|sample|^p?id$", first)
     return bool(few and of_patients) or table.cells.dtypes[1:].eq(object).mean() > 0.5
 
 

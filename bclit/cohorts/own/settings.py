@@ -42,17 +42,19 @@ class Endpoint:
     short_follow_up: str = ""
     start: str = ""
     end: tuple[str, ...] = ()
+    first_of: tuple[str, ...] = ()
     date_format: str = ""
     event: str = ""
     event_values: tuple[str, ...] = ()
     competing_values: tuple[str, ...] = ()
+    censored_values: tuple[str, ...] = ()
     blank_event: str = ""
     uneven_exclusions: str = ""
 
     @property
     def columns(self) -> list[str]:
         """The columns that are named."""
-        return [name for name in (*self.time, self.start, *self.end, self.event) if name]
+        return [c for c in (*self.first_of, *self.time, self.start, *self.end, self.event) if c]
 
 
 @dataclass(frozen=True)

@@ -29,12 +29,20 @@ from bclit.cohorts.own.values import (
     codes,
     decimal_mark,
     examples,
+    heading_key,
     snake,
     squeeze,
 )
 from bclit.errors import BclitError, suggest
 
 ROW_ID = "row id"
+# The GDC has a row for each visit and each recurrence: the last visit counts, and the first event.
+_GDC_REPEATS = {"daystofollowup": -1, "daystorecurrence": 1, "daystoprogression": 1}
+TOTAL = r"(?i)(grand )?totals?:?|sum|mean|average"
+# The coefficients of coxph and glmnet, among whatever else R prints.
+_PRINTED_BY_R = r"(?m)^ +(coef +exp\(coef\).*|s\d+|1)(\n[\w(`].*)+"
+# The parsers raise many kinds of error for a damaged file.
+_COMPLAINTS = (ValueError, KeyError, SyntaxError, RuntimeError, csv.Error)
 _PREAMBLE = 1000
 _NUMBER = re.compile(r"[-+]?[\d.,]*\d([eE][-+]?\d+)?")
 
@@ -62,8 +70,11 @@ class Table:
         """The table's own spelling of a column's name."""
         if column in self.cells:
             return column
-        for name in self.cells:
-            if snake(name) == snake(column):
+        alike = [name for name in self.cells if snake(name) == snake(column)]
+        # A sign may be left out of a name, unless another heading differs only in its sign.
+        lone = heading_key(column) == snake(column) and len(set(map(heading_key, alike))) == 1
+        for name in alike:
+            if lone or heading_key(name) == heading_key(column):
                 return name
         raise BclitError(f"{self.name} has no column {column!r}. {suggest(column, self.cells)}")
 
@@ -90,8 +101,8 @@ class Table:
             raise BclitError(f"{self.where(column)} occurs twice, with other values. Rename one.")
         if text.index.is_unique:
             return text
-        if bare(column) == "daystofollowup":  # The GDC has a row for each visit.
-            text = text.sort_values(key=lambda days: -pd.to_numeric(days, errors="coerce"))
+        if order := _GDC_REPEATS.get(bare(column)):
+            text = text.sort_values(key=lambda days: order * pd.to_numeric(days, errors="coerce"))
             return text.groupby(level=0).first().reindex(self.cells.index.unique())
         if (differs := codes(text).groupby(level=0).nunique() > 1).any():
             raise BclitError(
@@ -109,27 +120,46 @@ def split_sheet(path: Path) -> tuple[Path, str]:
 
 def read_table(path: Path | str, *, block: bool = False, rows: str = "patients") -> Table:
     """Read a table as text or, for a block, as numbers. ``rows`` names the limit on its rows."""
-    file, sheet = split_sheet(Path(path))
     name, rows = Path(path).name, "rows or columns" if block else rows
-    # The parsers raise many kinds of error for a damaged file.
-    with reading(name, ValueError, KeyError, SyntaxError, RuntimeError, csv.Error):
-        content = _member(file, sheet) if file.name.lower().endswith(ARCHIVES) else read_bytes(file)
-        if content.startswith(b"PK\x03\x04"):
-            archive = zipfile.ZipFile(io.BytesIO(content))
-            check_limit(name, "bytes unpacked", sum(item.file_size for item in archive.infolist()))
-            if not {"[Content_Types].xml", "mimetype"} & set(archive.namelist()):
-                content = _member(file, sheet)
-        if content.startswith(b"PAR1"):
-            return from_frame(name, _parquet(name, content, rows))
-        if content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-            return _parse(name, _sheet_text(name, content, sheet, rows), block, rows)
-        text = decode(content)
-        del content
+    with reading(name, *_COMPLAINTS):
+        text = _content(Path(path), rows)
+        if isinstance(text, pd.DataFrame):
+            return from_frame(name, text)
         is_geo = geo.is_series_matrix(text)
         if is_geo and not block:
             return Table(name, geo.characteristics(text, name), is_geo=True)
         text = geo.table(text, name, "series_matrix" if is_geo else "platform")
         return replace(_parse(name, text, block, rows), is_geo=is_geo)
+
+
+def read_rows(path: Path) -> list[list[str]]:
+    """Every row of a small table or a list, as cells. It may have one column, or no header."""
+    with reading(path.name, *_COMPLAINTS):
+        text = _content(path, "patients", lists=True)
+        text = text if isinstance(text, str) else text.to_csv(index=False)
+        if printed := re.search(_PRINTED_BY_R, text):
+            text = re.sub(" +", "\t", printed[0])
+        lines = [line for line in text.splitlines() if not line.startswith("#")]
+        check_limit(path.name, "patients", len(lines))
+        return [list(map(squeeze, row)) for _, row in _split(lines, _separator(lines))]
+
+
+def _content(path: Path, rows: str, lists: bool = False) -> str | pd.DataFrame:
+    """A file's text, whatever it is packed in or called; or a Parquet file's table."""
+    (file, sheet), name = split_sheet(path), path.name
+    content = _member(file, sheet) if file.name.lower().endswith(ARCHIVES) else read_bytes(file)
+    if content.startswith(b"PK\x03\x04"):
+        archive = zipfile.ZipFile(io.BytesIO(content))
+        check_limit(name, "bytes unpacked", sum(item.file_size for item in archive.infolist()))
+        if not {"[Content_Types].xml", "mimetype"} & set(archive.namelist()):
+            content = _member(file, sheet)
+    if content.startswith(b"PAR1"):
+        return _parquet(name, content, rows)
+    if content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        return _sheet_text(name, content, sheet, rows, lists)
+    if "\0" in (text := decode(content))[:10_000]:
+        raise BclitError(f"{name} is not a table. Save it as CSV, TSV, Excel or Parquet.")
+    return text
 
 
 def from_frame(name: str, frame: pd.DataFrame) -> Table:
@@ -178,7 +208,7 @@ def _parquet(name: str, content: bytes, rows: str) -> pd.DataFrame:
     return file.read().to_pandas()
 
 
-def _sheet_text(name: str, content: bytes, sheet: str, rows: str) -> str:
+def _sheet_text(name: str, content: bytes, sheet: str, rows: str, lists: bool) -> str:
     from xlrd import XLRDError, compdoc
 
     with reading(name, XLRDError, compdoc.CompDocError, ImportError):
@@ -188,7 +218,8 @@ def _sheet_text(name: str, content: bytes, sheet: str, rows: str) -> str:
         titles = [str(title) for title in workbook.sheet_names]
         if sheet and sheet not in titles:
             raise BclitError(f"{name}: there is no such sheet. {suggest(sheet, titles)}")
-        tables = [t for t in titles if min(workbook.parse(t, header=None, nrows=50).shape) > 1]
+        tops = {t: workbook.parse(t, header=None, nrows=50, dtype=str) for t in titles}
+        tables = [t for t, top in tops.items() if (_is_list(top) if lists else min(top.shape) > 1)]
         if not sheet and len(tables) > 1:
             raise BclitError(
                 f"{name} has tables on the sheets {', '.join(tables)}. "
@@ -201,9 +232,13 @@ def _sheet_text(name: str, content: bytes, sheet: str, rows: str) -> str:
     return cells.to_csv(sep="\t", header=False, index=False, lineterminator="\n")
 
 
+def _is_list(cells: pd.DataFrame) -> bool:
+    """Whether a sheet has a column of names such as genes', as a cover sheet has not."""
+    filled, name = cells.dropna(how="all").fillna(""), r"[A-Z][A-Z\d-]+|[A-Za-z]\w*\d|\w+_at"
+    return any(filled[column].str.fullmatch(name).mean() >= 0.5 for column in filled)
+
+
 def _parse(name: str, text: str, block: bool, rows: str) -> Table:
-    if "\0" in text[:10_000]:
-        raise BclitError(f"{name} is not a table. Save it as CSV, TSV, Excel or Parquet.")
     if gct := re.match(r"#1\.3\s+(?:\d+\t){3}(\d+).*\n(.*\n)", text):  # It describes samples too.
         text = gct[2] + text[gct.end() :].split("\n", int(gct[1]))[-1]
     # Enough lines to pass a long preamble, but few of a very wide table.
@@ -211,9 +246,7 @@ def _parse(name: str, text: str, block: bool, rows: str) -> Table:
     lines = [line[0] for count, line in enumerate(found) if count < 12 or line.start() < 300_000]
     separator = _separator(lines)
     check_limit(name, "rows or columns", max((line.count(separator) for line in lines), default=0))
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    numbered = [(reader.line_num, [cell.strip() for cell in row]) for row in reader]
-    numbered = [(number, row) for number, row in numbered if any(row)]
+    numbered = _split(lines, separator)
     position = _header_position([row for _, row in numbered])
     (header_end, header), body = (numbered or [(0, [])])[position], numbered[position + 1 :]
     if not body or len(body[0][1]) < 2 > len(header):
@@ -252,6 +285,13 @@ def _parse(name: str, text: str, block: bool, rows: str) -> Table:
     return Table(name, cells, mark)
 
 
+def _split(lines: list[str], separator: str) -> list[tuple[int, list[str]]]:
+    """The rows that are not empty, each with the number of its last line."""
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    numbered = [(reader.line_num, [cell.strip() for cell in row]) for row in reader]
+    return [(number, row) for number, row in numbered if any(row)]
+
+
 def _without_blanks(cells: pd.DataFrame) -> pd.DataFrame:
     """Drop empty margins and rows, comments, a closing total and further rows of headings."""
     filled = cells.notna().to_numpy()
@@ -261,7 +301,7 @@ def _without_blanks(cells: pd.DataFrame) -> pd.DataFrame:
     comment = first.str.startswith(("#", "```")) & (filled.sum(axis=1) < max(2, cells.shape[1] / 2))
     repeated = (first == first.name) & (second == second.name)
     repeated[:3] |= first[:3].str.startswith("CDE_ID")[::-1].cummax()  # TCGA's biotab
-    total = first.str.fullmatch(r"(?i)(grand )?totals?:?|sum|mean|average")
+    total = first.str.fullmatch(TOTAL)
     total &= total.index >= len(total) - 3
     rows = filled.any(axis=1) & ~comment & ~repeated & ~total
     return cells if rows.all() else cells[rows].reset_index(drop=True)

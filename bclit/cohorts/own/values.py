@@ -24,9 +24,11 @@ YES_NO |= dict.fromkeys(["no", "n", "false", "negative", "neg", "-"], 0.0)
 _SHOWS_DECIMAL = (
     r"[-+]?(0?{0}\d+|[\d{1}]+{0}(\d\d?|\d{{4,}})|\d{{4,}}{0}\d+|\d+({1}\d{{3}})+{0}\d+)"
 )
+_SIGN = r"[<>!]=|[<>+]|(?<=[\w(])-(?=$|[\s/)])|(?<= )-$"
+_PLAIN_SIGNS = str.maketrans({"≤": "<=", "≥": ">=", "≠": "!=", "−": "-", "–": "-", "·": "."})
 _UNIT = r"\s*(%|mm|cm|years?|yrs?|months?|days?)$"
 _WHOLE = re.compile(r"^(-?\d+)[.,](0|00|0{4,})$")
-_CODES = (-9999, -999, -99, 888, *range(988, 1000), 8888, *range(9990, 10000), 99999)
+UNKNOWN_CODES = (-9999, -999, -99, 888, *range(988, 1000), 8888, *range(9990, 10000), 99999)
 _DATE_FORMATS = ["%d/%m/%Y", "%m/%d/%Y", "%d/%m/%y", "%m/%d/%y", "%Y/%m/%d"]
 _DATE_FORMATS += ["%d/%b/%Y", "%d/%b/%y", "%d/%B/%Y", "%b/%d/%Y", "%B/%d/%Y"]
 
@@ -54,12 +56,19 @@ def snake(name: str) -> str:
     return re.sub(r"[\W_]+", "_", squeeze(name).casefold()).strip("_") or name
 
 
+def heading_key(name: str) -> str:
+    """What two headings must share to be one variable: their words, signs and comparisons."""
+    signs = re.findall(_SIGN, name.replace("+/-", "").translate(_PLAIN_SIGNS))
+    return " ".join([snake(name), *signs])
+
+
 def bare(heading: str) -> str:
     """A heading's letters and digits, without a legend or the section that an export adds."""
     section = "cases|demographic|diagnoses|samples|follow_ups"
     legend = r"\([^(]*([=;]|\d{4}|yy)[^(]*\)"  # Codes, a registry's years, or a date's form.
     heading = re.sub(rf"(?i)^({section})\.|\.({section})$|:ch1$|{legend}", "", heading[:200])
-    return snake(heading).replace("_", "")
+    # "ER+" is the variable ER, but "ER-" and "age > 50" are not the variables that they name.
+    return re.sub("[_ +]", "", heading_key(heading))
 
 
 def recogniser(meanings: dict[str, str], padding: str) -> Callable[[str], str]:
@@ -118,7 +127,7 @@ def try_numbers(text: pd.Series, where: str, table_mark: str | None) -> pd.Serie
     """Numbers where the text is one, else NaN. A bound such as ``<0.5`` gives its limit."""
     if text.str.fullmatch(r"-?\d+(\.\d\d?)?").all():
         return text.astype("Float64").astype(float)
-    plain = text.str.replace("−", "-").str.replace(r"^[<>≤≥]=?\s*|^'", "", regex=True)
+    plain = text.str.translate(_PLAIN_SIGNS).str.replace(r"^[<>]=?\s*|^'", "", regex=True)
     if plain.str.extract(_UNIT, expand=False).str.rstrip("s").nunique() == 1:
         plain = plain.str.replace(_UNIT, "", regex=True)
     plain = plain.str.replace(r"(?<=\d)[ '’](?=\d{3}\b)", "", regex=True)
@@ -160,7 +169,9 @@ def dates(columns: list[pd.Series], where: str, date_format: str | None) -> list
     if date_format:
         readings = [pd.to_datetime(text, format=date_format, errors="coerce", utc=True)]
     else:
-        day = text.str.replace(r"[ T]\d\d?:\d\d.*", "", regex=True)
+        day = text.str.replace(r"[ T:]\d\d?:\d\d.*", "", regex=True)
+        # SAS and Stata print 31JAN2024.
+        day = day.str.replace(r"^(\d\d?)([A-Za-z]{3})(\d+)$", r"\1/\2/\3", regex=True)
         day = day.str.replace(r"^(\d{4})(\d\d)(\d\d)$", r"\1/\2/\3", regex=True)
         day = day.str.replace(r"[-./, ]+", "/", regex=True)
         readings = [pd.to_datetime(day, format=form, errors="coerce") for form in _DATE_FORMATS]
@@ -187,7 +198,7 @@ def measurements(
     Most codes are believed only far from the other values; a registry's own, just beyond them.
     """
     values = values.where(np.isfinite(values))
-    odd = values.isin([*_CODES, *if_far, *if_beyond])
+    odd = values.isin([*UNKNOWN_CODES, *if_far, *if_beyond])
     rest = values[~odd]
     likely = values.isin([9999, *if_beyond]) | (values.duplicated(keep=False) & (values >= 999))
     above = (values > 1.5 * rest.abs().max()) | (likely & (values > rest.max()))

@@ -1,0 +1,154 @@
+"""A column of statuses -> who had the event, who had a competing event, and who is censored."""
+
+import re
+
+import pandas as pd
+
+from bclit.cohorts.own.headings import DEATHS, counts_every_death, endpoint_of, usual_name
+from bclit.cohorts.own.leaks import FEWEST
+from bclit.cohorts.own.settings import Endpoint
+from bclit.cohorts.own.tables import Table
+from bclit.cohorts.own.values import categories, code, examples, quoted, snake
+from bclit.errors import BclitError
+
+EVENT, COMPETING, CENSORED = "an event", "a competing event", "censored"
+FATAL = {*DEATHS, "other death"}
+_DIED = "dead|died|death|deceased|expired"
+_HAPPENED = "event|relapsed?|recurred(/progressed)?|recurrence|progress(ed|ion)|metastasis"
+_CANCER = r"(the |this )?(cancer|disease|tumou?r|bc|progress\w+|metastatic disease)\b"
+# The first form that fits a value gives its kind.
+_KINDS = (
+    ("well", rf"censor(ed)?|lost.*|ned|disease.?free|not? ({_DIED}|{_HAPPENED})"),
+    ("well", r"(alive|living)(\W+(without|no|with no|and well|ned|(?!or ).*free)\b.*)?"),
+    ("alive", r"(alive|living)\b.*|awd"),
+    ("event", _HAPPENED),
+    ("cancer death", "dod"),
+    ("other death", "doo?c"),
+    ("", rf"(?!.*\b({_DIED})\b).*"),
+    ("death", r".*\b(unknown|not known|missing|uncertain|unspecified|undetermined|any|all)\b.*"),
+    ("other death", r".*\b(others?|unrelated|intercurrent|non\w*|not?|without|before|free)\b.*"),
+    ("cancer death", rf".*(\bbreast|\b(c50|174)|(of|from|to|death)\W+{_CANCER}).*|{_CANCER}.*"),
+    ("cancer death", r".*(of|from|to) (\w+ )?metastas[ei]s"),
+    ("other death", r".*\b(of|from|due to|cardi\w+|non\w+)\b.*"),
+    ("death", ".*"),
+)
+_FLAGS = dict.fromkeys(["1", "yes", "y", "true", "t"], EVENT)
+_FLAGS |= dict.fromkeys(["0", "no", "n", "false", "f"], CENSORED)
+# Under such a heading, 1 means an event in some data sets and the opposite in others.
+_TWO_FACED = r"cens|alive|living|vital|life|^v(it)?_?s(tat|$)|0_(dea|die|yes|ev)|d(ea|ie)d_0$"
+_TWO_FACED += "|cause(?<!all_cause)(?<!any_cause)(?!_spec)|^cod$"
+_TWO_FACED += "|^(?!.*(status|event|dea[dt]|died)).*(surviv|free)"
+MOST_STATUSES = 20
+
+
+def kind_of(value: str, column: str = "") -> str:
+    """What a status says: "well", "alive", "event", one of ``FATAL``, or "" if it is unclear."""
+    text = re.sub(r"^\d+\s*(:|=|- )\s*", "", value.casefold()).replace("_", " ")
+    kind = next(kind for kind, form in _KINDS if re.fullmatch(form, text[:200]))
+    if not kind and endpoint_of(column) == "cause" and re.search("[a-z]", text):
+        return "well" if text in ("none", "no") else kind_of(f"died of {text}")
+    return kind
+
+
+def kinds_in(table: Table, column: str) -> dict[str, str]:
+    """The kind of each of a column's values."""
+    values = categories(table.rows(column)).cat.categories
+    return {value: kind_of(value, column) for value in values}
+
+
+def read_statuses(table: Table, settings: Endpoint, endpoint: str, notes: list[str]) -> pd.Series:
+    """``EVENT``, ``COMPETING`` or ``CENSORED`` for each patient, and missing where it is blank."""
+    column = table.find(settings.event)
+    text = categories(table.text(column))
+    counts, kinds = text.value_counts(sort=False), kinds_in(table, column)
+    if len(counts) > MOST_STATUSES and endpoint_of(column) != "cause":
+        raise BclitError(f"{table.where(column)} has {len(counts)} values, too many for a status.")
+    listed = _listed(table, settings, list(kinds))
+    if settings.event_values:
+        roles = _beside_listed(kinds, {kinds[v] for v in listed if listed[v] == EVENT}, endpoint)
+    else:
+        roles = _by_wording({v: kinds[v] for v in kinds if v not in listed}, column, endpoint)
+    roles |= listed
+    if unclear := [value for value in counts.index if not roles.get(value)]:
+        question = _decision(counts, kinds, unclear, settings)
+        raise BclitError(f"{table.where(column)} holds {question}")
+    # Notes reach the pages, so they quote nothing that few patients have.
+    common = counts[counts >= FEWEST]
+    said = [f"{value!r} is {roles[value]} ({count})" for value, count in common.items()]
+    said += ["rarer values are not shown"] if len(common) < len(counts) else []
+    said += ["a blank is no event"] if settings.blank_event == "censored" else []
+    reading = f"For {endpoint}, in {column!r} before exclusions, {', '.join(said)}."
+    notes += [reading] if said else []
+    statuses = text.map(roles).astype("string")
+    return statuses.fillna(CENSORED) if settings.blank_event == "censored" else statuses
+
+
+def _listed(table: Table, settings: Endpoint, held: list[str]) -> dict[str, str]:
+    """The roles that the user gave. ``1:DECEASED`` answers to either of its halves too."""
+    roles: dict[str, str] = {}
+    lists = (settings.event_values, settings.competing_values, settings.censored_values)
+    for role, values in zip((EVENT, COMPETING, CENSORED), lists, strict=True):
+        for value in map(code, values):
+            if not (found := [v for v in held if value in (code(v), *code(v).split(":"))]):
+                where, seen = table.where(settings.event), examples(held, 8)
+                raise BclitError(f"{where} never has the value {value!r}. It has {seen}.")
+            if any(roles.setdefault(each, role) != role for each in found):
+                raise BclitError(f"The cohort file lists {value!r} under two keys. Keep one.")
+    return roles
+
+
+def _beside_listed(kinds: dict[str, str], events: set[str], endpoint: str) -> dict[str, str]:
+    """The roles of values that are not among the events. A death is never censored unasked."""
+    competing = {"other death", *(["death"] if events == {"cancer death"} else [])}
+    competing = set() if counts_every_death(endpoint) else competing if events & FATAL else FATAL
+    return {
+        value: COMPETING if kind in competing else CENSORED
+        for value, kind in kinds.items()
+        if kind in competing or kind not in FATAL
+    }
+
+
+def _by_wording(kinds: dict[str, str], column: str, endpoint: str) -> dict[str, str]:
+    """The roles of the values whose wording leaves no doubt."""
+    name, held = usual_name(endpoint), set(kinds.values())
+    roles = {"well": CENSORED, "alive": CENSORED if name in DEATHS else ""}
+    if counts_every_death(endpoint):
+        roles |= dict.fromkeys([*FATAL, *(["event"] if name != "death" else [])], EVENT)
+    elif name == "cancer death" and held & set(DEATHS):
+        roles |= dict.fromkeys(FATAL, COMPETING)
+        roles["cancer death" if "cancer death" in held else "death"] = EVENT
+    # "Relapse-free survival" counts deaths in some studies and not in others.
+    elif "event" in held and name != "event" and not re.search("fs|free", snake(column)):
+        roles |= {"event": EVENT, "other death": COMPETING}
+    flags = {} if re.search(_TWO_FACED, snake(column)) else _FLAGS
+    happenings = {v if k == "event" else k for v, k in kinds.items() if k in (*FATAL, "event")}
+    if len(happenings) == 1 and "other death" not in held:
+        roles |= dict.fromkeys([*DEATHS, "event"], EVENT)
+    elif name in DEATHS or sum(kind == "event" for kind in kinds.values()) > 1:
+        roles["event"] = roles.get("event", "") if " or " in name else ""
+    numbered = {v: {"0:": CENSORED, "1:": EVENT}.get(v[:2]) for v in kinds}
+    return {v: roles.get(k) or numbered[v] or flags.get(code(v), "") for v, k in kinds.items()}
+
+
+def _decision(
+    counts: pd.Series, kinds: dict[str, str], unclear: list[str], settings: Endpoint
+) -> str:
+    """The values with their counts, and the lines that would say what they mean."""
+    largest = counts.nlargest(MOST_STATUSES)
+    seen = ", ".join(f"{value[:60]!r} ({count})" for value, count in largest.items())
+    if settings.event_values:
+        return (
+            f"{seen}. Of those that the cohort file does not list, some read as deaths: "
+            f"{examples(unclear, 20)}. Add them to event_values, or else list them under "
+            "competing_values or censored_values."
+        )
+    offers = [[value for value in largest.index if kinds[value] in (*FATAL, "event")]]
+    if not offers[0]:
+        offers = [[value] for value in counts.index] if len(counts) <= 2 else [["VALUE", "VALUE"]]
+    lines = (f"event_values: [{', '.join(quoted(v[:60]) for v in offer)}]" for offer in offers)
+    hint = " Registries write 0 for dead." if "vital" in snake(settings.event) else ""
+    others = " List a competing event, such as death from another cause, under competing_values."
+    return (
+        f"{seen}, and it is not clear which mean an event.{hint}{others * (len(counts) > 2)} "
+        f"Add a line that lists every value that is an event: {' or '.join(lines)}"
+    )
