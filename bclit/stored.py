@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import os
 import pickle
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+import pandas as pd
 from joblib.numpy_pickle import NumpyUnpickler
 from joblib.numpy_pickle_utils import _validate_fileobject_and_memmap
 from sklearn.metrics.pairwise import pairwise_kernels
@@ -14,6 +17,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 from bclit.errors import BclitError
+from bclit.evaluation.encoding import _Category, _Number
 from bclit.study.model_file import read_model
 
 # Where each class that has moved is now, by the name that a pickle may have for it.
@@ -24,6 +28,7 @@ _MOVED = {
     "bclit.forests.compiled.Outcome": "bclit.forests._compiled.Outcome",
     "bclit.forests.compiled.Trees": "bclit.forests._compiled.Trees",
     "bclit.forests.inputs.Columns": "bclit.forests._compiled.Columns",
+    "bclit.study.terms.Terms": "bclit.evaluation.encoding.ClinicalEncoder",
 }
 
 
@@ -82,3 +87,21 @@ def _upgrade(kind: str, state: dict[str, Any]) -> None:
         shape = {"Y": patients, "metric": state["kernel"], "filter_params": True, **state["_shape"]}
         kernel = FunctionTransformer(pairwise_kernels, kw_args=shape)
         state["model_"] = make_pipeline(kernel, state["model_"])
+    if kind == "ClinicalEncoder" and state.pop("caps", None) is not None:  # it was a Terms
+        state["written"] = True
+        if "means_" in state:
+            _upgrade_terms(state)
+
+
+def _upgrade_terms(state: dict[str, Any]) -> None:
+    names, knots_of = iter(state["means_"].index), state.pop("knots_")
+    terms: dict[Any, _Number | _Category] = {}
+    for name, cap in state.pop("caps_").items():
+        knots, width = np.array(knots_of.get(name, [])), 1 + (name in knots_of)
+        own = list(islice(names, width))
+        terms[name] = _Number(own, knots, (-np.inf, cap), np.zeros(width), np.eye(width))
+    for name, levels in state.pop("levels_").items():
+        rows = np.vstack([np.eye(len(levels)), np.full(len(levels), np.nan)])[:, 1:]
+        own = list(islice(names, len(levels) - 1))
+        terms[name] = _Category(own, pd.Index(levels), rows, strict=False)
+    state.update(terms_=terms, means_=state["means_"].to_numpy())
