@@ -7,7 +7,7 @@ INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/pyth
 NOTEBOOKS := $(patsubst %.ipynb,%.py,$(wildcard notebooks/*/*.ipynb))
 CHAPTER_MODULES := $(filter-out $(NOTEBOOKS),$(wildcard notebooks/*/*.py))
 
-.PHONY: book lint test pair constraints
+.PHONY: book lint pytest test pair constraints
 
 book: .venv/.book
 	$(BIN)/bclit build $(ARGS)
@@ -17,8 +17,11 @@ lint: .venv/.test
 	$(BIN)/ruff format --check bclit tests benchmarks $(CHAPTER_MODULES)
 	$(BIN)/mypy bclit $(CHAPTER_MODULES)
 
-test: lint
-	$(BIN)/pytest --numprocesses 2 --dist loadgroup $(ARGS)
+test: lint pytest
+
+# The tests make several copies of the package, which share their machine code here.
+pytest: .venv/.test
+	NUMBA_CACHE_DIR=$(CURDIR)/.venv/compiled $(BIN)/pytest --numprocesses 2 --dist loadgroup $(ARGS)
 
 # Rewrite each notebook's output-free .ipynb from its .py.
 pair: .venv/.book

@@ -1,6 +1,8 @@
 """Shared set-up: no downloads, a private cache, seeded property tests, optional reference files."""
 
+import atexit
 import os
+import shutil
 import tempfile
 from pathlib import Path
 
@@ -9,7 +11,11 @@ from hypothesis import settings
 
 os.environ["BCLIT_OFFLINE"] = "1"
 os.environ["BCLIT_STRICT"] = "1"
-os.environ["BCLIT_CACHE"] = os.environ.get("BCLIT_TEST_CACHE") or tempfile.mkdtemp(prefix="bclit-")
+# xdist's workers inherit this folder, so each cohort is parsed once in a run.
+if not os.environ.get("BCLIT_TEST_CACHE"):
+    os.environ["BCLIT_TEST_CACHE"] = tempfile.mkdtemp(prefix="bclit-")
+    atexit.register(shutil.rmtree, os.environ["BCLIT_TEST_CACHE"], ignore_errors=True)
+os.environ["BCLIT_CACHE"] = os.environ["BCLIT_TEST_CACHE"]
 os.environ.setdefault("MPLBACKEND", "agg")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)

@@ -1,4 +1,4 @@
-"""A full disk stops kernels and Sphinx in many obscure ways. Here they all get one message."""
+"""A full disk stops notebooks and Sphinx in many obscure ways. Here they all get one message."""
 
 import contextlib
 import errno
@@ -12,7 +12,6 @@ from bclit.core.cache import cache_dir
 from bclit.errors import BclitError
 
 _NO_ROOM = (os.strerror(errno.ENOSPC), os.strerror(errno.EDQUOT))
-_NEARLY_NOTHING = 1_000_000
 
 
 @contextlib.contextmanager
@@ -21,13 +20,10 @@ def explained_if_full(out: Path) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        used = (out, cache_dir(), Path(tempfile.gettempdir()), Path.home())
-        free = {folder: shutil.disk_usage(folder).free for folder in used if folder.exists()}
-        fullest = min(free, key=free.__getitem__)
-        # A kernel that cannot start gives no cause at all.
-        unexplained = not isinstance(error, BclitError) and free[fullest] < _NEARLY_NOTHING
-        if not (unexplained or any(words in str(error) for words in _NO_ROOM)):
+        if not any(words in str(error) for words in _NO_ROOM):
             raise
+        used = [each for each in (out, cache_dir(), Path(tempfile.gettempdir())) if each.exists()]
+        fullest = min(used, key=lambda folder: shutil.disk_usage(folder).free)
         raise BclitError(
             f"A disk is full, probably the one that holds {fullest}. Earlier output is untouched. "
             "Make room and build again; the notebooks that finished will be reused."

@@ -1,11 +1,13 @@
 """Copies of the notebooks for a class: without their solutions, or for the teacher with them."""
 
 import ast
+import dis
+import itertools
 import json
 import re
-import symtable
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from pathlib import Path
+from types import CodeType
 from typing import Any
 
 import jupytext
@@ -185,7 +187,7 @@ def _cells(
                 solution, answers = "", re.findall(r"^(\w+) = \.\.\.$", blank, re.M)
             continue
         if _is(cell, "check"):
-            needed |= _globals_read(code) - set(answers) | _globals_read(set_up)
+            needed |= _read(code) - set(answers) | _read(set_up)
             arguments = [repr(code), repr(set_up), *(f"{name}={name}" for name in answers)]
             cell.source = f"{_IMPORT} self_check\nself_check({', '.join(arguments)})"
         else:
@@ -211,32 +213,19 @@ def stub(solution: str, check: str, question: str = "") -> str:
         if isinstance(node, ast.Import | ast.ImportFrom):
             node.names = [n for n in node.names if (n.asname or n.name.split(".")[0]) in named]
             lines += [ast.unparse(node)] if node.names else []
-    assigned = (s.get_name() for s in _scope(solution).get_symbols() if s.is_assigned())
-    return "\n".join([*lines, *(f"{n} = ..." for n in assigned if n in _globals_read(check))])
+    steps = dis.get_instructions(compile(solution, "solution", "exec"))
+    pairs = itertools.pairwise(steps)
+    stored = [b.argval for a, b in pairs if b.opname == "STORE_NAME" and "IMPORT" not in a.opname]
+    return "\n".join([*lines, *(f"{n} = ..." for n in dict.fromkeys(stored) if n in _read(check))])
 
 
-def _scope(code: str) -> symtable.SymbolTable:
-    return symtable.symtable(ast.unparse(_AsGenerators().visit(ast.parse(code))), "cell", "exec")
-
-
-class _AsGenerators(ast.NodeTransformer):
-    """From Python 3.12, a comprehension's variables count as the cell's. A generator's do not."""
-
-    def generic_visit(self, node: ast.AST) -> ast.AST:
-        node = super().generic_visit(node)
-        if isinstance(node, ast.DictComp):
-            return ast.GeneratorExp(ast.Tuple([node.key, node.value], ast.Load()), node.generators)
-        if isinstance(node, ast.ListComp | ast.SetComp):
-            return ast.GeneratorExp(node.elt, node.generators)
-        return node
-
-
-def _globals_read(code: str) -> set[str]:
-    scopes = [_scope(code)]
-    for scope in scopes:
-        scopes += scope.get_children()
-    symbols = (symbol for scope in scopes for symbol in scope.get_symbols())
-    return {s.get_name() for s in symbols if s.is_global() and s.is_referenced()}
+def _read(code: str) -> set[str]:
+    """The global names that some code reads, in its functions too."""
+    parts = [compile(code, "cell", "exec")]
+    for part in parts:
+        parts += [each for each in part.co_consts if isinstance(each, CodeType)]
+    steps = (step for part in parts for step in dis.get_instructions(part))
+    return {step.argval for step in steps if step.opname in ("LOAD_NAME", "LOAD_GLOBAL")}
 
 
 def _is(cell: NotebookNode | None, tag: str) -> bool:

@@ -47,10 +47,14 @@ def offline_book(build, tmp_path_factory):
     for path in installed:
         path.chmod(0o555)
     # Root ignores permissions, so caches are sent elsewhere and the folder is compared afterwards.
-    caches = {"NUMBA_CACHE_DIR": str(folder / "numba"), "PYTHONDONTWRITEBYTECODE": "1"}
+    compiled = Path(os.environ.get("NUMBA_CACHE_DIR") or folder / "numba")
+    caches = {"NUMBA_CACHE_DIR": str(compiled), "PYTHONDONTWRITEBYTECODE": "1"}
     built = build(PYTHONPATH=str(folder / "site"), **caches)
     assert set((folder / "site").rglob("*")) == installed
-    assert any((folder / "numba").glob("*")), "The wheel's estimators were never compiled."
+    where = (sys.executable, "-Bc", "import bclit.chapters as c; print(c.ROOT)")
+    assert str(folder) in run(
+        *where, cwd=built.out, env=os.environ | {"PYTHONPATH": f"{folder}/site"}
+    )
     for path in installed:
         path.chmod(0o755)
     return built

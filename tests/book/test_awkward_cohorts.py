@@ -1,5 +1,6 @@
-"""Every notebook, on cohorts too small or too uniform for its methods."""
+"""Every notebook, on cohorts too uniform for its methods. test_whole_book has a very small one."""
 
+import cProfile
 import json
 import re
 import warnings
@@ -7,15 +8,23 @@ import warnings
 import jupytext
 import numpy as np
 import pytest
+from sklearn.dummy import DummyRegressor
 
 import bclit.page
-from bclit import cohorts, plots
+from bclit import claims, cohorts, plots
+from bclit import evaluation as ev
 from bclit.chapters import chapter_names, load_chapter
+from bclit.core.keys import key
 from bclit.errors import BclitError
 from bclit.publishing.parameters import notebook_parameters
 
 # These read no cohort but the papers'.
 FIXED = {"survival_forests/competing_risks"}
+# Whatever fits, scores or decides must be on the site. A cached call, which has a key, hides work.
+DECIDING = (
+    *(ev.evaluate, ev.validate, ev.compare_risks, ev.net_benefit, ev.recalibrate, ev.pool),
+    *(ev.concordance, ev.uno_concordance, ev.likelihood_ratio, claims.judge, key),
+)
 
 
 def cohort_file(folder, patients, genes=30, events=None, time=None):
@@ -46,7 +55,23 @@ def shown(monkeypatch, tmp_path):
     return texts
 
 
+def deciding_calls(code, names):
+    """Run some code, and name what it called of those, or of any ``fit``, however indirectly."""
+    with cProfile.Profile(builtins=False) as profile:
+        exec(code, names)
+    wanted = {function.__code__ for function in DECIDING}
+    called = (entry.code for entry in profile.getstats())
+    return {each.co_qualname for each in called if each in wanted or each.co_name == "fit"}
+
+
+def test_a_fit_inside_a_helper_is_seen():
+    helper = "def show(): DummyRegressor().fit([[0]], [0])\nshow()"
+    assert deciding_calls(helper, {"DummyRegressor": DummyRegressor})
+
+
 def run(name, cohort):
+    """Run a chapter, and give what was decided in each cell that the site leaves out."""
+    unseen = {}
     chapter = load_chapter(name)
     wanted = chapter.profiles.get("smoke", {}) | {"cohort": cohort, "cohort_names": ["nki70"]}
     for source in chapter.notebooks:
@@ -55,22 +80,25 @@ def run(name, cohort):
         names = {"__name__": "__main__"}
         declared = notebook_parameters(source)
         for cell in jupytext.read(source).cells:
-            if cell.cell_type == "code":
-                with warnings.catch_warnings(action="error", category=RuntimeWarning):
+            with warnings.catch_warnings(action="error", category=RuntimeWarning):
+                if "remove-input" in cell.metadata.get("tags", []):
+                    unseen[f"{source.stem}: {cell.source[:60]}"] = deciding_calls(
+                        cell.source, names
+                    )
+                elif cell.cell_type == "code":
                     exec(compile(cell.source, source.name, "exec"), names)
             if "parameters" in cell.metadata.get("tags", []):
-                names |= {key: value for key, value in wanted.items() if key in declared}
+                names |= {each: value for each, value in wanted.items() if each in declared}
+    return {cell: calls for cell, calls in unseen.items() if calls}
 
 
 @pytest.mark.parametrize("chapter", chapter_names())
-@pytest.mark.parametrize(
-    "shape", [{"patients": 30, "genes": 3}, {"patients": 80, "events": 5}], ids=["small", "rare"]
-)
-def test_few_patients_genes_or_events_give_a_whole_chapter(chapter, shape, shown, tmp_path):
-    run(chapter, cohort_file(tmp_path, **shape))
+def test_few_events_give_a_whole_chapter_whose_unseen_cells_only_show(chapter, shown, tmp_path):
+    decided_unseen = run(chapter, cohort_file(tmp_path, patients=80, events=5))
     assert len(shown) > 20
     assert not [text for text in shown if re.search(r"\b(nan|inf)\b", text, re.I)]
     assert not [text for text in shown if re.search(r"\(n = [1-4]\)|(?<![\d.,])\b1 patients", text)]
+    assert not decided_unseen
 
 
 @pytest.mark.parametrize(

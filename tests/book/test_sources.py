@@ -146,12 +146,10 @@ def test_no_module_outgrows_one_job():
 
 
 @pytest.mark.parametrize("source", NOTEBOOKS, ids=lambda path: f"{path.parent.name}/{path.stem}")
-def test_a_cell_that_the_site_leaves_out_is_short_and_decides_nothing(source):
+def test_a_cell_that_the_site_leaves_out_is_short(source):
     for cell in jupytext.read(source).cells:
         tags = cell.metadata.get("tags", [])
         if cell.cell_type == "code" and "parameters" not in tags:
             assert max(map(len, cell.source.splitlines())) <= 120, cell.source
         if "remove-input" in tags:
             assert len(cell.source.splitlines()) <= 40, cell.source
-            decides = r"\.fit\(|\bev\.(evaluate|controls|fit)\(|page\.decide\(|page\.verdicts\([^)]"
-            assert not re.search(decides, cell.source), cell.source

@@ -6,6 +6,7 @@ import subprocess
 import numpy as np
 import pandas as pd
 import pytest
+from bs4 import BeautifulSoup
 
 from bclit import cohorts
 from bclit.chapters import ROOT, chapter_names, load_chapter
@@ -76,8 +77,8 @@ def test_the_papers_cohorts_answer_every_claim_and_leave_the_checkout_clean(buil
 
 
 @pytest.mark.xdist_group("papers")
-def test_a_users_cohort_runs_every_chapter_and_stays_private(build, tmp_path):
-    source = cohorts.load("gse7390").take(np.arange(120))
+def test_a_users_very_small_cohort_runs_every_chapter_and_stays_private(build, tmp_path):
+    source = cohorts.load("gse7390").take(np.arange(30))
     ids = [f"secret{number:04d}" for number in range(len(source))]
     odd = "<img src=x onerror=alert(1)> $\\oops$"
     clinical = source.clinical.set_axis(
@@ -86,7 +87,7 @@ def test_a_users_cohort_runs_every_chapter_and_stays_private(build, tmp_path):
     clinical = clinical.assign(who=ids, jahre=source.y["time"], tot=source.y["event"].astype(int))
     clinical.iloc[:4, 0] = np.nan
     clinical.to_csv(tmp_path / "patients.csv", sep=";", decimal=",", index=False)
-    genes = source.blocks["expression"].iloc[:, :30].set_axis(ids).add_suffix("<img src=x>")
+    genes = source.blocks["expression"].iloc[:, :3].set_axis(ids).add_suffix("<img src=x>")
     genes.T.to_csv(tmp_path / "genes.tsv", sep="\t")
     described = {
         "clinical": "patients.csv",
@@ -99,7 +100,9 @@ def test_a_users_cohort_runs_every_chapter_and_stays_private(build, tmp_path):
     (tmp_path / "mine.yml").write_text(json.dumps(described))
 
     built = build("-p", "cohort", tmp_path / "mine.yml")
-    assert set(claims(built).reproduced) == {"untested"} and "warned" not in built.said
+    assert set(claims(built).reproduced) == {"untested"} and not re.search(
+        "warned|left out", built.said
+    )
     for file in (path for path in built.out.rglob("*") if path.is_file()):
         content = file.read_bytes()
         assert not re.search(rb"secret\d{4}", content), file
@@ -107,3 +110,9 @@ def test_a_users_cohort_runs_every_chapter_and_stays_private(build, tmp_path):
         assert file.suffix != ".csv" or not re.search(rb'(^|,)"?=', content, re.M), file
     for file in (built.out / "results").glob("*/*.csv"):
         assert not re.search(r"\(n = [1-4]\)", file.read_text()), file
+    for file in built.out.glob("html/notebooks/*/*.html"):
+        outputs = BeautifulSoup(file.read_text(), "lxml").select(".cell_output")
+        shown = " ".join(output.get_text(" ") for output in outputs)
+        assert not re.findall(
+            r"(?i).{0,40}(?:\b(?:nan|inf)\b|\(n = [1-4]\)|(?<![\d.,])\b1 patients)", shown
+        ), file

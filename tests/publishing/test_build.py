@@ -1,4 +1,4 @@
-"""Builds of a one-notebook book, through the real command, kernel and Sphinx."""
+"""Builds of a one-notebook book, through the real command, papermill and Sphinx."""
 
 import csv
 import json
@@ -10,16 +10,13 @@ import subprocess
 import sys
 import time
 from pathlib import Path
-from types import SimpleNamespace
 
 import jupytext
 import pytest
 
 import bclit
 from bclit.chapters import ROOT
-from bclit.errors import BclitError
 from bclit.publishing import output
-from bclit.publishing.disk import explained_if_full
 
 pytestmark = pytest.mark.xdist_group("toy book")
 
@@ -224,22 +221,6 @@ def test_a_full_disk_is_named_and_leaves_the_site_whole(book):
     said = book.build("-p", "note", "fill", status=1)
     assert "A disk is full" in said and "Traceback" not in said
     assert book.published() == before
-
-
-@pytest.mark.parametrize(
-    ("free", "error", "words"),
-    [
-        (0, RuntimeError("Kernel died"), "A disk is full"),
-        (0, BclitError("No such gene."), "No such gene"),
-        (10**9, RuntimeError("Kernel died"), "Kernel died"),
-    ],
-)
-def test_a_full_disk_is_blamed_only_for_what_nothing_else_explains(
-    tmp_path, monkeypatch, free, error, words
-):
-    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=free))
-    with pytest.raises(Exception, match=words), explained_if_full(tmp_path):
-        raise error
 
 
 def test_only_what_went_through_the_page_is_published_of_a_private_cohort(book):
