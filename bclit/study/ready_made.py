@@ -71,8 +71,8 @@ def from_column(cohort: Cohort, column: str, horizon: float) -> ReadyMade:
     values = next((x for name in names if (x := matching.variable(cohort, name)) is not None), None)
     if values is None or not values.count():
         raise BclitError(
-            f"{cohort.name} has no column of risks {column!r}. Check its spelling, and list it "
-            "under `keep` in the cohort file."
+            f"{cohort.name} has no column of risks {column!r} that can be read. List it under "
+            "`keep` in the cohort file, and `bclit cohort` will say what is wrong."
         )
     heading = str(values.name)
     if re.search(_SURVIVAL, snake(heading)) and "risk" not in snake(heading):
@@ -110,7 +110,7 @@ def predict_inputs(
         raise BclitError(
             f"PREDICT needs {' and '.join(absent)}, which {cohort.name} lacks. It takes age in "
             "years, tumour size in mm, grade, the number of positive nodes, and ER as positive "
-            "or negative, each under a usual heading."
+            "or negative, each under a usual heading. `bclit draft` says why it passes one over."
         )
     table = standard[required].copy()
     for column, values in {**cohort.annotations, **cohort.clinical}.items():
@@ -184,6 +184,8 @@ def from_predict(
         source += f" but not {' or '.join(uncoded)}, which it needs as 0 or 1"
     if "chemotherapy" in table and table["chemotherapy"].dropna().isin([0, generation]).all():
         source += f" (chemotherapy is taken as {['second', 'third'][generation - 2]} generation)"
+    if absent := [name for name in ("chemotherapy", "hormone_therapy") if name not in table]:
+        source += f", with no record of {' or '.join(absent)}, which is taken as not given"
     if endpoint == "death" or cohort.competing_event:
         causes = incidence if endpoint == "death" else incidence[:, :1]
         return ReadyMade(known, causes[..., -1].sum(axis=1), source)

@@ -175,9 +175,9 @@ def test_the_first_of_several_events():
     kinds, rest = list(table)[2:4], list(table)[4:]
     first = local.fillna(distant).fillna(MONTHS)
     for endpoint, times in (("relapse", kinds + rest), ("relapse or death", kinds[1:] + rest)):
-        with pytest.raises(BclitError, match="not clear which of them date an event.*first_of"):
+        with pytest.raises(BclitError, match="not clear which of .* date an event.*first_of"):
             from_frames(table, endpoint=endpoint, time=times)
-    relapse = from_frames(table, endpoint="relapse", first_of=kinds, time=rest)
+    relapse = from_frames(table, endpoint="relapse", first_of=kinds, time=kinds + rest)
     check(relapse, (2 * DEAD).mask(ODD | BACK, 1), first)
     either = from_frames(table, first_of=[*kinds, rest[0]], time=rest[1])
     check(either, ODD | BACK | DEAD, first)

@@ -111,6 +111,8 @@ def test_a_cover_sheet_is_passed_over_and_what_was_read_is_logged(tmp_path, capl
         ("set,gene\nearly,AURKA\nlate,ESR1\n", "several gene sets"),
         ("Growth,Hormones\nAURKA,ESR1\nMKI67,PGR\n", "several gene sets"),
         ("SET_A\tna\tAURKA\nSET_B\tna\tESR1\n", "several gene sets"),
+        ("weight\n0.4\n-0.3\n", "among its genes"),
+        ("gene,weight\nAURKA,#DIV/0!\nESR1,1\n", "weight of AURKA"),
         ("AURKA,1\nAURKA,2\n", "two weights"),
         ("gene,hazard ratio\nAURKA,1.4\nESR1,0.8\n", "'weight'"),
     ],

@@ -9,7 +9,8 @@ from bclit.cohorts.own.values import UNKNOWN_CODES, recogniser, snake
 
 _NODES = "(?:regional|axillary|lymph)*nod(?:es?|al)|ln"
 _RECEPTOR = "(?:rec(?:eptor)?|pos(?:itive)?)*"
-_GIVEN = "(?:adj|received|had|any)?(?:{})(?:therapy|treatment|rx|given|received|treated|yn|type)*"
+_GIVEN = "(?:adj|received|had|any|tx|rx)?(?:{})(?:th(?:er(?:apy)?)?|treat(?:ment|ed)?|tr?t|[rt]x"
+_GIVEN += "|given|received|use|flag|yn|yesno|type|regimen)*"
 # Where PREDICT takes a variable, the name here is PREDICT's.
 TREATMENTS = {
     "chemotherapy": _GIVEN.format("chemo|ctx"),

@@ -25,6 +25,8 @@ _NAMES = ("symbol", "gene", "probe")
 # A direction in words is no gene either, though it must be given as a number.
 _NUMBER = r"(?i)[-+−–<]?[\d.,·]*\d(e[-+]?\d+)?[.)]?( ?[(\[*†].*)?|up|down|high|low|[-+−]"
 _NUMBER += "|pos(itive)?|neg(ative)?"
+# A gene may be named by a whole number, and a probe may have two genes.
+_GENE = r"\d+|(?![-\d.,]+$)\w([\w.|@/:+-]| /// )*"
 _REMARK = r"(?<=\S) ?(\(.*\)|[*†‡§]+|[,;:])$"
 _HEAD_THEM = "Head the genes 'gene' and their coefficients 'weight', or remove the other columns."
 
@@ -48,7 +50,8 @@ def read_gene_list(path: Path, left_out: list[str]) -> list[str] | dict[str, flo
     genes = names.bfill(axis=1).iloc[:, 0].fillna("")
     if "weight" not in roles:
         return _plain_list(name, genes[genes != ""].to_frame())
-    weights = as_text(table[roles["weight"][0]])
+    weights = table[roles["weight"][0]]
+    weights = weights.where(as_text(weights).notna() | weights.str.startswith("#"))
     # Reference genes have no weight, and a lasso gives most genes a weight of zero.
     kept = ~weights.fillna("0").str.fullmatch(r"-?0([.,]0*)?(e\+00)?") & (genes != "(Intercept)")
     left_out += list(genes[~kept])
@@ -170,9 +173,7 @@ def _plain_list(name: str, table: pd.DataFrame) -> list[str]:
                 f"holds several gene sets, keep one. Otherwise: {_HEAD_THEM}"
             )
     genes = [cell for cell in table.to_numpy().ravel() if isinstance(cell, str)]
-    odd = [gene for gene in genes if " " in gene.replace(" /// ", "") or not gene]
-    numbers = [gene for gene in genes if re.fullmatch(_NUMBER, gene)]
-    if odd := odd or (numbers if len(numbers) < len(genes) and table.shape[1] > 1 else []):
+    if odd := [gene for gene in genes if not re.fullmatch(_GENE, gene)]:
         raise BclitError(f"{name} has {examples(odd)} among its genes. {_HEAD_THEM}")
     return genes
 

@@ -53,7 +53,7 @@ def usual_name(endpoint: str) -> str:
 
 def counts_every_death(endpoint: str) -> bool:
     """Whether an endpoint's name makes any death an event, so that none can compete with it."""
-    return bool(re.search("^death$|^death or | or death$", usual_name(endpoint)))
+    return bool(re.search(r"^death$|^death or | or death$|\b(os|overall)\b", usual_name(endpoint)))
 
 
 def unit_in_name(column: str) -> str:

@@ -102,12 +102,10 @@ def _event_columns(settings: Endpoint, endpoint: str) -> tuple[list[str], list[s
     if len(rest) > 1 and usual_name(endpoint) not in DEATHS:
         events.add(_UNKNOWN)
     if doubtful := [column for column in rest if _dated(column) in events]:
-        key = "time" if settings.time else "end"
         raise BclitError(
-            f"{key} lists {examples([own, *doubtful], 9)}, and it is not clear which of them date "
-            f"an event. Leave only the last contact and any competing death under {key}, and list "
-            "the events in a line of their own. If the first of any of them is the event, add "
-            f"first_of: [{', '.join(map(quoted, [own, *doubtful]))}]"
+            f"Follow-up is given by several columns, and it is not clear which of "
+            f"{examples([own, *doubtful], 9)} date an event. List those that do under first_of. If "
+            f"all of them do, add the line first_of: [{', '.join(map(quoted, [own, *doubtful]))}]"
         )
     return [own], rest
 

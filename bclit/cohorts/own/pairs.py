@@ -44,7 +44,7 @@ def find_endpoints(table: Table) -> dict[str, Endpoint]:
 
     found: dict[str, Endpoint] = {}
     for name in dict.fromkeys([*ORDER, *sorted(options)]):
-        if name == "cancer death" and "death" in found:
+        if name == "cancer death" and "death" in found and not options[name]:
             columns = [*events[name], *events["cause"], *events["death"]]
             options[name] += filter(None, (_of_cancer(table, found["death"], c) for c in columns))
         if options[name]:

@@ -72,13 +72,15 @@ def read_statuses(table: Table, settings: Endpoint, endpoint: str, notes: list[s
     if unclear := [value for value in counts.index if not roles.get(value)]:
         question = _decision(counts, kinds, unclear, settings)
         raise BclitError(f"{table.where(column)} holds {question}")
-    # Notes reach the pages, so they quote nothing that few patients have.
+    # Notes reach the pages, so they quote no value that few patients have, nor counts beside one.
     common = counts[counts >= FEWEST]
-    said = [f"{value!r} is {roles[value]} ({count})" for value, count in common.items()]
+    form = "{!r} is {} ({})" if len(common) == len(counts) else "{!r} is {}"
+    said = [form.format(value, roles[value], count) for value, count in common.items()]
     said += ["rarer values are not shown"] if len(common) < len(counts) else []
-    said += ["a blank is no event"] if settings.blank_event == "censored" else []
-    reading = f"For {endpoint}, in {column!r} before exclusions, {', '.join(said)}."
-    notes += [reading] if said else []
+    if settings.blank_event == "censored":
+        said.append("a blank is no event")
+        said += ["so a death of unknown cause competes"] if endpoint == "cancer death" else []
+    notes.append(f"For {endpoint}, in {column!r} before exclusions, {', '.join(said) or 'none'}.")
     statuses = text.map(roles).astype("string")
     return statuses.fillna(CENSORED) if settings.blank_event == "censored" else statuses
 
@@ -149,6 +151,6 @@ def _decision(
     hint = " Registries write 0 for dead." if "vital" in snake(settings.event) else ""
     others = " List a competing event, such as death from another cause, under competing_values."
     return (
-        f"{seen}, and it is not clear which mean an event.{hint}{others * (len(counts) > 2)} "
+        f"{seen}, and it is not clear which mean an event.{hint}{others if len(counts) > 2 or settings.blank_event else ''} "
         f"Add a line that lists every value that is an event: {' or '.join(lines)}"
     )
