@@ -1,13 +1,23 @@
 """Judge a student's answer, by a check that nothing in her notebook can have changed."""
 
+import io
 import warnings
 from typing import Any
 
 import cloudpickle
 import numpy as np
 from IPython.utils.capture import capture_output
+from sklearn.base import BaseEstimator
 
 _kept: dict[str, Any] = {}
+
+
+class _Pickler(cloudpickle.Pickler):
+    def reducer_override(self, obj: Any) -> Any:
+        # A forest leaves its patients out of a pickle, and a check may need them.
+        if isinstance(obj, BaseEstimator) and hasattr(obj, "__deepcopy__"):
+            return object.__new__, (type(obj),), vars(obj)
+        return super().reducer_override(obj)
 
 
 def keep_lesson(namespace: dict[str, Any], names: list[str]) -> None:
@@ -22,7 +32,8 @@ def keep_lesson(namespace: dict[str, Any], names: list[str]) -> None:
         _kept.clear()
         _kept["page"] = page
     for name in set(names) & set(namespace) - set(_kept):
-        _kept[name] = cloudpickle.dumps(namespace[name])
+        _Pickler(held := io.BytesIO()).dump(namespace[name])
+        _kept[name] = held.getvalue()
 
 
 def self_check(check: str, set_up: str = "", /, **answers: Any) -> None:

@@ -54,6 +54,13 @@ if (location.protocol === "file:") DOCUMENTATION_OPTIONS.SHOW_SEARCH_SUMMARY = f
     setTimeout(() => document.activeElement === document.body && button.focus());
   }
 
+  // Only the browser knows the site's address, which a downloaded notebook needs for its link.
+  function completeLink(download) {
+    const [kind, data] = download.href.split(",");
+    const page = "../../book/manual/installing.html";
+    download.href = `${kind},${btoa(atob(data).replace(page, new URL(page, location).href))}`;
+  }
+
   function carryQuery(event) {
     const link = event.target.closest("#search-results a[href]");
     if (!link) return;
@@ -111,6 +118,7 @@ if (location.protocol === "file:") DOCUMENTATION_OPTIONS.SHOW_SEARCH_SUMMARY = f
   addEventListener("load", async () => {
     all(".bclit-explorer input").forEach(connectSlider);
     all(".cell_output img, img.bclit-figure").forEach(offerFullSize);
+    all("a[download$='.ipynb'][href^='data:']").forEach(completeLink);
     ["click", "auxclick"].forEach((kind) => document.addEventListener(kind, carryQuery));
     document.addEventListener("click", keepFocus);
     // Typesetting makes the formulas' boxes, and moves everything beneath them.

@@ -182,7 +182,9 @@ def test_every_downloaded_notebook_reads_cleanly(offline_book):
         nbformat.validate(notebook := nbformat.reads(held, as_version=4))
         prose = "\n".join(cell.source for cell in notebook.cells if cell.cell_type == "markdown")
         assert "%pip install" in prose, page
-        assert not re.search(r"\{(term|doc|ref|eq)\}`|^(```|:::)\{|\]\((?!http)", prose, re.M), page
+        assert not re.search(
+            r"\{(term|doc|ref|eq)\}`|^(```|:::)\{|\]\((?!http|\S+installing)", prose, re.M
+        ), page
 
 
 def test_a_notebook_is_saved_from_disk_and_repeats_its_page_elsewhere(tab, offline_book, tmp_path):
@@ -190,6 +192,8 @@ def test_a_notebook_is_saved_from_disk_and_repeats_its_page_elsewhere(tab, offli
     with tab.expect_download() as saved:
         tab.get_by_text("Download the notebook").press("Enter")
     saved.value.save_as(tmp_path / saved.value.suggested_filename)
+    installing = (offline_book.out / "html/book/manual/installing.html").as_uri()
+    assert f"]({installing})" in (tmp_path / "own_study_development.ipynb").read_text()
     # Setting one parameter must leave the others as the page's run had them.
     command = ["papermill", saved.value.suggested_filename, "out.ipynb", "-p", "seed", "0"]
     variables = os.environ | {"BCLIT_JOBS": "1", "IPYTHONDIR": str(tmp_path / "ipython")}
