@@ -13,6 +13,7 @@ from typing import Any
 
 from docutils import nodes
 from sphinx.application import Sphinx
+from sphinx.search import js_index
 from sphinx.util import docname_join
 from sphinx.util.docutils import SphinxDirective
 from sphinx.util.fileutil import copy_asset_file
@@ -170,6 +171,16 @@ def _launch_buttons(app: Sphinx, config: Any) -> None:
         options["extra_footer"] += f" In Colab, first run <code>{install}</code>."
 
 
+def _forget_old_words(app: Sphinx, error: Exception | None) -> None:
+    """Sphinx keeps in its search index the words of earlier builds, and of their cohorts."""
+    if not error:
+        file = Path(app.outdir, "searchindex.js")
+        index = js_index.loads(file.read_text(encoding="utf-8"))
+        for kind in ("terms", "titleterms"):
+            index[kind] = {word: pages for word, pages in index[kind].items() if pages != []}
+        file.write_text(js_index.dumps(index), encoding="utf-8")
+
+
 def _start(app: Sphinx) -> None:
     folder = Path(app.outdir)
     foreign = output.foreign_files(folder)
@@ -199,4 +210,5 @@ def setup(app: Sphinx) -> None:
     app.connect("missing-reference", _omitted_page)
     app.connect("html-collect-pages", takeaways.code_pages)
     app.connect("build-finished", takeaways.write_results)
+    app.connect("build-finished", _forget_old_words)
     app.connect("html-page-context", _page_scripts, priority=900)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import joblib
 import jupytext
 import nbformat
 
@@ -61,7 +62,7 @@ class Job:
         private = sorted(self.data[name] for name, c in self.snapshots.items() if not c.public)
         self.is_private, self.runs_user_code = bool(private), holds_code(self.files)
         self.is_reusable = bool(self._key) and not self.runs_user_code
-        self.group = PASSING if self.runs_user_code else "".join(private)[:200] or PUBLIC
+        self.group = PASSING if self.runs_user_code else joblib.hash(private) if private else PUBLIC
 
     def check_unchanged(self) -> None:
         """Refuse outputs that may come from other files than the key describes."""

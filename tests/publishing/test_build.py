@@ -238,6 +238,20 @@ def test_only_what_went_through_the_page_is_published_of_a_private_cohort(book):
     assert book.read("results/toy/note.txt") == "hello"
 
 
+def test_a_rebuilt_site_is_the_site_of_a_fresh_build(book):
+    book.build("-p", "note", "xylophone", "-p", "cohort", "mine/cohort.yml")
+    book.build("-p", "note", "show")
+    book.build()
+    rebuilt = book.published()
+    assert not [file for file in rebuilt if b"xylophon" in rebuilt[file]]
+    book.build("--fresh")
+    fresh = book.published()
+    assert rebuilt.keys() == fresh.keys()
+    for file in (file for file in fresh if file.name not in ("run.json", "searchindex.js")):
+        # Sphinx adds a version to a stylesheet's address only if the file was there already.
+        assert len({re.sub(rb"\?v=\w+", b"", site[file]) for site in (rebuilt, fresh)}) == 1, file
+
+
 def is_running(pid):
     state = subprocess.run(["ps", "-o", "stat=", "-p", pid], capture_output=True, text=True).stdout
     return state.strip()[:1] not in ("", "Z")
