@@ -48,6 +48,21 @@ def as_outcomes(y: Any) -> np.ndarray:
     return outcomes
 
 
+def as_causes(y: Any, cause: int = 1) -> np.ndarray:
+    """Any valid outcome, with ``cause`` 0 if censored, 1 for the event and 2 for any other."""
+    status, time = _status_and_time(y, competing=True)
+    if check_count("cause", cause) > max(status.max(initial=0), 1):
+        raise BclitError(f"No patient has the cause {cause}; y has {np.unique(status).tolist()}.")
+    if set(np.unique(status)) == {1, 2} and "cause" not in y.dtype.names:
+        raise BclitError(
+            "y has the event codes [1, 2] and nobody censored. If 1 means censored, as it often "
+            "does in R, subtract 1. If these are two kinds of event, name that field 'cause'."
+        )
+    causes = np.empty(len(time), [("cause", int), ("time", float)])
+    causes["cause"], causes["time"] = np.where(status == cause, 1, 2 * (status > 0)), time
+    return causes
+
+
 def check_times(name: str, times: Any) -> np.ndarray:
     """One or more times after the start of follow-up, in order and each once."""
     values = np.atleast_1d(times)

@@ -6,13 +6,13 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtri
 
-from bclit.evaluation.descriptions import FEWEST_SHOWN
 from bclit.evaluation.follow_up import FollowUp
 from bclit.evaluation.intervals import Estimate
-from bclit.survival.base import read_outcomes
 from bclit.survival.efron import EfronFit, efron_fit, spline_bend
 from bclit.survival.influence import Z
+from bclit.survival.risk_sets import RiskSets
 
+BEYOND_CURVE = 5  # the fewest patients beyond each end of a curve, which says little out there
 SUMMARY_POINTS = 200  # the patients, evenly spread by risk, on whom intervals are worked out
 
 
@@ -31,24 +31,30 @@ def chance(log_hazards: np.ndarray) -> np.ndarray:
     return -np.expm1(-np.exp(np.minimum(log_hazards, 30)))
 
 
+def regression(follow_up: FollowUp, X: np.ndarray, offset: np.ndarray | None = None) -> EfronFit:
+    """A Cox regression on centred columns or, where events compete, a Fine-Gray regression."""
+    order = np.lexsort((follow_up.event, -follow_up.y["time"]))
+    sets = RiskSets(follow_up.event[order], follow_up.y["time"][order])
+    return efron_fit(X[order], sets, 0 if offset is None else offset[order], follow_up.causes[order])
+
+
 class Calibration:
-    """Cox fits of what happened to the log hazard that was predicted: a line and a spline.
+    """Regressions of what happened to the log hazard that was predicted: a line and a spline.
 
     The spline has knots at the 10th, 50th and 90th centiles. Risks that take too few values
     for that get the line, and a single value gets the observed risk.
     """
 
     def __init__(self, follow_up: FollowUp, risk: np.ndarray) -> None:
-        order, sets = read_outcomes(follow_up.y, len(risk))
         self.risk, self.link = risk, log_hazard(risk)
         self._knots = np.quantile(self.link, [0.1, 0.5, 0.9])
         values = len(np.unique(self.link.round(12)))
         self._terms = min(values - 1, 2 if np.diff(self._knots).min() > 1e-9 else 1)
         columns = self._columns(self.link)
         self._centre = columns.mean(axis=0)
-        centred = (columns - self._centre)[order]
-        self._line = efron_fit(centred[:, :1], sets)
-        smooth = efron_fit(centred, sets) if self._terms == 2 else self._line
+        centred = columns - self._centre
+        self._line = regression(follow_up, centred[:, :1])
+        smooth = regression(follow_up, centred) if self._terms == 2 else self._line
         self._coef, self._covariance = _with_level(smooth)
 
     def slope(self) -> Estimate:
@@ -63,7 +69,7 @@ class Calibration:
 
         In a small cohort the range is narrower, so that five patients lie beyond each end.
         """
-        tail = np.clip((FEWEST_SHOWN - 0.5) / max(len(self.link) - 1, 1), 0.025, 0.5)
+        tail = np.clip((BEYOND_CURVE - 0.5) / max(len(self.link) - 1, 1), 0.025, 0.5)
         first, last = np.quantile(self.link, [tail, 1 - tail])
         link = np.unique(np.linspace(first, last, points))
         design = self._design(link)

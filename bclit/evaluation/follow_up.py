@@ -1,86 +1,109 @@
-"""Patients' outcomes as seen from a horizon, and the scores of risks that need only those."""
+"""Patients' outcomes as seen from a horizon, and the one definition of each measure of risks."""
 
+from __future__ import annotations
+
+from functools import cached_property
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from bclit.core.checks import check_survival
-from bclit.errors import BclitError
+from bclit.core.checks import as_causes, check_survival
+from bclit.errors import BclitError, UnsuitableCohortError
+from bclit.evaluation.metrics import weighted_auc
+from bclit.survival.causes import one_event
+from bclit.survival.censoring import status_at
+from bclit.survival.concordance import concordance
 from bclit.survival.influence import Score
+
+RANKINGS = ("harrell_c", "uno_c", "auc")
+MEASURES = (*RANKINGS, "brier", "scaled_brier")
 
 
 class FollowUp:
     """Checked outcomes with follow-up cut at ``horizon``; an event exactly then counts.
 
-    Each score's influence allows for the censoring weights having been estimated.
+    Each patient had the ``event``, had a ``competing`` one, is ``free`` of both, or was ``lost``.
+    The patients of one fold come with the censoring ``weight`` that their whole cohort gave them.
+    Each score's influence allows for the weights having been estimated.
     """
 
-    def __init__(self, y: Any, horizon: float) -> None:
-        status, time = check_survival(y, np.size(y))
-        if (
-            not isinstance(horizon, float | int | np.floating | np.integer)
-            or not 0 < horizon < np.inf
-        ):
+    def __init__(
+        self, y: Any, horizon: float, cause: int = 1, weight: np.ndarray | None = None
+    ) -> None:
+        self.causes, self.horizon = as_causes(y, cause), horizon
+        if not isinstance(horizon, Real) or not 0 < horizon < np.inf:
             raise BclitError(f"The horizon must be one time above zero, not {horizon!r}.")
-        self.event = (status > 0) & (time <= horizon)
-        self.free = time > horizon
-        # R counts those censored exactly at the horizon as lost. Where they are most of those
-        # left, follow-up was cut there, and a handful or nobody would stand for them all.
-        stopped = (time == horizon) & ~self.event
-        if stopped.sum() > self.free.sum():
-            self.free |= stopped
-        if not self.free.any():
-            raise BclitError(
-                f"No patient was followed to the horizon of {horizon:g} without an event. "
-                "Choose a shorter one, in the unit of the times."
-            )
-        if not self.event.any():
-            raise BclitError(
-                f"No patient had an event by the horizon of {horizon:g}. "
-                "Choose a longer one, in the unit of the times."
-            )
-        self.y = np.empty(len(time), [("event", bool), ("time", float)])
-        self.y["event"], self.y["time"] = self.event, np.minimum(time, horizon)
-        self.lost = ~self.event & ~self.free
-        self._step = np.unique(np.where(self.free, np.inf, time), return_inverse=True)[1]
-        self._losses = self._by_step(self.lost)
-        # Events leave before the censorings that they are tied with.
-        self._stayed = np.maximum(len(time) - np.bincount(self._step).cumsum(), 1)
-        followed = np.cumprod(self._stayed / (self._stayed + self._losses))
-        self.weight = ~self.lost / np.append(1, followed)[self._step]
+        status = self.causes["cause"] * (self.causes["time"] <= horizon)
+        if weight is None:
+            check_survival(self.causes, len(status), competing=True)
+            weight = status_at(self.causes, horizon)[1]
+            if not (status == 1).any():
+                raise UnsuitableCohortError(
+                    f"No patient had an event by the horizon of {horizon:g}. "
+                    "Choose a longer one, in the unit of the times."
+                )
+        self.weight, self.lost = weight, weight == 0
+        self.event, self.competing, self.free = status == 1, status == 2, (status == 0) & ~self.lost
+        self.causes["cause"], self.causes["time"][self.free] = status, horizon
+        self.y = one_event(self.causes, self.event)
+
+    def scores(self, risk: np.ndarray, names: tuple[str, ...] = MEASURES) -> dict[str, Score]:
+        """The measures of ranking and error, which can be compared between models."""
+        return {name: getattr(self, name)(risk) for name in names}
+
+    def harrell_c(self, risk: np.ndarray) -> Score:
+        """The share of pairs in which the first patient to have the event had the higher risk."""
+        return concordance(self.causes, risk)
+
+    def uno_c(self, risk: np.ndarray) -> Score:
+        """That share, weighted for censoring."""
+        return concordance(self.causes, risk, weight=self.weight**2)
 
     def auc(self, risk: np.ndarray) -> Score:
-        """The chance that a patient with an event by the horizon outranks one without."""
-        rank = np.unique(risk, return_inverse=True)[1]
-        cases, controls = (
-            self.weight * group / self.weight[group].sum() for group in (self.event, self.free)
-        )
-        tied_cases, tied_controls = np.bincount(rank, cases), np.bincount(rank, controls)
-        outranks = (tied_controls.cumsum() - tied_controls / 2)[rank]
-        outranked = 1 - (tied_cases.cumsum() - tied_cases / 2)[rank]
-        value = cases @ outranks
-        return self._weighted(value, cases * (outranks - value) + controls * (outranked - value))
+        """The chance that a patient with the event by the horizon outranks one without."""
+        return self._corrected(weighted_auc(self.event, risk, self.weight))
 
     def brier(self, risk: np.ndarray | float) -> Score:
         """The mean squared distance of the risks from what happened."""
         errors, share = (self.event - risk) ** 2, self.weight / len(self.y)
-        value = share @ errors
-        return self._weighted(value, share * (errors - value))
+        value = float(share @ errors)
+        return self._corrected(Score(value, share * (errors - value)))
 
     def scaled_brier(self, risk: np.ndarray) -> Score:
-        """The share of Kaplan-Meier's Brier score that the risks remove."""
-        model, trivial = self.brier(risk), self.brier(self.observed().value)
-        left = model.value / trivial.value
-        return Score(1 - left, (left * trivial.influence - model.influence) / trivial.value)
+        """The share of the Brier score of one risk for everyone that these risks remove."""
+        model, trivial = self.brier(risk), self.brier(self.mean(self.event).value)
+        error = trivial.value or np.nan
+        left = model.value / error
+        return Score(1 - left, (left * trivial.influence - model.influence) / error)
+
+    def mean(self, values: np.ndarray, among: np.ndarray | bool = True) -> Score:
+        """The weighted mean of ``values``, for all patients or for a mask of them."""
+        share = self.weight * among
+        share = share / (share.sum() or np.nan)
+        value = float(share @ values)
+        return self._corrected(Score(value, share * (values - value)))
 
     def observed(self, among: np.ndarray | None = None) -> Score:
-        """One minus Kaplan-Meier at the horizon, for all patients or for a mask of them."""
+        """The cumulative incidence at the horizon, for all patients or for a mask of them.
+
+        This is Aalen and Johansen's estimate, which is one minus Kaplan-Meier if nothing competes.
+        It is NaN if the last of these patients was lost before the horizon.
+        """
         among = np.ones(len(self.y), bool) if among is None else among
+        step, ended = self._step, self.event | self.competing
         at_risk = np.maximum(self._by_step(among)[::-1].cumsum()[::-1], 1)
-        hazard = self._by_step(among & self.event) / at_risk
-        free, left = np.prod(1 - hazard), np.maximum(at_risk * (1 - hazard), 1)
-        moved = self.event / left[self._step] - (hazard / left).cumsum()[self._step]
-        return Score(float(1 - free), free * among * moved)
+        own, either = (self._by_step(among & each) / at_risk for each in (self.event, ended))
+        free = np.cumprod(np.append(1, 1 - either))
+        incidence = (free[:-1] * own).cumsum()
+        if free[-1] > 0 and among.any() and not self.free[among].any():
+            return Score(np.nan, np.full(len(step), np.nan))
+        # One more event adds its own step, and one more of either kind shrinks all later steps.
+        adds = free[:-1] / at_risk
+        takes = (incidence[-1] - incidence) / np.maximum(at_risk * (1 - either), 1)
+        expected = (adds * own - takes * either).cumsum()
+        moved = self.event * adds[step] - ended * takes[step] - expected[step]
+        return Score(float(incidence[-1]), among * moved)
 
     def net_benefit(self, risk: np.ndarray, threshold: float) -> Score:
         """True positives a patient, less false ones at the odds of ``threshold``."""
@@ -90,12 +113,20 @@ class FollowUp:
         influence = share * observed.influence + excess * (flagged - share) / len(risk)
         return Score(share * excess / (1 - threshold) + 0.0, influence / (1 - threshold))
 
+    @cached_property
+    def _step(self) -> np.ndarray:
+        return np.unique(np.where(self.free, np.inf, self.y["time"]), return_inverse=True)[1]
+
     def _by_step(self, amounts: np.ndarray) -> np.ndarray:
         return np.bincount(self._step, amounts)
 
-    def _weighted(self, value: float, direct: np.ndarray) -> Score:
-        """Add to each patient's ``direct`` influence what she does to the weights of the others."""
-        later = (direct.sum() - self._by_step(direct).cumsum()) / self._stayed
-        hazard = self._losses / (self._stayed + self._losses)
-        exposed = np.append(0, (later * hazard).cumsum())[self._step + self.lost]
-        return Score(float(value), direct + self.lost * later[self._step] - exposed)
+    def _corrected(self, score: Score) -> Score:
+        """Add to each patient's direct influence what she does to the weights of the others."""
+        direct, losses = score.influence, self._by_step(self.lost)
+        # Events leave before the censorings that they are tied with.
+        stayed = np.maximum(len(direct) - np.bincount(self._step).cumsum(), 1)
+        later = (direct.sum() - self._by_step(direct).cumsum()) / stayed
+        exposed = np.append(0, (later * losses / (stayed + losses)).cumsum())
+        return Score(
+            score.value, direct + self.lost * later[self._step] - exposed[self._step + self.lost]
+        )

@@ -1,5 +1,7 @@
 """Estimates with 95% intervals."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -10,9 +12,9 @@ from scipy import stats
 
 from bclit.errors import BclitError
 from bclit.evaluation.splits import Split, held_out_ratio
+from bclit.survival.influence import Score, Z
 
 ANYTHING = (-np.inf, np.inf)
-_Z = float(stats.norm.ppf(0.975))
 
 
 @dataclass(frozen=True)
@@ -30,9 +32,28 @@ class Estimate:
     high: float
 
     @classmethod
-    def exact(cls, value: float) -> "Estimate":
+    def exact(cls, value: float) -> Estimate:
         """A value that involves no sampling and no seed, such as a count of patients."""
         return cls(float(value), float(value), float(value))
+
+    @classmethod
+    def of(cls, score: Score, comparisons: int = 1) -> Estimate:
+        """Make the estimate of a score that has a standard error.
+
+        Parameters
+        ----------
+        score : Score
+            As :func:`concordance` returns it.
+        comparisons : int, default=1
+            The number of intervals that must hold at once.
+
+        Returns
+        -------
+        Estimate
+            The value with its normal interval.
+        """
+        reach = score.error * (Z if comparisons == 1 else stats.norm.isf(0.025 / comparisons))
+        return cls(score.value, score.value - reach, score.value + reach)
 
     def __format__(self, spec: str) -> str:
         if np.isnan(self.value):
@@ -47,17 +68,17 @@ class Estimate:
             return f"{value} (no interval)"
         return value if self.low == self.high else f"{value} ({low} to {high})"
 
-    def clipped(self, low: float, high: float) -> "Estimate":
+    def clipped(self, low: float, high: float) -> Estimate:
         """The interval cut to the values that the measure can take."""
         ends = np.clip([self.low, self.high], min(low, self.value), max(high, self.value))
         return self if np.isnan(self.value) else Estimate(self.value, *ends.tolist())
 
-    def covering(self, other: "Estimate") -> "Estimate":
+    def covering(self, other: Estimate) -> Estimate:
         """The interval widened, if need be, to reach as far from its value as ``other`` does."""
         low, high = self.value + other.low - other.value, self.value + other.high - other.value
         return Estimate(self.value, min(self.low, low), max(self.high, high))
 
-    def __neg__(self) -> "Estimate":
+    def __neg__(self) -> Estimate:
         return Estimate(-self.value, -self.high, -self.low)
 
 
@@ -77,7 +98,7 @@ def proportion(count: ArrayLike, total: ArrayLike) -> Estimate:
         raise BclitError("A count must lie between zero and its total.")
     if not total.any():
         return Estimate(np.nan, 0.0, 1.0)
-    share, extra = np.minimum(count[total > 0] / total[total > 0], 1), _Z**2 / total[total > 0]
+    share, extra = np.minimum(count[total > 0] / total[total > 0], 1), Z**2 / total[total > 0]
     centre = (share + extra / 2) / (1 + extra)
     reach = np.sqrt(share * (1 - share) * extra + extra**2 / 4) / (1 + extra)
     below, above = np.linalg.norm([share - centre + reach, centre + reach - share], axis=1)

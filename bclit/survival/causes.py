@@ -1,9 +1,12 @@
-"""Competing causes: their outcome array, and plain models of each one's cumulative incidence.
+"""Competing events: their outcome array, and the cumulative incidence of each cause.
 
 A model here answers ``predict_cumulative_incidence(X, times)`` with an array of patients by
 causes by times, as ``CompetingRiskForest`` does.
 """
 
+from __future__ import annotations
+
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -11,9 +14,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, clone
-from sksurv.nonparametric import cumulative_incidence_competing_risks
 
 from bclit.survival.cox import Cox
+
+STEPS = 40  # to the horizon, within each of which the causes' hazards are taken as proportional
 
 
 def by_cause(competing: pd.DataFrame) -> np.ndarray:
@@ -31,9 +35,33 @@ def one_event(y: np.ndarray, counted: np.ndarray) -> np.ndarray:
 
 
 def incidence_at(y: np.ndarray, times: ArrayLike) -> np.ndarray:
-    """The Aalen-Johansen estimate of cumulative incidence, cause by time."""
-    steps, incidence = cumulative_incidence_competing_risks(y["cause"], y["time"])
-    return np.pad(incidence[1:], ((0, 0), (1, 0)))[:, np.searchsorted(steps, times, side="right")]
+    """The Aalen-Johansen estimate of cumulative incidence, as causes by times."""
+    y = y[np.lexsort((y[y.dtype.names[0]] == 0, y["time"]))]
+    cause, at_risk = y[y.dtype.names[0]].astype(int), np.arange(len(y), 0, -1)
+    leaving = -np.diff(np.cumprod(1 - (cause > 0) / at_risk), prepend=1)
+    incidence = (leaving * (cause == np.arange(1, cause.max(initial=1) + 1)[:, None])).cumsum(1)
+    return np.pad(incidence, ((0, 0), (1, 0)))[:, np.searchsorted(y["time"], times, side="right")]
+
+
+def joined_incidence(
+    survival: Callable[[np.ndarray], list[np.ndarray]], times: ArrayLike, grid: np.ndarray
+) -> np.ndarray:
+    """Cumulative incidences, as patients by causes by times, from a model of each cause's hazard.
+
+    ``survival(times)`` gives each cause's curves with the other causes censored. Those who fail
+    between two times of ``grid`` are shared among the causes by their hazards in that step.
+    """
+    times = np.atleast_1d(np.asarray(times, dtype=float))
+    grid = grid[grid < times.max()]
+    curves = np.stack(survival(np.r_[grid, times]), axis=1)
+    hazards = np.pad(-np.log(curves.clip(1e-12)), ((0, 0), (0, 0), (1, 0)))
+    # The steps of the grid come first, and then one from the grid to each of the times.
+    before = np.r_[np.arange(len(grid)), grid.searchsorted(times)]
+    rates = (hazards[..., 1:] - hazards[..., before]).clip(0)
+    free, total = np.exp(-hazards.sum(1, keepdims=True)), rates.sum(1, keepdims=True)
+    steps = free[..., before] * -np.expm1(-total) * rates / total.clip(1e-300)
+    earlier = np.pad(steps[..., : len(grid)].cumsum(axis=2), ((0, 0), (0, 0), (1, 0)))
+    return earlier[..., before[len(grid) :]] + steps[..., len(grid) :]
 
 
 class AalenJohansen(BaseEstimator):
@@ -56,14 +84,11 @@ class CauseSpecificCox(BaseEstimator):
         return self
 
     def predict_cumulative_incidence(self, X: Any, times: ArrayLike) -> np.ndarray:
-        times = np.asarray(times, dtype=float)
-        grid = np.union1d(np.linspace(0, times.max(), 101), times)
-        free = np.stack([m.predict_survival_function(X, times=grid) for m in self.models_], axis=1)
-        rates = np.diff(-np.log(free.clip(1e-12)), prepend=0)
-        # Those who leave in each short step are shared among the causes by their hazards.
-        leaving = -np.diff(free.prod(axis=1, keepdims=True), prepend=1)
-        shares = rates / rates.sum(axis=1, keepdims=True).clip(1e-12)
-        return (leaving * shares).cumsum(axis=2)[..., grid.searchsorted(times)]
+        return joined_incidence(
+            lambda at: [model.predict_survival_function(X, times=at) for model in self.models_],
+            times,
+            np.linspace(0, np.max(np.asarray(times)), 101),
+        )
 
 
 @dataclass(repr=False, eq=False)

@@ -1,5 +1,7 @@
 """Kaplan-Meier, on a grid and as the trivial model."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import numpy as np
@@ -7,20 +9,31 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 
 from bclit.core.checks import as_outcomes
+from bclit.survival.causes import incidence_at
 
 
 def survival_at(y: np.ndarray, times: ArrayLike) -> np.ndarray:
-    """The Kaplan-Meier estimate at each of ``times``."""
-    y = as_outcomes(y)
-    y = y[np.lexsort((~y["event"], y["time"]))]
-    survival = np.cumprod(1 - y["event"] / np.arange(len(y), 0, -1))
-    return np.append(1, survival)[np.searchsorted(y["time"], times, side="right")]
+    """Estimate by Kaplan-Meier the share of patients who are free of the event at each time.
+
+    Parameters
+    ----------
+    y : structured array
+        The event and the time.
+    times : array-like
+        The times wanted, in the unit of ``y``.
+
+    Returns
+    -------
+    ndarray
+        The estimates, in the shape of ``times``.
+    """
+    return (1 - incidence_at(as_outcomes(y), times)[0]).clip(0)
 
 
 class KaplanMeier(BaseEstimator):
     """The trivial survival model: one curve for everyone."""
 
-    def fit(self, X: Any, y: np.ndarray) -> "KaplanMeier":
+    def fit(self, X: Any, y: np.ndarray) -> KaplanMeier:
         self.y_ = as_outcomes(y)
         return self
 
