@@ -24,6 +24,7 @@ from bclit.study.model_file import read_model
 _MOVED = {
     "bclit.baselines.regression.Cox": "bclit.survival.cox.Cox",
     "bclit.baselines.horizon.AtHorizon": "bclit.selection.at_horizon.AtHorizon",
+    "bclit.study.adapting.RiskModel": "bclit.evaluation.risk_model.RiskModel",
     "bclit.evaluation.tasks.KaplanMeier": "bclit.survival.kaplan_meier.KaplanMeier",
     "bclit.forests.compiled.Outcome": "bclit.forests._compiled.Outcome",
     "bclit.forests.compiled.Trees": "bclit.forests._compiled.Trees",
@@ -105,3 +106,9 @@ def _upgrade_terms(state: dict[str, Any]) -> None:
         own = list(islice(names, len(levels) - 1))
         terms[name] = _Category(own, pd.Index(levels), rows, strict=False)
     state.update(terms_=terms, means_=state["means_"].to_numpy())
+    if kind == "RiskModel" and "_fills" in state:
+        means = FunctionTransformer(pd.DataFrame.fillna, kw_args={"value": state.pop("_usual", 0)})
+        state["_imputer"] = means if state.pop("_fills") else None
+        state["_levels"] = state["_levels"] if state.pop("_encodes") else {}
+        state["unique_times_"] = np.union1d(state["_y"]["time"], state["horizon"])
+        state |= {"competing_": None, "note_": "", "_gives_incidence": False}

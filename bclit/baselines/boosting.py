@@ -7,8 +7,8 @@ import numpy as np
 
 from bclit.core.checks import require_positive
 from bclit.core.compiling import kernel
-from bclit.core.weights import chance_followed
 from bclit.survival.base import ProportionalHazards, Tuned
+from bclit.survival.censoring import censoring_survival
 from bclit.survival.risk_sets import TINY, RiskSets
 
 # Pairs grow with the square of the cohort; this many events, spread over time, anchor them.
@@ -163,7 +163,7 @@ class BoostCI(_GradientBoosted):
         events = np.flatnonzero(sets.event)
         events = events[:: -(-len(events) // MAX_PAIRED_EVENTS)]
         outlived_by = sets.first_tied[events]
-        weight = chance_followed(sets.y, sets.time[events]) ** -2
+        weight = censoring_survival(sets.y, sets.time[events]) ** -2
         # The 4 undoes the sigmoid's slope of a quarter, so that steps compare with least squares.
         weight *= 4 * len(sets.event) / max(weight @ outlived_by, 1)
         return lambda risk: _pair_gradient(np.exp(risk - risk.max()), events, outlived_by, weight)

@@ -8,9 +8,9 @@ from sklearn.svm import SVC, LinearSVC
 
 from bclit.core.checks import require_positive
 from bclit.core.kernels import inverse_root, scaled_kernel
-from bclit.core.weights import early_status
 from bclit.errors import BclitError
 from bclit.survival.base import SurvivalModel, folds
+from bclit.survival.censoring import early_status
 from bclit.survival.risk_sets import RiskSets
 
 KERNELS = ("rbf", "poly")

@@ -1,34 +1,30 @@
 """The one way to fit any scikit-learn model to weighted patients.
 
-Weights reach every step that takes ``sample_weight``, however deep in pipelines, column
-transformers, unions, searches and ensembles. No patient is ever copied, so none can lie on both
-sides of a fold that a model makes for itself.
+Weights reach every step that takes ``sample_weight``, through any wrapper that scikit-learn can
+route them through. No patient is ever copied, so none can lie on both sides of a fold that a
+model makes for itself.
 """
 
+import contextlib
+import copy
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import clone
-from sklearn.calibration import CalibratedClassifierCV
-from sklearn.compose import ColumnTransformer
-from sklearn.ensemble import (
-    StackingClassifier,
-    StackingRegressor,
-    VotingClassifier,
-    VotingRegressor,
-)
-from sklearn.feature_selection import RFE, RFECV, SelectFromModel
+from sklearn import config_context
+from sklearn.base import is_classifier, is_regressor
+from sklearn.exceptions import UnsetMetadataPassedError
 from sklearn.frozen import FrozenEstimator
+from sklearn.metrics import get_scorer
 from sklearn.model_selection._search import BaseSearchCV
-from sklearn.pipeline import FeatureUnion, Pipeline
+from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing
+from sklearn.utils.metadata_routing import MetadataRouter, get_routing_for_object
 from sklearn.utils.validation import has_fit_parameter
 
 from bclit.errors import BclitError
 
 Steps = list[tuple[str, Any]]
-_ENSEMBLES = (VotingClassifier, VotingRegressor, StackingClassifier, StackingRegressor)
 
 
 def steps_of(model: Any) -> Steps:
@@ -48,44 +44,44 @@ def fit_weighted(model: Any, X: Any, y: np.ndarray, weight: np.ndarray) -> Any:
     """Fit ``model`` in place, and return it.
 
     A final estimator that takes no weights sees each patient once or not at all, with a chance in
-    proportion to her weight. An earlier step that takes none sees everyone, unweighted.
+    proportion to her weight; :func:`sample_note` tells of it. An earlier step that takes none sees
+    everyone, unweighted.
     """
     if not np.ptp(weight):
         return model.fit(X, y)
     if isinstance(model, Pipeline):
         *steps, (_, last) = steps_of(model)
         fit_weighted(last, *_through(steps, X, y, weight))
-    elif _hands_weights_on(model):
-        _fit_wrapper(model, X, y, weight)
-    elif has_fit_parameter(model, "sample_weight"):
-        model.fit(X, y, sample_weight=weight)
-    else:
-        rows = _thinned(np.asarray(y), weight)
+    elif _with_weights(model, model.fit, X, y, weight) is NotImplemented:
+        rows = _thinned(labels := np.asarray(y), weight)
         model.fit(_safe_indexing(X, rows), _safe_indexing(y, rows))
+        seen = f"{len(rows):,} of {len(y):,} patients with a known outcome"
+        if np.isin(labels, [0, 1]).all():
+            seen += f", and {labels[rows].sum():,.0f} of their {labels.sum():,.0f} events"
+        model.sample_note_ = (
+            f"The model takes no weights, so it was fitted to a sample drawn by weight: {seen}."
+        )
     return model
+
+
+def sample_note(model: Any) -> str:
+    """How many patients and events a fitted model saw, if that was only a sample."""
+    last = sample_note(model[-1]) if isinstance(model, Pipeline) else ""
+    return getattr(model, "sample_note_", last)
 
 
 def fit_transform_weighted(step: Any, X: Any, y: np.ndarray, weight: np.ndarray) -> Any:
     """Fit a transformer in place, and return the patients transformed."""
-    if not np.ptp(weight):
-        return _fit_transform(step, X, y)
-    if isinstance(step, Pipeline):
+
+    def fit_transform(X: Any, y: np.ndarray, **weights: np.ndarray) -> Any:
+        if hasattr(step, "fit_transform"):  # scikit-learn's pipelines do not insist on it either.
+            return step.fit_transform(X, y, **weights)
+        return step.fit(X, y, **weights).transform(X)
+
+    if isinstance(step, Pipeline) and np.ptp(weight):
         return _through(steps_of(step), X, y, weight)[0]
-    if isinstance(step, ColumnTransformer | FeatureUnion):
-        return _fit_parts(step, X, y, weight)
-    if _hands_weights_on(step):
-        return fit_weighted(step, X, y, weight).transform(X)
-    if not has_fit_parameter(step, "sample_weight"):
-        return _fit_transform(step, X, y)
-    # The weighted variance of a constant column can round to below zero, which scalers allow for.
-    with np.errstate(invalid="ignore"):
-        return _fit_transform(step, X, y, sample_weight=weight)
-
-
-def _fit_transform(step: Any, X: Any, y: np.ndarray, **weights: np.ndarray) -> Any:
-    if hasattr(step, "fit_transform"):  # scikit-learn's pipelines do not insist on it either.
-        return step.fit_transform(X, y, **weights)
-    return step.fit(X, y, **weights).transform(X)
+    done = _with_weights(step, fit_transform, X, y, weight) if np.ptp(weight) else NotImplemented
+    return fit_transform(X, y) if done is NotImplemented else done
 
 
 def resample(
@@ -118,54 +114,54 @@ def _through(
     return X, y, weight
 
 
-def _hands_weights_on(model: Any) -> bool:
-    """Whether ``model`` passes ``sample_weight`` to the models inside it, able or not."""
-    wrappers = (BaseSearchCV, CalibratedClassifierCV, RFE, SelectFromModel, *_ENSEMBLES)
-    return isinstance(model, wrappers) and not isinstance(model, RFECV)
+def _with_weights(model: Any, fit: Any, X: Any, y: np.ndarray, weight: np.ndarray) -> Any:
+    """What ``fit`` returns given the weights, or NotImplemented if they cannot reach the model."""
+    own = model.get_params() if hasattr(model, "get_params") else {}
+    parts = [model, *(part for part in own.values() if hasattr(part, "fit"))]
+    # The weighted variance of a constant column can round to below zero, which scalers allow for.
+    with np.errstate(invalid="ignore"):
+        if isinstance(model, FrozenEstimator):
+            return fit(X, y)
+        unroutable = contextlib.suppress(NotImplementedError, UnsetMetadataPassedError)
+        if len(parts) > 1:
+            with unroutable, config_context(enable_metadata_routing=True):
+                if _routes(model) and all(_request_weights(part, model) for part in parts):
+                    asked = get_routing_for_object(model).consumes("fit", ["sample_weight"])
+                    return fit(X, y, sample_weight=weight) if asked else NotImplemented
+                if _routes(model):
+                    return NotImplemented
+        takes = has_fit_parameter(model, "sample_weight")
+        return fit(X, y, sample_weight=weight) if takes else NotImplemented
 
 
-def _fit_wrapper(model: Any, X: Any, y: np.ndarray, weight: np.ndarray) -> None:
-    is_search = isinstance(model, BaseSearchCV)
-
-    def able(part: Any) -> Any:
-        if isinstance(part, list):
-            return [(name, able(each)) for name, each in part]
-        if part is None or isinstance(part, str | FrozenEstimator):
-            return part
-        # Other wrappers look at the class of their model, so it stays bare where it can.
-        simple = has_fit_parameter(part, "sample_weight") and not _hands_weights_on(part)
-        return part if simple and not is_search else _Weighted(part)
-
-    names = ("estimator", "estimators", "final_estimator")
-    own = {name: part for name, part in vars(model).items() if name in names}
-    vars(model).update({name: able(part) for name, part in own.items()})
-    try:
-        model.fit(X, y, sample_weight=weight)
-    finally:
-        vars(model).update(own)
-    if isinstance(best := getattr(model, "best_estimator_", None), _Weighted):
-        model.best_estimator_ = best.inner
+def _routes(model: Any) -> bool:
+    return isinstance(get_routing_for_object(model), MetadataRouter)
 
 
-def _fit_parts(step: Any, X: Any, y: np.ndarray, weight: np.ndarray) -> Any:
-    """Fit side-by-side transformers, each of which sees all the rows."""
-    union = isinstance(step, FeatureUnion)
-    given, fitted = ("transformer_list",) * 2 if union else ("transformers", "transformers_")
-    own = {name: getattr(step, name) for name in ([given] if union else [given, "remainder"])}
+def _request_weights(part: Any, whole: Any) -> bool:
+    """Have one part and its scorer ask for the weights. False if it would spoil a weighted fit."""
+    for method in ("fit", "score"):
+        with contextlib.suppress(AttributeError, TypeError):  # That method takes no weights.
+            getattr(part, f"set_{method}_request")(sample_weight=True)
+    if _routes(part) and hasattr(part, "scoring"):
+        if part.scoring is None and not isinstance(part, BaseSearchCV):
+            part.scoring = "accuracy" if is_classifier(getattr(part, "estimator", part)) else "r2"
+        part.scoring = _weighted_scorer(part.scoring)
+    if hasattr(part, "fit_resample") and not isinstance(part, Pipeline):
+        return False  # The weights would no longer match the rows.
+    predicts = is_classifier if is_classifier(whole) else is_regressor
+    decides = hasattr(whole, "predict") and hasattr(part, "predict") and predicts(part)
+    able = isinstance(part, FrozenEstimator) or has_fit_parameter(part, "sample_weight")
+    return able or _routes(part) or not decides
 
-    def wrapped(part: Any) -> Any:
-        return part if isinstance(part, str) else _Weighted(part, weight)
 
-    setattr(step, given, [(name, wrapped(part), *rest) for name, part, *rest in own[given]])
-    if not union:
-        step.remainder = wrapped(step.remainder)
-    try:
-        transformed, parts = step.fit_transform(X, y), getattr(step, fitted)
-    finally:
-        vars(step).update(own)
-    bare = [(name, x.inner if isinstance(x, _Weighted) else x, *rest) for name, x, *rest in parts]
-    setattr(step, fitted, bare)
-    return transformed
+def _weighted_scorer(scoring: Any) -> Any:
+    if isinstance(scoring, list | tuple | dict):
+        named = scoring if isinstance(scoring, dict) else {name: name for name in scoring}
+        return {name: _weighted_scorer(each) for name, each in named.items()}
+    with contextlib.suppress(AttributeError, ValueError):  # None, or a plain function.
+        return copy.copy(get_scorer(scoring)).set_score_request(sample_weight=True)
+    return scoring
 
 
 def _thinned(y: np.ndarray, weight: np.ndarray) -> np.ndarray:
@@ -178,29 +174,3 @@ def _thinned(y: np.ndarray, weight: np.ndarray) -> np.ndarray:
         taken = np.diff(np.floor(np.cumsum(weight[rows] / weight.max()) + 0.5), prepend=0) > 0
         kept.append(rows[taken] if taken.any() else rows[-1:])
     return np.sort(np.concatenate(kept))
-
-
-class _Weighted:
-    """Stands in for a model inside a wrapper or a union, so that its fit comes back here."""
-
-    def __init__(self, inner: Any, weight: np.ndarray | None = None) -> None:
-        self.inner, self.weight = inner, weight
-
-    def __getattr__(self, name: str) -> Any:
-        if name == "inner":  # Not yet set, while unpickling.
-            raise AttributeError(name)
-        return getattr(self.inner, name)
-
-    def __sklearn_clone__(self) -> "_Weighted":
-        return _Weighted(clone(self.inner), self.weight)
-
-    def set_params(self, **parameters: Any) -> "_Weighted":
-        self.inner.set_params(**parameters)
-        return self
-
-    def fit(self, X: Any, y: np.ndarray, sample_weight: np.ndarray) -> "_Weighted":
-        fit_weighted(self.inner, X, y, sample_weight)
-        return self
-
-    def fit_transform(self, X: Any, y: np.ndarray) -> Any:
-        return fit_transform_weighted(self.inner, X, y, np.asarray(self.weight))

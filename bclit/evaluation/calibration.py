@@ -8,9 +8,10 @@ from scipy.special import chdtri
 
 from bclit.evaluation.follow_up import FollowUp
 from bclit.evaluation.intervals import Estimate
-from bclit.survival.efron import EfronFit, efron_fit, spline_bend
+from bclit.survival.efron import EfronFit, efron_fit
 from bclit.survival.influence import Z
 from bclit.survival.risk_sets import RiskSets
+from bclit.survival.splines import spline_terms
 
 BEYOND_CURVE = 5  # the fewest patients beyond each end of a curve, which says little out there
 SUMMARY_POINTS = 200  # the patients, evenly spread by risk, on whom intervals are worked out
@@ -35,7 +36,9 @@ def regression(follow_up: FollowUp, X: np.ndarray, offset: np.ndarray | None = N
     """A Cox regression on centred columns or, where events compete, a Fine-Gray regression."""
     order = np.lexsort((follow_up.event, -follow_up.y["time"]))
     sets = RiskSets(follow_up.event[order], follow_up.y["time"][order])
-    return efron_fit(X[order], sets, 0 if offset is None else offset[order], follow_up.causes[order])
+    return efron_fit(
+        X[order], sets, 0 if offset is None else offset[order], follow_up.causes[order]
+    )
 
 
 class Calibration:
@@ -112,7 +115,7 @@ class Calibration:
 
     def _columns(self, link: np.ndarray) -> np.ndarray:
         if self._terms == 2:
-            return np.column_stack([link, spline_bend(link, self._knots)])
+            return spline_terms(link, self._knots)
         return link[:, None][:, : self._terms]
 
     def _design(self, link: np.ndarray) -> np.ndarray:

@@ -10,7 +10,7 @@ from bclit.evaluation.splits import Split
 from bclit.evaluation.tasks import Task
 
 TRIVIAL = "trivial"
-CLINICAL_ONLY = "clinical only"
+CLINICAL_ONLY = "clinical model"
 
 
 def clinical_model(task: Task) -> Pipeline:

@@ -1,6 +1,7 @@
-"""Survival curves from any survival model: its own, or else a calibration of its ranking."""
+"""What a model predicts, and its own survival curves, through any pipelines and wrappers."""
 
-from collections.abc import Callable, Iterable
+from __future__ import annotations
+
 from inspect import signature
 from typing import Any
 
@@ -15,8 +16,6 @@ from sksurv.base import SurvivalAnalysisMixin
 
 from bclit.core.fitting import final_step, steps_of
 from bclit.errors import BclitError
-from bclit.survival.cox import Cox
-from bclit.survival.kaplan_meier import survival_at
 
 # These predict whatever their estimator does. A user's own wrapper may not: it may negate a time.
 _TRANSPARENT = (
@@ -28,11 +27,22 @@ _TRANSPARENT = (
 )
 
 
+def predictor_of(model: Any) -> Any:
+    """The estimator whose predictions a model passes on."""
+    last = final_step(model)
+    return predictor_of(last.estimator) if isinstance(last, _TRANSPARENT) else last
+
+
+def is_frozen(model: Any) -> bool:
+    """Whether the estimator that predicts was fitted beforehand, and learns nothing new."""
+    last = final_step(model)
+    adapts = hasattr(last, "predict_risk") and hasattr(last, "estimator")
+    return isinstance(last, FrozenEstimator) or (adapts and is_frozen(last.estimator))
+
+
 def kind_of(model: Any) -> str:
     """What a model says that it predicts: ``risk``, ``time``, ``class``, ``number`` or nothing."""
-    last = final_step(model)
-    if isinstance(last, _TRANSPARENT):
-        return kind_of(last.estimator)
+    last = predictor_of(model)
     if isinstance(last, SurvivalAnalysisMixin):
         return "risk" if getattr(last, "_predict_risk_score", True) else "time"
     if hasattr(last, "predict_survival_function"):
@@ -53,25 +63,42 @@ def risk_of(model: Any, X: Any) -> np.ndarray:
     return risk.ravel()
 
 
-def survival_curves(model: Any, X: Any, times: ArrayLike) -> np.ndarray | None:
-    """A fitted model's own survival curves as patients by ``times``, or None if it only ranks.
+def survival_curves(
+    model: Any, X: Any, times: ArrayLike, incidence: bool = False
+) -> np.ndarray | None:
+    """Give a fitted model's own survival curves. Each stays level after its last step.
 
-    The model may be ours or scikit-survival's, inside any pipelines and searches. A curve
-    stays level after its last step.
+    Parameters
+    ----------
+    model : estimator
+        Ours or scikit-survival's, inside any pipelines and searches.
+    X : DataFrame or array-like
+        The predictors.
+    times : array-like
+        The times wanted.
+    incidence : bool, default=False
+        Give one minus the cumulative incidence of the first cause, for a model that has one.
+
+    Returns
+    -------
+    ndarray or None
+        Patients by ``times``, or None if the model only ranks.
     """
     times = np.atleast_1d(np.asarray(times, dtype=float))
     if isinstance(model, Pipeline):
         *steps, (_, last) = steps_of(model)
         for _, step in steps:
             X = X if hasattr(step, "fit_resample") else step.transform(X)
-        return survival_curves(last, X, times)
+        return survival_curves(last, X, times, incidence)
     if isinstance(model, FrozenEstimator):
-        return survival_curves(model.estimator, X, times)
+        return survival_curves(model.estimator, X, times, incidence)
     if isinstance(model, _TRANSPARENT):
         kept = np.asarray(model.transform(X)) if isinstance(model, RFE) else X
-        return survival_curves(model.estimator_, kept, times)
+        return survival_curves(model.estimator_, kept, times, incidence)
     if hasattr(model, "best_estimator_"):
-        return survival_curves(model.best_estimator_, X, times)
+        return survival_curves(model.best_estimator_, X, times, incidence)
+    if incidence:
+        return _checked(model, 1 - model.predict_cumulative_incidence(X, times=times)[:, 0], times)
     if (predict := getattr(model, "predict_survival_function", None)) is None:
         return None
     if "times" in signature(predict).parameters:
@@ -98,33 +125,3 @@ def _checked(model: Any, curves: Any, times: np.ndarray) -> np.ndarray:
             "scikit-survival's step functions or, if it takes times, patients by times."
         )
     return values
-
-
-class WithCurves:
-    """A fitted model that has curves, whether or not it came with them.
-
-    One that only ranks gets them from a Cox regression on the risks that ``refits`` of it gave to
-    patients they had not seen. Its risks for its own training patients would look far too good.
-    """
-
-    def __init__(self, model: Any, train: Any, refits: Callable[[], Iterable[Any]]) -> None:
-        self.model, self._train, self._refits = model, train, refits
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self.model, name)
-
-    def predict_survival_function(self, X: Any, times: np.ndarray) -> np.ndarray:
-        if (own := survival_curves(self.model, X, times)) is not None:
-            return own
-        risk = _standardised(self.model, self._train.X, X)
-        unseen = [(_standardised(m, train.X, held.X), held.y) for m, train, held in self._refits()]
-        if not any(y["event"].any() for _, y in unseen):
-            return np.tile(survival_at(self._train.y, times), (len(risk), 1))
-        risks, outcomes = (np.concatenate(part) for part in zip(*unseen, strict=True))
-        return Cox().fit(risks, outcomes).predict_survival_function(risk, times=times)
-
-
-def _standardised(model: Any, train_X: Any, X: Any) -> np.ndarray:
-    """Risks against the spread of the training patients', since each fit has its own scale."""
-    usual = risk_of(model, train_X)
-    return (risk_of(model, X)[:, None] - usual.mean()) / (usual.std() or 1.0)

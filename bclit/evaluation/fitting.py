@@ -1,7 +1,7 @@
 """Fit a pipeline step by step, so that pipelines which begin alike share the work."""
 
-from collections.abc import Iterator
-from contextlib import suppress
+from __future__ import annotations
+
 from dataclasses import dataclass, field, replace
 from time import process_time
 from typing import Any
@@ -14,16 +14,15 @@ from sklearn.utils import _safe_indexing
 from bclit.core.fitting import Steps, fit_transform_weighted, fit_weighted, resample, steps_of
 from bclit.errors import BclitError
 from bclit.evaluation.encoding import with_declared_categories
-from bclit.evaluation.splits import kfold, reseeded
-from bclit.evaluation.tasks import Refit, Sample, Task
-
-INNER_FOLDS = 3
+from bclit.evaluation.splits import reseeded
+from bclit.evaluation.tasks import Sample, Task
 
 
-def subset(sample: Sample, mask: np.ndarray) -> Sample:
-    if mask.all():
+def subset(sample: Sample, copies: np.ndarray) -> Sample:
+    """Each patient as many times as ``copies`` says: a mask, or the counts of a bootstrap."""
+    if (copies == 1).all():
         return sample
-    rows = np.flatnonzero(mask)
+    rows = np.repeat(np.arange(len(copies)), copies)
     return Sample(_safe_indexing(sample.X, rows), *(part[rows] for part in sample[1:]))
 
 
@@ -39,10 +38,9 @@ class Stage:
     test: Sample | None = None
     fitted: Steps = field(default_factory=list)
     seconds: float = 0.0
-    _next: dict[int, "Stage"] = field(default_factory=dict)
-    _inner: list["Stage"] = field(default_factory=list)
+    _next: dict[int, Stage] = field(default_factory=dict)
 
-    def through(self, steps: Steps, draw: int = 0) -> "Stage":
+    def through(self, steps: Steps, draw: int = 0) -> Stage:
         stage = self
         for name, step in steps:
             if id(step) not in stage._next:
@@ -50,9 +48,9 @@ class Stage:
             stage = stage._next[id(step)]
         return stage
 
-    def copy(self) -> "Stage":
+    def copy(self) -> Stage:
         """The same patients and fitted steps, with no successors."""
-        return replace(self, _next={}, _inner=[])
+        return replace(self, _next={})
 
     def forget(self) -> None:
         """Release the intermediate matrices, which may be as wide as the genome."""
@@ -60,25 +58,14 @@ class Stage:
             stage.forget()
         self._next.clear()
 
-    def finish(self, name: str, estimator: Any) -> tuple[Pipeline, float]:
+    def finish(self, name: str, estimator: Any, task: Task) -> tuple[Pipeline, float]:
         """Fit the last step. Returns the fitted pipeline and the processor seconds of its steps."""
-        start, (X, y, weight, _) = process_time(), self.train
+        start, (X, _, weight, _) = process_time(), self.train
+        y = task.target_for(estimator, self.train)
         final = fit_weighted(clone(estimator), X, y, weight / weight.mean())
         return Pipeline([*self.fitted, (name, final)]), self.seconds + process_time() - start
 
-    def refits(self, steps: Steps, task: Task) -> Iterator[Refit]:
-        """Fit all of ``steps`` again in folds of the training patients, where a fold allows it."""
-        if not self._inner and len(rows := self.train.row) >= 2 * INNER_FOLDS:
-            for split in kfold(task.strata[rows], INNER_FOLDS):
-                held = np.isin(np.arange(len(rows)), split.test)
-                self._inner.append(Stage(subset(self.train, ~held), subset(self.train, held)))
-        for fold in self._inner:
-            with suppress(BclitError):  # Such as too few events, once a third are held out.
-                task.check_training(fold.train.y)
-                stage = fold.through(steps[:-1])
-                yield stage.finish(*steps[-1])[0][-1], stage.train, stage.test or stage.train
-
-    def _apply(self, name: str, step: Any) -> "Stage":
+    def _apply(self, name: str, step: Any) -> Stage:
         start, train, test, fitted = process_time(), self.train, self.test, self.fitted
         if hasattr(step, "fit_resample"):
             X, y, weight, source = resample(step, train.X, train.y, train.weight)
@@ -101,11 +88,27 @@ def checked_predictors(X: Any, task: Task) -> Any:
 
 
 def fit(model: Any, X: Any, task: Task) -> Pipeline:
-    """Fit a copy of ``model`` on every patient, with the task's weights."""
+    """Fit a copy of a model on every patient, with the task's weights.
+
+    Parameters
+    ----------
+    model : estimator
+        A model or pipeline.
+    X : DataFrame or array-like
+        The predictors, with a row for each patient of the task.
+    task : Task
+        What is predicted.
+
+    Returns
+    -------
+    Pipeline
+        The fitted steps. Where a survival task has competing events or the model is a classifier,
+        its one step is a :class:`RiskModel`.
+    """
     task.check_model(model)
     rows = np.arange(len(task.target))
     weight = task.weights(rows)
     train = subset(Sample(checked_predictors(X, task), task.target, weight, rows), weight > 0)
     task.check_training(train.y)
-    *steps, last = steps_of(model)
-    return Stage(train).through(steps).finish(*last)[0]
+    *steps, last = task.adapted(steps_of(model), scored=False)
+    return Stage(train).through(steps).finish(*last, task)[0]

@@ -58,8 +58,13 @@ def follow_up_table(y: np.ndarray, score: ArrayLike, horizon: float) -> pd.DataF
     return pd.DataFrame(rows, columns=["score", "followed", "patients"])
 
 
-def unsupported(follow_up: FollowUp, risk: np.ndarray) -> tuple[tuple[str, ...], str]:
-    """The measures that these patients cannot support for these risks, and a sentence on why."""
+def unsupported(
+    follow_up: FollowUp, risk: np.ndarray, tested: np.ndarray | None = None
+) -> tuple[tuple[str, ...], str]:
+    """The measures that these patients cannot support for these risks, and a sentence on why.
+
+    If only some of the patients have a risk, ``tested`` gives their outcomes.
+    """
     weights = follow_up.weight[follow_up.free]
     if len(weights) < FEWEST_FREE and (weights > LARGEST_WEIGHT).all():
         return AT_HORIZON, (
@@ -67,7 +72,8 @@ def unsupported(follow_up: FollowUp, risk: np.ndarray) -> tuple[tuple[str, ...],
             f"{follow_up.horizon:.3g} without an event, which is too few to tell the risk by "
             "then. The measures that need it are withheld; choose a shorter horizon."
         )
-    if reason := uneven_follow_up(follow_up.causes, risk, follow_up.horizon, LEAST_Z_SURVIVAL):
+    y = follow_up.causes if tested is None else tested
+    if reason := uneven_follow_up(y, risk, follow_up.horizon, LEAST_Z_SURVIVAL):
         return WEIGHTED, f"The AUC and the Brier score are withheld, because {reason}."
     return (), ""
 

@@ -1,30 +1,62 @@
 """One estimate from several cohorts that may truly differ."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import optimize, stats
+from scipy import optimize, special, stats
 
 from bclit.errors import BclitError
 from bclit.evaluation.intervals import Estimate
-from bclit.survival.influence import Z
 
 
 @dataclass(frozen=True)
 class Pooled(Estimate):
-    """The mean over cohorts, the 95% range for another cohort, and the variance between them."""
+    """The mean of several cohorts' results.
+
+    Parameters
+    ----------
+    value, low, high : float
+        The mean and its 95% interval.
+    new_low, new_high : float
+        The 95% prediction interval for another cohort's true value. It treats ``tau2`` as known,
+        so with few cohorts it may be too narrow.
+    tau2 : float
+        The estimated variance between cohorts, on the scale on which they were pooled.
+    """
 
     new_low: float
     new_high: float
     tau2: float
 
 
-def pool(values: ArrayLike, errors: ArrayLike) -> Pooled:
-    """Random-effects pooling of each cohort's value and standard error, as in R's metafor.
+def pool(values: ArrayLike, errors: ArrayLike, logit: bool = False, comparisons: int = 1) -> Pooled:
+    """Pool cohorts' results by random effects, as R's metafor does.
 
-    The variance between cohorts is by restricted maximum likelihood, and the interval is Knapp
-    and Hartung's. One cohort keeps its own interval and sets no bound on another's value.
+    The variance between cohorts is by restricted maximum likelihood. The interval is Knapp and
+    Hartung's, but never narrower than the fixed-effect one. One cohort keeps its own interval, and
+    sets no bound on another's value.
+
+    Parameters
+    ----------
+    values, errors : array-like
+        Each cohort's estimate and its standard error.
+    logit : bool, default=False
+        Pool on the logit scale, which keeps the intervals between 0 and 1. Use it for C-indices
+        and AUCs. The input and the result stay on their usual scale.
+    comparisons : int, default=1
+        The number of pooled intervals that must hold at once.
+
+    Returns
+    -------
+    Pooled
+        The mean with its interval, and the range for another cohort.
+
+    References
+    ----------
+    Viechtbauer, the manual of R's metafor package, ``rma.uni``.
 
     Examples
     --------
@@ -35,23 +67,27 @@ def pool(values: ArrayLike, errors: ArrayLike) -> Pooled:
         value, error = np.array([np.ravel(values), np.ravel(errors)], dtype=float)
     except (TypeError, ValueError):
         raise BclitError("Give a number and its standard error for each cohort.") from None
+    if logit:
+        with np.errstate(all="ignore"):
+            value, error = special.logit(value), error / (value * (1 - value))
     if not (len(value) and np.isfinite([value, error]).all() and (error > 0).all()):
         raise BclitError(
-            "Pooling needs at least one cohort, each with a finite value and a standard error "
-            "above zero. Leave out the cohorts where the measure is undefined."
+            "Pooling needs at least one cohort, each with a finite value (for logits, between 0 "
+            "and 1) and a standard error above zero. Leave out those where it is undefined."
         )
-    if len(value) == 1:
-        only, margin = float(value[0]), Z * float(error[0])
-        return Pooled(only, only - margin, only + margin, -np.inf, np.inf, np.nan)
-    tau2 = _variance_between(value, error**2)
-    weight = 1 / (error**2 + tau2)
-    mean = float(np.average(value, weights=weight))
-    # Values that agree exactly would leave an interval of no width.
-    scatter = weight @ (value - mean) ** 2 / (len(value) - 1) if np.ptp(value) else 1.0
-    variance = scatter / weight.sum()
-    quantile = stats.t.ppf(0.975, len(value) - 1)
-    near, far = (quantile * np.sqrt([variance, variance + tau2])).tolist()
-    return Pooled(mean, mean - near, mean + near, mean - far, mean + far, tau2)
+    tail, degrees = 0.025 / comparisons, len(value) - 1
+    mean, near, far, tau2 = value[0], stats.norm.isf(tail) * error[0], np.inf, np.nan
+    if degrees:
+        tau2 = _variance_between(value, error**2)
+        weight = 1 / (error**2 + tau2)
+        mean = np.average(value, weights=weight)
+        scatter = np.sqrt(np.average((value - mean) ** 2, weights=weight) / degrees)
+        # Cohorts that agree by chance must not seem to know more than their own errors allow.
+        fixed = (stats.norm.isf(tail) + 1e-4) / np.sqrt((error**-2).sum())
+        near = max(stats.t.isf(tail, degrees) * scatter, fixed)
+        far = np.hypot(near, stats.t.isf(0.025, degrees) * np.sqrt(tau2))
+    ends = mean + np.array([0, -near, near, -far, far])
+    return Pooled(*(special.expit(ends) if logit else ends).tolist(), tau2=tau2)  # type: ignore[misc]
 
 
 def _variance_between(value: np.ndarray, variance: np.ndarray) -> float:

@@ -1,30 +1,38 @@
 """Run models over splits, as published or corrected, with real or shuffled outcomes."""
 
+from __future__ import annotations
+
 import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any, NamedTuple
 
 import joblib
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing
 
-from bclit.core.fitting import Steps, steps_of
+from bclit.core.fitting import Steps, sample_note, steps_of
 from bclit.errors import BclitError, UnsuitableCohortError, suggest
 from bclit.evaluation import guard
+from bclit.evaluation.curves import is_frozen
 from bclit.evaluation.fitting import Stage, checked_predictors, subset
+from bclit.evaluation.follow_up import FollowUp
 from bclit.evaluation.parallel import run_parallel
 from bclit.evaluation.results import CORRECTED, Results
-from bclit.evaluation.splits import Split, check_splits, held_out_ratio, seeds_of
-from bclit.evaluation.tasks import Sample, Survival, Task
+from bclit.evaluation.risk_model import RiskModel
+from bclit.evaluation.splits import Split, as_splits, held_out_ratio, seeds_of
+from bclit.evaluation.survival_tasks import Survival
+from bclit.evaluation.tasks import Sample, Task
+from bclit.survival.censoring import censoring_weights
 
 AS_PUBLISHED = "as published"
 CORRECTED_SHUFFLED = "corrected, shuffled"
 AS_PUBLISHED_SHUFFLED = "as published, shuffled"
 PROTOCOLS = (AS_PUBLISHED, CORRECTED, AS_PUBLISHED_SHUFFLED, CORRECTED_SHUFFLED)
+APPARENT, APPARENT_SHUFFLED = "apparent", "apparent, shuffled"
 
 # Ten random splits have held out nearly every patient, which is all that the guard needs.
 _GUARDED_SPLITS = 10
@@ -34,52 +42,84 @@ def evaluate(
     models: Mapping[str, Any],
     X: Any,
     task: Task,
-    splits: list[Split],
+    splits: Any,
     protocol: str = CORRECTED,
     *,
+    groups: ArrayLike | None = None,
     before_split: str | None = None,
     keep: Callable[[Pipeline], Any] | None = None,
     seed: int = 0,
     check_censoring: bool = True,
 ) -> Results:
-    """Fit and score each model on each split.
+    """Fit and score each model on each split of the patients.
 
     Parameters
     ----------
-    models
-        Estimators or pipelines by name. Pipelines that begin with the same step objects
-        share those fits.
-    X
+    models : mapping
+        Estimators or pipelines by name. Pipelines that begin with the same step objects share
+        those fits, unless they are asked for survival curves.
+    X : DataFrame, array-like or callable
         The predictors, a row for each patient of the task. Predictors that you made from each
         split's training patients come as a function of the split's number.
-    protocol
-        Corrected, every step is fitted on the training part. As published, the leading steps
-        are fitted on all patients, and synthetic patients that they add are dealt into the
-        folds; random ones get a new seed for each split, so that the interval covers their
-        luck. The shuffled protocols first give each patient another's predictors, afresh in
-        each repeat.
-    before_split
+    task : Task
+        What is predicted, and how it is measured.
+    splits : list of Split, splitter or int
+        From :func:`kfold`, :func:`holdout` or :func:`leave_one_cohort_out`, or whatever
+        scikit-learn takes as ``cv``. The apparent protocols also take None.
+    protocol : str, default="corrected"
+        ``"corrected"`` fits every step on the training part. ``"as published"`` fits the leading
+        steps on all patients, and deals any synthetic patients that they add into the folds; random
+        steps get a new seed for each split. ``"apparent"`` fits every step on all the patients of
+        a repeat and scores on the same patients, as many papers do. Adding ``", shuffled"`` first
+        gives each patient another's predictors, afresh in each repeat.
+    groups : array-like, optional
+        Each patient's group, for a scikit-learn splitter that needs it.
+    before_split : str, optional
         As published, the name of the last step that sees all patients. By default that is
         every step but the final one.
-    keep
+    keep : callable, optional
         A function of each fitted pipeline, whose values are in ``Results.kept``.
-    seed
+    seed : int, default=0
         Seeds the shuffles, and the folds of synthetic patients.
-    check_censoring
-        Whether to test that a model's held-out predictions say little about who is followed to
-        the horizon, as censoring weights assume. If they say much, a classification is refused,
-        and a survival model keeps only its concordances. Turn it off only to show that trap.
+    check_censoring : bool, default=True
+        Whether to test that the follow-up can support censoring weights. If it cannot, a
+        classification is refused, and a survival model keeps only its C-indices. Turn it off only
+        to show that trap.
+
+    Returns
+    -------
+    Results
+        The scores and predictions of every split.
+
+    Examples
+    --------
+    >>> from bclit import baselines, cohorts, evaluation as ev
+    >>> patients = cohorts.load("gbsg2")
+    >>> task, X = ev.Survival(patients.y, [5]), patients.clinical[["age", "nodes"]]
+    >>> results = ev.evaluate({"Cox": baselines.Cox()}, X, task, ev.kfold(task.strata, 5))
+    >>> round(results.estimate("Cox", "harrell_c").value, 1)
+    0.7
     """
-    if protocol not in PROTOCOLS:
-        raise BclitError(f"There is no protocol {protocol!r}. {suggest(protocol, PROTOCOLS)}")
+    if protocol not in (known := (*PROTOCOLS, APPARENT, APPARENT_SHUFFLED)):
+        raise BclitError(f"There is no protocol {protocol!r}. {suggest(protocol, known)}")
     if not isinstance(models, Mapping) or not models:
         raise BclitError('Give the models by name, as in {"my model": model}.')
     X = X if callable(X) else checked_predictors(X, task)
-    check_splits(splits, len(task.target))
-    for model in models.values():
+    shuffled, apparent = protocol.endswith("shuffled"), protocol.startswith(APPARENT)
+    if apparent and splits is None:
+        splits = [Split(np.arange(len(task.target)), np.arange(0))]
+    splits = as_splits(splits, task.strata, groups)
+    if apparent:
+        whole = {(shuffled * s.repeat, s.everyone.tobytes()): s for s in splits}.values()
+        splits = [Split(s.everyone, s.everyone, s.repeat) for s in whole]
+    for name, model in models.items():
         task.check_model(model)
-    plans = {name: _plan(model, protocol, before_split) for name, model in models.items()}
-    shuffled = protocol.endswith("shuffled")
+        if is_frozen(model) and any(split.is_random for split in splits):
+            raise BclitError(
+                f"{name!r} was fitted beforehand, perhaps to these very patients, so it cannot be "
+                "cross-validated. Give it unfitted, or judge it in a new cohort with validate."
+            )
+    plans = {name: _plan(model, task, protocol, before_split) for name, model in models.items()}
     run = _Run(plans, X, task, splits, shuffled, keep, seed, check_censoring and not shuffled)
     if any(plan.once for plan in plans.values()):
         first = {run.start(number): number for number in reversed(range(len(splits)))}
@@ -95,14 +135,18 @@ def evaluate(
         [row for each in done for row in each.scores],
         columns=["model", "split", "metric", "value", "repeat"],
     ).assign(protocol=protocol, ratio=held_out_ratio(splits), design=design)
+    if all(split.cohort for split in splits):
+        scores["cohort"] = scores.split.map(lambda number: splits[number].cohort)
     for name in models:
-        if reason := _uneven(run, [each.rankings.get(name) for each in done]):
-            scores = _without_weighted_scores(scores, name, reason, task)
+        _guard(run, name, [each.rankings.get(name) for each in done], scores)
+        if note := next(filter(None, (each.notes.get(name) for each in done)), ""):
+            scores.loc[scores.model == name, "note"] = f"{name!r}, in its first split: {note}"
     tables = [table for each in done for table in each.predictions]
     return Results(
         scores,
         pd.concat(tables, ignore_index=True).assign(protocol=protocol),
         {(name, protocol): [each.kept[name] for each in done] for name in models if keep},
+        {(name, protocol): task for name in models},
     )
 
 
@@ -114,18 +158,18 @@ class _Plan(NamedTuple):
     after: Steps
 
 
-def _plan(model: Any, protocol: str, before_split: str | None) -> _Plan:
+def _plan(model: Any, task: Task, protocol: str, before_split: str | None) -> _Plan:
     steps = steps_of(model)
     names = [name for name, _ in steps[:-1]]
     if not protocol.startswith(AS_PUBLISHED):
-        return _Plan([], [], steps)
+        return _Plan([], [], task.adapted(steps))
     if before_split is not None and before_split not in names:
         raise BclitError(
             f"No leading step is named {before_split!r}. {suggest(before_split, names)}"
         )
     cut = len(names) if before_split is None else names.index(before_split) + 1
     fixed = next((i for i, (_, step) in enumerate(steps[:cut]) if seeds_of(step)), cut)
-    return _Plan(steps[:fixed], steps[fixed:cut], steps[cut:])
+    return _Plan(steps[:fixed], steps[fixed:cut], task.adapted(steps[cut:]))
 
 
 @dataclass(frozen=True)
@@ -175,7 +219,8 @@ class _Run:
         weight = np.zeros(len(self.task.target))
         weight[split.train] = self.task.weights(split.train)
         train = sample._replace(weight=np.where(synthetic, sample.weight, weight[sample.row]))
-        train = subset(train, ~tested & (train.weight > 0))
+        copies = np.bincount(split.train, minlength=len(weight))[sample.row]
+        train = subset(train, np.where(synthetic, ~dealt, copies) * (train.weight > 0))
         test = sample._replace(
             weight=np.where(synthetic, sample.weight, self.weights(split)[sample.row])
         )
@@ -197,10 +242,11 @@ class _Done(NamedTuple):
     predictions: list[pd.DataFrame]
     kept: dict[str, Any]
     rankings: dict[str, pd.DataFrame]
+    notes: dict[str, str]
 
 
 def _one_split(run: _Run, number: int) -> _Done:
-    split, task, done = run.splits[number], run.task, _Done([], [], {}, {})
+    split, task, done = run.splits[number], run.task, _Done([], [], {}, {}, {})
     X = run.predictors(number)
     if run.early:
         starts = run.early[run.start(number)]
@@ -212,19 +258,20 @@ def _one_split(run: _Run, number: int) -> _Done:
         for name, plan in run.plans.items()
     }
     divided = {key: run.divide(s, split) for key, s in {id(s): s for s in whole.values()}.items()}
-    guarded = _is_guarded(run, number)
+    guarded, censoring = _is_guarded(run, number), {}
     for name, plan in run.plans.items():
-        start = divided[id(whole[name])]
-        stage = start.through(plan.after[:-1])
-        pipeline, seconds = stage.finish(*plan.after[-1])
-        done.kept[name] = run.keep(pipeline) if run.keep else None
+        stage = divided[id(whole[name])].through(plan.after[:-1])
+        pipeline, seconds = stage.finish(*plan.after[-1], task)
+        model = pipeline[-1]
+        done.notes[name] = model.note_ if isinstance(model, RiskModel) else sample_note(model)
+        done.kept[name] = run.keep(_as_given(pipeline)) if run.keep else None
         if (test := stage.test) is None or not len(test.y):
             continue  # Nobody in this fold has a known outcome.
-        model = task.completed(pipeline[-1], stage.train, partial(start.refits, plan.after, task))
         predicted = task.predict(model, stage.train, test).reset_index(drop=True)
+        if (key := test.row.tobytes()) not in censoring:
+            censoring[key] = task.scoring_columns(test.row, split.scored_among)
         known: dict[str, Any] = {"model": name, "row": test.row, "weight": test.weight}
-        known |= task.scoring_columns(test.row, split.scored_among)
-        known |= {"split": number, "repeat": split.repeat}
+        known |= censoring[key] | {"split": number, "repeat": split.repeat}
         predicted = pd.concat([predicted, pd.DataFrame(known)], axis=1)
         values = task.score(predicted) | {"seconds": seconds}
         done.scores.extend((name, number, *pair, split.repeat) for pair in values.items())
@@ -237,6 +284,15 @@ def _one_split(run: _Run, number: int) -> _Done:
     return done
 
 
+def _as_given(pipeline: Pipeline) -> Pipeline:
+    """The fitted steps under their own names, without the adapter that a task put round them."""
+    *steps, (name, last) = pipeline.steps
+    if not name.startswith(Survival.ADAPTER):
+        return pipeline
+    *inner, (_, model) = steps_of(last.estimator_)
+    return Pipeline([*steps, *inner, (name.removeprefix(Survival.ADAPTER), model)])
+
+
 def _is_guarded(run: _Run, number: int) -> bool:
     split, follow_up = run.splits[number], run.task.weighted_follow_up()
     late = split.is_random and number >= _GUARDED_SPLITS and split.repeat > run.splits[0].repeat
@@ -245,36 +301,34 @@ def _is_guarded(run: _Run, number: int) -> bool:
     return guard.could_be_uneven(follow_up[0][split.scored_among], follow_up[1])
 
 
-def _uneven(run: _Run, rankings: list[pd.DataFrame | None]) -> str | None:
-    """Why one model's weighted scores cannot be trusted, if they cannot."""
-    pools: dict[bytes, list[pd.DataFrame]] = {}
-    for split, ranking in zip(run.splits, rankings, strict=True):
-        if ranking is not None:
-            pools.setdefault(split.scored_among.tobytes(), []).append(ranking)
-    if not pools or (follow_up := run.task.weighted_follow_up()) is None:
-        return None
-    y, horizon = follow_up
-    z = guard.LEAST_Z_SURVIVAL if isinstance(run.task, Survival) else guard.LEAST_Z_CLASSIFIER
-    for pool in pools.values():
+def _guard(run: _Run, name: str, rankings: list[pd.DataFrame | None], scores: pd.DataFrame) -> None:
+    """Blank the scores of one model that a cohort's follow-up cannot support, or refuse it."""
+    if (weighted := run.task.weighted_follow_up()) is None:
+        return
+    (y, horizon), cohorts = weighted, pd.Series([s.scored_among.tobytes() for s in run.splits])
+    for numbers in cohorts.groupby(cohorts, sort=False).indices.values():
+        if not (pool := [each for number in numbers if (each := rankings[number]) is not None]):
+            continue
         # A class that some training sets lack leaves their columns unmatched.
-        same = [each for each in pool if each.shape[1] == pool[0].shape[1]]
-        for _, score in pd.concat(same).groupby(level=0).mean().items():
-            if reason := guard.uneven_follow_up(y[score.index], score.to_numpy(), horizon, z):
-                return reason
-    return None
-
-
-def _without_weighted_scores(
-    scores: pd.DataFrame, name: str, reason: str, task: Task
-) -> pd.DataFrame:
-    if not isinstance(task, Survival):
-        raise UnsuitableCohortError(
-            f"{name!r} cannot be judged at this horizon: {reason}. Choose a horizon that nearly "
-            "all patients could have reached, or judge by concordance, with a Survival task."
-        )
-    note = f"{name!r} has no AUC or Brier score, only its concordance: {reason}."
-    warnings.warn(note, stacklevel=3)
-    weighted = scores.metric.str.partition("@")[0].isin(["auc", "brier", "ibs"])
-    scores.loc[weighted & (scores.model == name), "value"] = np.nan
-    scores.loc[weighted & (scores.model == name), "withheld"] = note
-    return scores
+        same = pd.concat(each for each in pool if each.shape[1] == pool[0].shape[1])
+        for _, score in same.groupby(level=0).mean().items():
+            risk, tested = score.to_numpy(), y[score.index]
+            if isinstance(run.task, Survival):
+                everyone = y[run.splits[numbers[0]].scored_among]
+                follow_up = FollowUp(everyone, horizon, weight=censoring_weights(everyone, horizon))
+                measures, reason = guard.unsupported(follow_up, risk, tested)
+                if not measures:
+                    continue
+                rows = (scores.model == name) & scores.split.isin(numbers)
+                # A measure at an earlier time fails with it only if follow-up is uneven.
+                at = scores.metric.str.removesuffix(f"@{horizon:g}")
+                at = at.str.partition("@")[0] if measures == guard.WEIGHTED else at
+                note = f"For {name!r}: {reason}"
+                scores.loc[rows & at.isin(measures), ["value", "withheld"]] = np.nan, note
+                warnings.warn(note, stacklevel=3)
+            elif uneven := guard.uneven_follow_up(tested, risk, horizon, guard.LEAST_Z_CLASSIFIER):
+                raise UnsuitableCohortError(
+                    f"{name!r} cannot be judged at this horizon: {uneven}. Choose a horizon that "
+                    "nearly all patients could have reached, or judge by the C-index, with a "
+                    "Survival task."
+                )

@@ -1,7 +1,9 @@
 """Scores and predictions of a set of runs, and the comparisons drawn from them."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -9,6 +11,9 @@ import pandas as pd
 
 from bclit.errors import BclitError, suggest
 from bclit.evaluation.intervals import ANYTHING, Estimate, least, proportion, resampled_interval
+from bclit.evaluation.pooling import pool
+from bclit.evaluation.tasks import Task
+from bclit.survival.influence import Score
 
 CORRECTED = "corrected"
 
@@ -21,7 +26,7 @@ _RANKINGS = ("auc", "aupr", "uno_c", "harrell_c")
 _POSSIBLE = {
     **dict.fromkeys((*_SHARES_OF_PATIENTS, *_RANKINGS, "precision", "f1", "brier", "ibs"), (0, 1)),
     **dict.fromkeys(("rmse", "seconds"), (0, np.inf)),
-    **dict.fromkeys(("r2", "adjusted_r2"), (-np.inf, 1)),
+    **dict.fromkeys(("r2", "adjusted_r2", "scaled_brier"), (-np.inf, 1)),
     "mcc": (-1, 1),
 }
 # With fewer shuffles than this, their spread is known too poorly to stand alone.
@@ -45,17 +50,23 @@ class Results:
     scores: pd.DataFrame
     predictions: pd.DataFrame
     kept: dict[tuple[str, str], list[Any]]
+    tasks: dict[tuple[str, str], Task] = field(default_factory=dict)
 
     @classmethod
-    def join(cls, parts: Iterable["Results"]) -> "Results":
+    def join(cls, parts: Iterable[Results]) -> Results:
         parts = list(parts)
         scores = pd.concat([part.scores for part in parts], ignore_index=True)
         if scores.duplicated(["model", "protocol", "split", "metric"]).any():
             raise BclitError("Two runs have the same model name and protocol; rename one.")
         predictions = pd.concat([part.predictions for part in parts], ignore_index=True)
-        return cls(scores, predictions, {k: v for part in parts for k, v in part.kept.items()})
+        kept = {run: values for part in parts for run, values in part.kept.items()}
+        return cls(scores, predictions, kept, {k: v for p in parts for k, v in p.tasks.items()})
 
-    def __add__(self, other: "Results") -> "Results":
+    def __repr__(self) -> str:
+        models = ", ".join(self.scores.model.unique())
+        return " ".join([f"<Results of {models}>", *self.withheld, *self.notes])
+
+    def __add__(self, other: Results) -> Results:
         return Results.join([self, other])
 
     def summary(self, *metrics: str) -> pd.DataFrame:
@@ -67,7 +78,9 @@ class Results:
         ):
             run = {"model": model, "protocol": protocol, "metric": metric}
             rows.append(run | vars(self._interval(part, metric)) | {"splits": part.value.count()})
-        return pd.DataFrame(rows)
+        table = pd.DataFrame(rows)
+        table.attrs = {"withheld": self.withheld, "notes": self.notes}
+        return table
 
     def estimate(self, run: Run, metric: str) -> Estimate:
         """One run's mean score, with its interval."""
@@ -93,12 +106,19 @@ class Results:
         """Why scores that rest on censoring weights are missing: a sentence for each model."""
         return list(self.scores.get("withheld", pd.Series()).dropna().unique())
 
+    @property
+    def notes(self) -> list[str]:
+        """How many patients and events each model saw, if it takes no weights."""
+        return list(self.scores.get("note", pd.Series()).dropna().unique())
+
     def difference(self, first: Run, second: Run, metric: str, comparisons: int = 1) -> Estimate:
         """The first run's score minus the second's, paired by split."""
         a, b = self._scores(first, metric), self._scores(second, metric)
         if a.design.iloc[0] != b.design.iloc[0]:
             raise BclitError(f"{first} and {second} differ in patients, folds, labels or horizon.")
         gap = _mean(a.assign(value=a.value - b.value), comparisons)
+        if (ours := self._measured(a)) and (theirs := self._measured(b)):
+            gap = _pooled([ours[n] - theirs[n] for n in ours if n in theirs], comparisons) or gap
         if _shuffled(a) != _shuffled(b):
             # A shuffled score owes nothing to its split, so the two errors are independent.
             one, other = _mean(a, comparisons), _mean(b, comparisons)
@@ -123,6 +143,35 @@ class Results:
         """One run's test predictions from every split, ready for ``task.score``."""
         return _rows_of(self.predictions, run).dropna(axis=1, how="all")
 
+    def risks(self, run: Run, time: float | None = None) -> pd.DataFrame:
+        """Give a survival model's held-out risks.
+
+        Parameters
+        ----------
+        run : str or tuple
+            The model's name, or its name and protocol.
+        time : float, optional
+            One of the task's times; by default the last.
+
+        Returns
+        -------
+        DataFrame
+            A row for each patient who was tested, by position, and a column for each repeat.
+        """
+        rows = self.pooled(run)
+        risk = rows.risk if time is None else 1 - rows[f"survival@{time:g}"]
+        return risk.groupby([rows.row, rows["repeat"]]).mean().unstack()
+
+    def _measured(self, scores: pd.DataFrame) -> dict[int, Score]:
+        """Each test set's score with its error, where splits are too few or are whole cohorts."""
+        run, metric = (scores.model.iloc[0], scores.protocol.iloc[0]), scores.metric.iloc[0]
+        cohorts = "cohort" in scores and scores.cohort.notna().all()
+        if run not in self.tasks or metric == "seconds" or not (cohorts or len(scores) == 1):
+            return {}
+        splits = np.asarray(scores.get("split", scores.index))[scores.value.notna()]
+        rows = self.pooled(run)
+        return {n: self.tasks[run].measured(rows[rows["split"] == n], metric) for n in splits}
+
     def _scores(self, run: Run, metric: str) -> pd.DataFrame:
         scores = _rows_of(self.scores, run)
         if metric not in set(scores.metric):
@@ -130,7 +179,8 @@ class Results:
         return scores[scores.metric == metric].set_index("split")
 
     def _interval(self, scores: pd.DataFrame, metric: str) -> Estimate:
-        estimate = _mean(scores)
+        measured = list(self._measured(scores).values())
+        estimate = _pooled(measured, logit=metric.partition("@")[0] in _RANKINGS) or _mean(scores)
         perfect = metric in _RANKINGS and estimate.value in (0, 1)
         if (metric in _SHARES_OF_PATIENTS or perfect) and not _shuffled(scores):
             # Splits that all miss the same few patients agree, yet other patients may differ.
@@ -167,6 +217,15 @@ def _mean(scores: pd.DataFrame, comparisons: int = 1) -> Estimate:
     if len(repeats) >= min(_ENOUGH_SHUFFLES, len(scores)):
         return resampled_interval(repeats, 0, comparisons)
     return resampled_interval(scores.value, ratio / len(repeats), comparisons)
+
+
+def _pooled(scores: list[Score], comparisons: int = 1, logit: bool = False) -> Estimate | None:
+    if len(scores) == 1:
+        return Estimate.of(scores[0], comparisons)
+    if not (usable := [(score.value, score.error) for score in scores if score.error > 1e-9]):
+        return None
+    mean = pool(*np.transpose(usable), logit=logit, comparisons=comparisons)
+    return Estimate(mean.value, mean.low, mean.high)
 
 
 def _binomial(predictions: pd.DataFrame, metric: str, value: float) -> Estimate | None:

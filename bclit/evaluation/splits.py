@@ -1,5 +1,8 @@
 """What is left to chance: splits of patients, shared by every model, and the models' seeds."""
 
+from __future__ import annotations
+
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any
@@ -8,6 +11,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import clone
+from sklearn.model_selection import LeaveOneGroupOut
 
 from bclit.core.checks import check_count
 from bclit.errors import BclitError
@@ -15,19 +19,30 @@ from bclit.errors import BclitError
 
 @dataclass(frozen=True, eq=False)
 class Split:
-    """Row positions to train and to test on.
+    """Row positions to train and to test on. A list of splits also serves as scikit-learn's ``cv``.
 
-    ``share`` is the slice of the unit interval that the test part takes in its ``repeat``.
-    It places the synthetic patients that a protocol makes before splitting.
-
-    A split made by hand has no share. Its test patients may be another cohort, so their
-    censoring is estimated from them alone.
+    Parameters
+    ----------
+    train, test : ndarray of int
+        The positions. A training patient may come several times, as in a bootstrap sample.
+    repeat : int, default=0
+        The round of cross-validation to which the split belongs.
+    share : tuple of float, default=(0, 0)
+        The slice of the unit interval that the test part takes in its round. It places the
+        synthetic patients that a protocol makes before splitting. A split made by hand has none:
+        its test patients may be another cohort, so their censoring is estimated from them alone.
+    cohort : str, optional
+        The name of the cohort that is tested, if the split leaves one cohort out.
     """
 
     train: np.ndarray
     test: np.ndarray
     repeat: int = 0
     share: tuple[float, float] = (0.0, 0.0)
+    cohort: str | None = None
+
+    def __iter__(self) -> Iterator[np.ndarray]:
+        return iter((self.train, self.test))
 
     @property
     def everyone(self) -> np.ndarray:
@@ -45,9 +60,25 @@ class Split:
 
 
 def kfold(strata: ArrayLike, folds: int = 10, repeats: int = 1, seed: int = 0) -> list[Split]:
-    """Repeated cross-validation, with each stratum spread evenly over the folds.
+    """Split patients for repeated cross-validation, with each stratum spread evenly.
 
     Unlike scikit-learn's splitters, this accepts a stratum of any size, even of one patient.
+
+    Parameters
+    ----------
+    strata : array-like
+        Each patient's group, such as a task's ``strata``.
+    folds : int, default=10
+        The parts, each of which is tested once in a round.
+    repeats : int, default=1
+        The rounds.
+    seed : int, default=0
+        Seeds the shuffles.
+
+    Returns
+    -------
+    list of Split
+        ``folds`` times ``repeats`` splits.
     """
     folds, repeats = check_count("folds", folds, 2), check_count("repeats", repeats)
     shares = [(fold / folds, (fold + 1) / folds) for fold in range(folds)]
@@ -62,7 +93,24 @@ def kfold(strata: ArrayLike, folds: int = 10, repeats: int = 1, seed: int = 0) -
 def holdout(
     strata: ArrayLike, test_size: float = 0.3, repeats: int = 20, seed: int = 0
 ) -> list[Split]:
-    """Repeated splits that each test on the same fraction of every stratum."""
+    """Split patients at random several times, testing on the same fraction of every stratum.
+
+    Parameters
+    ----------
+    strata : array-like
+        Each patient's group, such as a task's ``strata``.
+    test_size : float, default=0.3
+        The share of patients to test on.
+    repeats : int, default=20
+        The number of splits.
+    seed : int, default=0
+        Seeds the shuffles.
+
+    Returns
+    -------
+    list of Split
+        One for each repeat.
+    """
     if not 0 < test_size < 1:
         raise BclitError(f"test_size must be a share between 0 and 1, not {test_size!r}.")
     splits = []
@@ -73,21 +121,84 @@ def holdout(
     return splits
 
 
+def leave_one_cohort_out(cohorts: ArrayLike) -> list[Split]:
+    """Test on each cohort in turn, after training on the others.
+
+    Censoring is estimated within each cohort, and their results are pooled by random effects.
+
+    Parameters
+    ----------
+    cohorts : array-like
+        Each patient's cohort.
+
+    Returns
+    -------
+    list of Split
+        One for each cohort, in order of first appearance.
+    """
+    codes, names = pd.factorize(np.asarray(cohorts))
+    if len(names) < 2 or codes.min() < 0:
+        raise BclitError("Name each patient's cohort; there must be at least two cohorts.")
+    return [
+        Split(np.flatnonzero(codes != code), np.flatnonzero(codes == code), cohort=str(name))
+        for code, name in enumerate(names)
+    ]
+
+
 def restrict(splits: list[Split], eligible: ArrayLike) -> list[Split]:
-    """The same folds, with only the patients for whom ``eligible`` is true."""
+    """Keep the same folds, with only some of the patients.
+
+    Parameters
+    ----------
+    splits : list of Split
+        The folds of all patients.
+    eligible : array-like of bool
+        Whether each patient stays.
+
+    Returns
+    -------
+    list of Split
+        The folds without the others. Positions do not change.
+    """
     keep = np.asarray(eligible, dtype=bool)
     return [replace(s, train=s.train[keep[s.train]], test=s.test[keep[s.test]]) for s in splits]
 
 
 def held_out_ratio(splits: list[Split]) -> float:
-    """Test size over training size, which ``resampled_interval`` needs."""
+    """Give the test size over the training size, which :func:`resampled_interval` needs.
+
+    Parameters
+    ----------
+    splits : list of Split
+        The splits.
+
+    Returns
+    -------
+    float
+        The mean ratio.
+    """
     return float(np.mean([len(split.test) / len(split.train) for split in splits]))
 
 
-def check_splits(splits: list[Split], patients: int) -> None:
-    """Refuse splits that would index the wrong patients, or test on one who was trained on."""
-    if not len(splits) or not all(isinstance(split, Split) for split in splits):
-        raise BclitError("Give a list of splits, from kfold, holdout or Split(train, test).")
+def as_splits(given: Any, strata: np.ndarray, groups: ArrayLike | None = None) -> list[Split]:
+    """Our splits from whatever scikit-learn takes as ``cv``, refusing any that would mislead."""
+    patients = len(strata)
+    if isinstance(given, LeaveOneGroupOut) and groups is not None:
+        splits = leave_one_cohort_out(groups)
+    elif isinstance(given, Integral):
+        splits = kfold(strata, int(given))
+    elif hasattr(given, "get_n_splits"):
+        splits, tested, repeat = [], np.zeros(patients, bool), 0
+        for train, test in given.split(strata[:, None], pd.factorize(strata)[0], groups):
+            if tested[test].any():
+                tested, repeat = np.zeros(patients, bool), repeat + 1
+            start, tested[test] = tested.mean(), True
+            splits.append(Split(train, test, repeat, (start, tested.mean())))
+    else:
+        splits = [] if isinstance(given, Split) or not np.iterable(given) else list(given)
+        splits = [Split(*map(np.asarray, s)) if isinstance(s, tuple) else s for s in splits]
+    if not splits or not all(isinstance(split, Split) for split in splits):
+        raise BclitError("Give a list of splits, as kfold makes, or a scikit-learn splitter.")
     for split in splits:
         rows = np.r_[split.train, split.test]
         parts = (np.asarray(split.train), np.asarray(split.test))
@@ -97,6 +208,7 @@ def check_splits(splits: list[Split], patients: int) -> None:
             raise BclitError(f"A split names rows outside the {patients} patients of the task.")
         if np.intersect1d(*parts).size:
             raise BclitError("A split tests on patients that it trains on.")
+    return splits
 
 
 def seeds_of(estimator: Any) -> dict[str, Any]:
@@ -105,9 +217,21 @@ def seeds_of(estimator: Any) -> dict[str, Any]:
 
 
 def reseeded(estimator: Any, draw: int) -> Any:
-    """An unfitted copy whose seeds are those of this ``draw``. Draw 0 keeps its own.
+    """Copy an estimator, unfitted, with the seeds of another draw.
 
     Adding the draw to a seed would make runs with neighbouring seeds share most of their draws.
+
+    Parameters
+    ----------
+    estimator : estimator
+        A model or pipeline with ``random_state`` parameters.
+    draw : int
+        The number of the draw. Draw 0 keeps the estimator's own seeds.
+
+    Returns
+    -------
+    estimator
+        The copy.
     """
     seeds = seeds_of(estimator) if draw else {}
     drawn = {

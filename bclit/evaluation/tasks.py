@@ -1,7 +1,8 @@
 """What is predicted: a task supplies the targets and weights, and scores the predictions."""
 
+from __future__ import annotations
+
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -11,20 +12,21 @@ from sklearn.base import BaseEstimator
 from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.linear_model import BayesianRidge
 
-from bclit.core.checks import as_outcomes, check_labels, check_numbers, check_times
-from bclit.core.fitting import final_step
-from bclit.core.weights import status_at
+from bclit.core.checks import as_causes, check_labels, check_numbers, check_times
+from bclit.core.fitting import Steps, final_step
 from bclit.errors import BclitError, UnsuitableCohortError
 from bclit.evaluation import metrics
-from bclit.evaluation.curves import WithCurves, kind_of, risk_of
-from bclit.evaluation.shrinkage import ShrunkenCox, ShrunkenLogistic
-from bclit.survival.kaplan_meier import KaplanMeier
+from bclit.evaluation.curves import kind_of
+from bclit.evaluation.shrinkage import ShrunkenLogistic
+from bclit.survival.censoring import status_at
+from bclit.survival.influence import Score
 
+RESAMPLES = 400  # of the test patients, where one test set must give an interval
 _ADVICE = {
     "class": "Judge a classifier with Classification.at_horizon(y, horizon).",
     "number": "Judge it with Regression(values).",
     "risk": "Judge it with Survival(y, times).",
-    "time": "Wrap it in an estimator whose predict gives minus that time.",
+    "time": "Judge it with Survival(y, times).",
 }
 
 
@@ -35,10 +37,6 @@ class Sample(NamedTuple):
     y: np.ndarray
     weight: np.ndarray
     row: np.ndarray
-
-
-# A model's last step fitted again, the patients it was fitted to, and others that it did not see.
-Refit = tuple[Any, Sample, Sample]
 
 
 class Task(ABC):
@@ -90,9 +88,20 @@ class Task(ABC):
                 f"{name} predicts a {kind}, but this task needs a {self.predicts}. {_ADVICE[kind]}"
             )
 
-    def completed(self, model: Any, train: Sample, refits: Callable[[], Iterable[Refit]]) -> Any:
-        """A fitted last step as :meth:`predict` will get it."""
-        return model
+    def adapted(self, steps: Steps, scored: bool = True) -> Steps:
+        """The steps that are to be fitted in place of a model's own."""
+        return steps
+
+    def target_for(self, estimator: Any, train: Sample) -> np.ndarray:
+        """What a model's last step is fitted to."""
+        return train.y
+
+    def measured(self, predictions: pd.DataFrame, metric: str) -> Score:
+        """One measure of one test set, with the error that the sampling of its patients leaves."""
+        draws = np.random.default_rng(0).integers(n := len(predictions), size=(RESAMPLES, n))
+        again = np.array([self.score(predictions.iloc[rows])[metric] for rows in draws])
+        value = self.score(predictions)[metric]
+        return Score(value, np.nan_to_num(again - value) / np.sqrt(np.isfinite(again).sum() or 1))
 
     def check_training(self, y: np.ndarray) -> None:
         """Raise a plain error if nothing can be learnt from these targets."""
@@ -124,14 +133,14 @@ class Classification(Task):
         self, labels: ArrayLike, follow_up: np.ndarray | None = None, horizon: float = 5.0
     ) -> None:
         self.target = check_labels(labels)
-        self.follow_up = None if follow_up is None else as_outcomes(follow_up)
+        self.follow_up = None if follow_up is None else as_causes(follow_up)
         if follow_up is not None and len(follow_up) != len(self.target):
             raise BclitError(f"There are {len(self.target)} labels but {len(follow_up)} times.")
         self.horizon = check_times("The horizon", horizon).item()
         self.classes = np.unique(self.target)
 
     @classmethod
-    def at_horizon(cls, y: np.ndarray, horizon: float) -> "Classification":
+    def at_horizon(cls, y: np.ndarray, horizon: float) -> Classification:
         """Predict 1 for an event by ``horizon`` years and 0 for none."""
         return cls(status_at(y, horizon)[0].astype(int), y, horizon)
 
@@ -221,101 +230,3 @@ class Regression(Task):
 
     def control_models(self) -> tuple[BaseEstimator, BaseEstimator]:
         return DummyRegressor(), BayesianRidge()
-
-
-def time_grid(y: np.ndarray, horizon: float, points: int = 20) -> np.ndarray:
-    """Evenly spaced times up to ``horizon``, or up to where a twentieth are still followed."""
-    y = as_outcomes(y)
-    end = check_times("The horizon", min(horizon, np.quantile(y["time"], 0.95))).item()
-    if end >= y["time"].max():
-        end = 0.99 * y["time"].max()
-    return np.linspace(0, end, points + 1)[1:]
-
-
-class Survival(Task):
-    """Predict time to an event, scored up to the last of ``times``.
-
-    The scores are ``uno_c``, ``harrell_c``, ``auc`` and ``brier`` at the last time, and ``ibs``,
-    the mean Brier score from time 0. That is a trapezoid over ``times``, so it needs several, as
-    from :func:`time_grid`. ``by_time`` adds ``brier@T`` and ``uno_c@T`` for each time.
-    Predictions hold ``risk``, and the chance of being free of the event in ``survival@T``.
-
-    A model that only ranks is fitted three more times, to calibrate its curves. With
-    ``curves=False`` it is not, and the only scores are the concordances.
-    """
-
-    predicts = "risk"
-
-    def __init__(
-        self, y: np.ndarray, times: ArrayLike, by_time: bool = False, curves: bool = True
-    ) -> None:
-        self.target, self.times = as_outcomes(y), check_times("times", times)
-        self.by_time, self.curves = by_time, curves
-        self.curve_columns = [f"survival@{time:g}" for time in self.times]
-        self._weight_columns = [f"weight@{time:g}" for time in self.times]
-        if len(set(self.curve_columns)) < len(self.times):
-            raise BclitError("Some of the times agree to six digits. Give fewer.")
-
-    @property
-    def strata(self) -> np.ndarray:
-        return self.target["event"]
-
-    def check_training(self, y: np.ndarray) -> None:
-        if not y["event"].any():
-            raise UnsuitableCohortError("No training patient had an event, so no model can learn.")
-
-    def scoring_columns(self, rows: np.ndarray, among: np.ndarray) -> dict[str, np.ndarray]:
-        cohort, y = self.target[among], self.target[rows]
-        columns = {"event_weight": metrics.event_weights(cohort, y["time"])}
-        if self.curves:
-            status_weight = status_at(cohort, self.times[-1])[1]
-            columns["status_weight"] = status_weight[np.searchsorted(among, rows)]
-            weights = metrics.brier_weights(cohort, y, self.times)
-            columns |= dict(zip(self._weight_columns, weights.T, strict=True))
-        return columns
-
-    def weighted_follow_up(self) -> tuple[np.ndarray, float] | None:
-        return (self.target, self.times[-1]) if self.curves else None
-
-    def completed(self, model: Any, train: Sample, refits: Callable[[], Iterable[Refit]]) -> Any:
-        self.check_model(model)  # A search may have chosen one that predicts time.
-        return WithCurves(model, train, refits)
-
-    def predict(self, model: Any, train: Sample, test: Sample) -> pd.DataFrame:
-        risk = risk_of(model, test.X)
-        columns = {"event": test.y["event"], "time": test.y["time"], "risk": risk}
-        if self.curves:
-            survival = model.predict_survival_function(test.X, times=self.times)
-            columns |= dict(zip(self.curve_columns, survival.T, strict=True))
-        return pd.DataFrame(columns)
-
-    def score(self, predictions: pd.DataFrame) -> dict[str, float]:
-        rows, risk, end = predictions.row.to_numpy(), predictions.risk.to_numpy(), self.times[-1]
-        if "event_weight" not in predictions:
-            columns = self.scoring_columns(rows, np.arange(len(self.target)))
-            predictions = predictions.assign(**columns)
-        y, event_weight = self.target[rows], predictions.event_weight.to_numpy()
-        scores = {
-            "uno_c": metrics.weighted_c(y, risk, end, event_weight),
-            "harrell_c": metrics.harrell_c(y, risk),
-        }
-        for time in self.times if self.by_time else []:
-            scores[f"uno_c@{time:g}"] = metrics.weighted_c(y, risk, time, event_weight)
-        if not self.curves:
-            return scores
-        both = predictions[self.curve_columns + self._weight_columns].to_numpy()
-        survival, weights = np.hsplit(both, 2)
-        brier = metrics.weighted_brier(y, survival, self.times, weights)
-        had_event, status_weight = y["event"] & (y["time"] <= end), predictions.status_weight
-        area = np.trapezoid(np.append(0, brier), np.append(0, self.times))
-        scores |= {
-            "auc": metrics.ranking_scores(had_event, risk, status_weight.to_numpy())["auc"],
-            "brier": brier[-1],
-            "ibs": area / end if len(brier) > 1 else np.nan,
-        }
-        if self.by_time:
-            scores |= {f"brier@{t:g}": error for t, error in zip(self.times, brier, strict=True)}
-        return scores
-
-    def control_models(self) -> tuple[BaseEstimator, BaseEstimator]:
-        return KaplanMeier(), ShrunkenCox()

@@ -157,7 +157,11 @@ def net_benefit(
     >>> net_benefit(y, [0.9, 0.4, 0.3, 0.1], 5, [0.2, 0.5]).value.round(2).tolist()
     [0.44, 0.25]
     """
-    follow_up, risk, cuts = FollowUp(y, horizon, cause), check_risks(risk, len(y)), _cuts(thresholds)
+    follow_up, risk, cuts = (
+        FollowUp(y, horizon, cause),
+        check_risks(risk, len(y)),
+        _cuts(thresholds),
+    )
     table = _table({cut: follow_up.net_benefit(risk, cut) for cut in cuts}, "threshold").loc[cuts]
     return _guarded(table, ["net_benefit"] * len(cuts), follow_up, risk)
 
@@ -188,7 +192,10 @@ def sensitivity_specificity(
     """
     follow_up, risk, rows = FollowUp(y, horizon, cause), check_risks(risk, len(y)), {}
     for cut in _cuts(thresholds):
-        for name, among in {"sensitivity": follow_up.event, "specificity": ~follow_up.event}.items():
+        for name, among in {
+            "sensitivity": follow_up.event,
+            "specificity": ~follow_up.event,
+        }.items():
             share = follow_up.mean((risk > cut) == follow_up.event, among)
             known = (among & ~follow_up.lost).sum()
             floor = proportion(share.value * known, known)

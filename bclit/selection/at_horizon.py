@@ -11,9 +11,9 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
-from bclit.core.weights import early_status
 from bclit.errors import BclitError
 from bclit.survival.base import read_patients
+from bclit.survival.censoring import early_status
 
 
 @dataclass(repr=False, eq=False)

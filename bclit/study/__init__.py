@@ -1,6 +1,6 @@
 """A reader's own study: her model and her gene signature, and the cohorts that test them."""
 
-from bclit.study.adapting import RiskModel
+from bclit.evaluation.risk_model import RiskModel
 from bclit.study.design import MODEL, Study, plan
 from bclit.study.models import MODELS, WithSignature, risk_model
 from bclit.study.random_lists import standing

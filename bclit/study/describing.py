@@ -11,9 +11,9 @@ from bclit.core.checks import as_outcomes
 from bclit.evaluation.descriptions import FEWEST_SHOWN
 from bclit.evaluation.sample_size import greatest_r2, patients_needed
 from bclit.study import matching
-from bclit.study.adapting import cut_at
 from bclit.study.design import Study
 from bclit.study.terms import Terms
+from bclit.survival.causes import cut_at
 from bclit.survival.kaplan_meier import survival_at
 
 ROLES = ("development", "validation")

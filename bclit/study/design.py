@@ -15,8 +15,8 @@ from bclit.cohorts import Cohort
 from bclit.core.checks import check_choice
 from bclit.errors import BclitError, suggest
 from bclit.evaluation.follow_up import FollowUp
+from bclit.evaluation.risk_model import RiskModel
 from bclit.study import matching
-from bclit.study.adapting import RiskModel
 from bclit.study.models import WithSignature, risk_model, written_cox
 from bclit.study.ready_made import from_column, from_predict
 from bclit.study.signatures import Signature, read_signature
@@ -115,7 +115,7 @@ def plan(
     >>> from bclit import cohorts
     >>> study = plan(cohorts.load("gbsg2"), predictors=["age", "nodes"], markers=["pr_fmol"])
     >>> study.model_name, list(study.entries)
-    ('cox', ['the model', 'without markers', 'clinical only', 'trivial'])
+    ('cox', ['the model', 'without markers', 'clinical model', 'trivial'])
     """
     cohorts = [home] if away is None else [home, matching.same_endpoint(home, away)]
     genes, given = read_signature(signature), None

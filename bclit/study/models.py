@@ -16,10 +16,11 @@ from bclit import evaluation as ev
 from bclit.core.fitting import final_step
 from bclit.core.user_code import load_named
 from bclit.errors import BclitError, suggest
+from bclit.evaluation.risk_model import RiskModel
 from bclit.evaluation.splits import seeds_of
-from bclit.study.adapting import RiskModel, cut_at
 from bclit.study.signatures import SignatureScore
 from bclit.study.terms import Terms
+from bclit.survival.causes import cut_at
 
 MODELS: dict[str, Callable[[], Any]] = {
     "cox": lambda: make_pipeline(Terms(), baselines.PlainCox()),

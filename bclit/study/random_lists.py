@@ -8,11 +8,11 @@ import pandas as pd
 from bclit import evaluation as ev
 from bclit.core.cache import cached
 from bclit.study import matching
-from bclit.study.adapting import cut_at
 from bclit.study.design import MODEL, Study
 from bclit.study.signatures import SignatureScore
 from bclit.study.testing import splits_of
 from bclit.survival.base import read_outcomes
+from bclit.survival.causes import cut_at
 from bclit.survival.efron import efron_fit
 from bclit.survival.influence import Score
 

@@ -10,7 +10,6 @@ from bclit import evaluation as ev
 from bclit.core.cache import cached
 from bclit.errors import BclitError
 from bclit.evaluation.follow_up import FollowUp
-from bclit.evaluation.validation import paired_scores
 from bclit.study.design import MODEL, Entry, Study
 
 CALIBRATION = ["observed_to_expected", "slope", "ici"]
@@ -87,7 +86,7 @@ def cross_validate(
         with contextlib.suppress(BclitError):  # A fold may have nobody left at the horizon.
             follow_up = FollowUp(y[split.test], study.horizon)
             for name, risk in risks.items():
-                scores = paired_scores(follow_up, risk[split.repeat, split.test])
+                scores = follow_up.scores(risk[split.repeat, split.test])
                 rows[name][number] = {measure: score.value for measure, score in scores.items()}
     return CrossValidation(study, splits, risks, {k: pd.DataFrame(v).T for k, v in rows.items()})
 

@@ -1,16 +1,20 @@
 """What the survival estimators share: checked input, tuning along a path, survival curves."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from bclit.core.checks import check_survival, row_order
 from bclit.errors import BclitError
+from bclit.survival.concordance import concordance
 from bclit.survival.risk_sets import RiskSets
 
 
@@ -25,10 +29,20 @@ def read_outcomes(y: np.ndarray, patients: int) -> tuple[np.ndarray, RiskSets]:
 
 def read_patients(model: BaseEstimator, X: ArrayLike, y: np.ndarray) -> tuple[np.ndarray, RiskSets]:
     """Check what ``model`` is to be fitted to; return the sorted features and the risk sets."""
-    values = validate_data(model, X, dtype=float, ensure_min_samples=2)
+    values = _numbers(model, X, reset=True)
     order, sets = read_outcomes(y, len(values))
     listed = order.argsort()
     return values[row_order(values, -sets.time[listed], sets.event[listed])], sets
+
+
+def _numbers(model: BaseEstimator, X: Any, reset: bool) -> np.ndarray:
+    # scikit-learn checks a DataFrame column by column, which can take longer than the fit.
+    plain = isinstance(X, pd.DataFrame) and (values := X.to_numpy()).dtype.kind == "f"
+    checks = {"dtype": float, "ensure_min_samples": 1 + reset}
+    if not plain:
+        return validate_data(model, X, reset=reset, **checks)
+    validate_data(model, X, reset=reset, skip_check_array=True)
+    return check_array(values, estimator=model, input_name="X", **checks)
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
@@ -48,15 +62,11 @@ class SurvivalModel(BaseEstimator):
     def predict(self, X: ArrayLike) -> np.ndarray:
         """The risk of each patient: higher means an earlier event."""
         check_is_fitted(self)
-        return self._risk(self._design(validate_data(self, X, dtype=float, reset=False)))
+        return self._risk(self._design(_numbers(self, X, reset=False)))
 
     def score(self, X: ArrayLike, y: np.ndarray) -> float:
         """Harrell's concordance index."""
-        from sksurv.metrics import concordance_index_censored
-
-        risk = self.predict(X)
-        status, time = check_survival(y, len(risk))
-        return concordance_index_censored(status > 0, time, risk)[0]
+        return concordance(y, self.predict(X)).value
 
     def _fit_design(self, X: np.ndarray) -> np.ndarray:
         constant = np.ptp(X, axis=0) == 0
@@ -93,6 +103,13 @@ class LinearRisk(SurvivalModel):
 
     def _risk(self, X: np.ndarray) -> np.ndarray:
         return X @ self.weights_
+
+
+def step_functions(times: np.ndarray, curves: np.ndarray) -> np.ndarray:
+    """Curves in the form that scikit-survival's scorers expect."""
+    from sksurv.functions import StepFunction
+
+    return np.array([StepFunction(times, curve) for curve in curves])
 
 
 def in_row_space(solve: Callable[[np.ndarray], np.ndarray], X: np.ndarray) -> np.ndarray:
@@ -154,11 +171,7 @@ class ProportionalHazards(SurvivalModel):
         hazard = np.exp(np.minimum(self.predict(X) - self.offset_, 300))
         grid = self.unique_times_ if times is None else np.atleast_1d(times)
         survival = np.exp(-np.outer(hazard, self._baseline(grid)))
-        if return_array or times is not None:
-            return survival
-        from sksurv.functions import StepFunction
-
-        return np.array([StepFunction(grid, curve) for curve in survival])
+        return survival if return_array or times is not None else step_functions(grid, survival)
 
     def _baseline(self, times: np.ndarray) -> np.ndarray:
         return self.baseline_[np.searchsorted(self.unique_times_, times, side="right")]

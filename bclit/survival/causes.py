@@ -34,6 +34,14 @@ def one_event(y: np.ndarray, counted: np.ndarray) -> np.ndarray:
     return plain
 
 
+def cut_at(y: np.ndarray, horizon: float) -> np.ndarray:
+    """Outcomes, with or without competing events, whose follow-up is stopped at ``horizon``."""
+    cut = y.copy()
+    cut[y.dtype.names[0]][y["time"] > horizon] = 0
+    cut["time"] = np.minimum(y["time"], horizon)
+    return cut
+
+
 def incidence_at(y: np.ndarray, times: ArrayLike) -> np.ndarray:
     """The Aalen-Johansen estimate of cumulative incidence, as causes by times."""
     y = y[np.lexsort((y[y.dtype.names[0]] == 0, y["time"]))]

@@ -27,10 +27,10 @@ from bclit.baselines import (
     SuperPC,
     Weibull,
 )
-from bclit.core.weights import chance_followed, early_status
 from bclit.errors import BclitError
 from bclit.selection import DifferentialExpression
 from bclit.survival.base import read_outcomes
+from bclit.survival.censoring import censoring_survival, early_status
 
 
 @pytest.fixture(params=["surv", "surv_untied"])
@@ -201,7 +201,7 @@ def test_weighted_status_gives_the_kaplan_meier_estimate(seed):
     assert np.mean(weight * ~early) == pytest.approx(survival[times <= 6][-1])
     assert weight.mean() == pytest.approx(1)
     times, followed = kaplan_meier_estimator(y["event"], y["time"], reverse=True)
-    assert chance_followed(y, times + 0.5) == pytest.approx(followed)
+    assert censoring_survival(y, times + 0.5) == pytest.approx(followed)
 
 
 def test_a_selector_sees_the_label_that_the_reading_implies():

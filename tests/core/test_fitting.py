@@ -8,17 +8,28 @@ from imblearn.under_sampling import RandomUnderSampler
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import ColumnTransformer
-from sklearn.ensemble import StackingClassifier, VotingClassifier
-from sklearn.feature_selection import RFE, SelectFromModel
+from sklearn.ensemble import (
+    AdaBoostClassifier,
+    BaggingClassifier,
+    StackingClassifier,
+    VotingClassifier,
+)
+from sklearn.feature_selection import RFE, RFECV, SelectFromModel
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
-from sklearn.model_selection import GridSearchCV, StratifiedKFold
+from sklearn.model_selection import (
+    FixedThresholdClassifier,
+    GridSearchCV,
+    StratifiedKFold,
+    TunedThresholdClassifierCV,
+)
+from sklearn.multiclass import OneVsOneClassifier, OneVsRestClassifier
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline, make_union
 from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
-from bclit.core.fitting import fit_weighted
+from bclit.core.fitting import fit_weighted, sample_note
 
 rng = np.random.default_rng(0)
 X = pd.DataFrame(rng.normal(size=(600, 3)), columns=list("abc"))
@@ -53,7 +64,9 @@ def test_a_search_fits_and_scores_each_fold_with_its_own_weights():
 def test_a_model_that_memorises_finds_nothing_in_noise(last):
     folds = StratifiedKFold(5, shuffle=True, random_state=0)
     search = GridSearchCV(make_pipeline(StandardScaler(), last), {}, cv=folds, scoring="roc_auc")
-    assert fit_weighted(search, X, Y, WEIGHT).best_score_ == pytest.approx(0.5, abs=0.06)
+    labels = np.random.default_rng(0).integers(0, 2, (8, 600))
+    found = [fit_weighted(clone(search), X, y, WEIGHT).best_score_ for y in labels]
+    assert np.mean(found) == pytest.approx(0.5, abs=0.04)
 
 
 class Weightless(ClassifierMixin, BaseEstimator):
@@ -112,3 +125,42 @@ class Halve(BaseEstimator):
 def test_a_step_needs_no_fit_transform():
     ours = fit_weighted(make_pipeline(Halve(), LogisticRegression()), X, Y, WEIGHT)
     np.testing.assert_allclose(ours[-1].coef_, LogisticRegression().fit(X / 2, Y, WEIGHT).coef_)
+
+
+@pytest.mark.parametrize(
+    "wrap",
+    [
+        OneVsRestClassifier,
+        OneVsOneClassifier,
+        FixedThresholdClassifier,
+        lambda model: TunedThresholdClassifierCV(model, cv=2),
+        lambda model: RFECV(model, min_features_to_select=3, cv=2),
+        lambda model: GridSearchCV(model, {}, cv=2, scoring=["roc_auc", "f1"], refit="f1"),
+        lambda model: GridSearchCV(OneVsRestClassifier(model), {}, cv=2),
+    ],
+)
+def test_weights_pass_through_every_wrapper_that_routes_them(wrap):
+    fitted = inner = fit_weighted(wrap(LogisticRegression()), X, Y, WEIGHT)
+    while not isinstance(inner, LogisticRegression):
+        inner = getattr(inner, "best_estimator_", inner)
+        inner = getattr(inner, "estimators_", [getattr(inner, "estimator_", inner)])[0]
+    np.testing.assert_allclose(inner.coef_, LogisticRegression().fit(X, Y, WEIGHT).coef_)
+    assert not sample_note(fitted)
+
+
+@pytest.mark.parametrize("ensemble", [AdaBoostClassifier, BaggingClassifier])
+def test_an_ensemble_that_takes_weights_itself_gets_them(ensemble):
+    model = ensemble(DecisionTreeClassifier(max_depth=1), n_estimators=3, random_state=0)
+    expected = clone(model).fit(X, Y, sample_weight=WEIGHT).predict_proba(X)
+    np.testing.assert_allclose(fit_weighted(model, X, Y, WEIGHT).predict_proba(X), expected)
+
+
+def test_a_model_without_weights_says_how_many_it_saw():
+    fitted = fit_weighted(make_pipeline(StandardScaler(), Weightless()), X, Y, WEIGHT)
+    assert f"{len(fitted[-1].seen_)} of 600 patients" in sample_note(fitted)
+    assert f"of their {Y.sum()} events" in sample_note(fitted)
+
+
+def test_a_sampler_inside_a_search_is_fitted_to_a_sample():
+    model = GridSearchCV(with_samplers(RandomUnderSampler(), LogisticRegression()), {}, cv=2)
+    assert "sample drawn by weight" in sample_note(fit_weighted(model, X, Y, WEIGHT))

@@ -13,7 +13,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sksurv import metrics as survival_metrics
 from sksurv.ensemble import ExtraSurvivalTrees, GradientBoostingSurvivalAnalysis
-from sksurv.linear_model import CoxnetSurvivalAnalysis, CoxPHSurvivalAnalysis, IPCRidge
+from sksurv.linear_model import CoxnetSurvivalAnalysis, CoxPHSurvivalAnalysis
 from sksurv.nonparametric import CensoringDistributionEstimator
 from sksurv.svm import FastSurvivalSVM, NaiveSurvivalSVM
 from sksurv.util import Surv
@@ -21,6 +21,7 @@ from sksurv.util import Surv
 from bclit import evaluation as ev
 from bclit.baselines import Cox
 from bclit.errors import BclitError
+from bclit.evaluation.curves import kind_of
 
 DAYS = np.array([400.5, 900.5, 1500.5])
 
@@ -30,11 +31,13 @@ def scores_of(model, X, task, splits):
     return results.scores.set_index("metric").value.drop("seconds").to_dict()
 
 
-def by_the_library(cohort_y, y, risk, curves):
-    brier = survival_metrics.brier_score(cohort_y, y, curves, DAYS)[1]
+def by_the_library(cohort_y, y, curves):
+    brier, risk = survival_metrics.brier_score(cohort_y, y, curves, DAYS)[1], 1 - curves[:, -1]
+    early = y["cens"] & (y["time"] <= DAYS[-1])
     return {
         "uno_c": survival_metrics.concordance_index_ipcw(cohort_y, y, risk, DAYS[-1])[0],
-        "harrell_c": survival_metrics.concordance_index_censored(y["cens"], y["time"], risk)[0],
+        "harrell_c": survival_metrics.concordance_index_censored(early, y["time"], risk)[0],
+        "auc": survival_metrics.cumulative_dynamic_auc(cohort_y, y, risk, DAYS[-1])[1],
         "brier": brier[-1],
         "ibs": np.trapezoid(np.r_[0, brier], np.r_[0, DAYS]) / DAYS[-1],
     }
@@ -54,20 +57,18 @@ def by_the_library(cohort_y, y, risk, curves):
 )
 @pytest.mark.parametrize("other_cohort", [False, True])
 def test_a_survival_model_is_scored_on_its_own_curves(gbsg2, model, other_cohort):
-    X, y = gbsg2
+    X, y = gbsg2[0], gbsg2[1].copy()
+    y["time"] += 0.25 * ~y["cens"]  # The library departs from R where these tie with events.
     (split,) = ev.holdout(y["cens"], repeats=1)
     if other_cohort:
         split, y = ev.Split(split.train, split.test), y.copy()
         y["cens"][split.train[::2]] = False
     fitted, test = clone(model).fit(X[split.train], y[split.train]), y[split.test]
-    risk, cohort = fitted.predict(X[split.test]), test if other_cohort else y
     functions = getattr(fitted, "best_estimator_", fitted).predict_survival_function(X[split.test])
-    expected = by_the_library(cohort, test, risk, [each(DAYS) for each in functions])
+    curves = np.array([each(DAYS) for each in functions])
+    expected = by_the_library(test if other_cohort else y, test, curves)
     found = scores_of(model, X, ev.Survival(y, DAYS), [split])
-    # The library weights an event by the censoring just after it, and we by that just before.
-    auc = survival_metrics.cumulative_dynamic_auc(cohort, test, risk, DAYS[-1])[1]
-    assert found.pop("auc") == pytest.approx(auc, abs=5e-4)
-    assert found == pytest.approx(expected, abs=1e-12)
+    assert {name: found[name] for name in expected} == pytest.approx(expected, abs=1e-9)
 
 
 def test_a_classifier_at_a_horizon(gbsg2):
@@ -141,20 +142,27 @@ def test_library_models_without_curves_are_calibrated(gbsg2, model):
     assert abs(results.difference("m", "cox", "ibs").value) < 0.01
 
 
+@pytest.mark.parametrize("curves", [True, False])
 @pytest.mark.parametrize(
-    ("model", "message"),
+    "model",
     [
-        (make_pipeline(StandardScaler(), LogisticRegression()), "predicts a class"),
-        (Ridge(), "predicts a number"),
-        (IPCRidge(), "predicts a time"),
-        (GridSearchCV(FastSurvivalSVM(rank_ratio=0), {}), "predicts a time"),
-        (Cox, "not a scikit-learn estimator"),
+        LogisticRegression(),
+        Ridge(),
+        GridSearchCV(FastSurvivalSVM(rank_ratio=0, fit_intercept=True), {}, cv=2),
+        survival_metrics.as_concordance_index_ipcw_scorer(
+            FastSurvivalSVM(rank_ratio=0, fit_intercept=True)
+        ),
     ],
 )
-def test_a_model_that_cannot_serve_the_task_is_told_so(gbsg2, model, message):
+def test_a_model_of_classes_numbers_or_times_ranks_the_right_way(gbsg2, model, curves):
     X, y = gbsg2
-    with pytest.raises(BclitError, match=message):
-        scores_of(model, X, ev.Survival(y, DAYS), ev.kfold(y["cens"], 2))
+    task, model = ev.Survival(y, DAYS, curves=curves), make_pipeline(StandardScaler(), model)
+    assert scores_of(model, X, task, ev.holdout(y["cens"], repeats=1))["harrell_c"] > 0.58
+
+
+def test_a_class_is_no_model(gbsg2):
+    with pytest.raises(BclitError, match="not a scikit-learn estimator"):
+        scores_of(Cox, gbsg2[0], ev.Survival(gbsg2[1], DAYS), 2)
 
 
 def test_models_are_known_by_what_they_predict_not_by_their_parents(gbsg2):
@@ -177,11 +185,8 @@ def test_models_are_known_by_what_they_predict_not_by_their_parents(gbsg2):
 @pytest.mark.parametrize(
     "wrap", [survival_metrics.as_concordance_index_ipcw_scorer, FrozenEstimator, RFE]
 )
-def test_a_wrapper_does_not_hide_that_a_model_predicts_time(gbsg2, wrap):
-    X, y = gbsg2
-    model = wrap(FastSurvivalSVM(rank_ratio=0, fit_intercept=True))
-    with pytest.raises(BclitError, match="predicts a time"):
-        scores_of(model, X, ev.Survival(y, DAYS), ev.kfold(y["cens"], 2))
+def test_a_wrapper_does_not_hide_that_a_model_predicts_time(wrap):
+    assert kind_of(wrap(FastSurvivalSVM(rank_ratio=0, fit_intercept=True))) == "time"
 
 
 @pytest.mark.parametrize("model", [CoxPHSurvivalAnalysis(1), CoxnetSurvivalAnalysis(n_alphas=3)])

@@ -14,14 +14,6 @@ from bclit import evaluation as ev
 from bclit.evaluation import metrics
 
 
-def uno_c(cohort, y, risk, horizon):
-    return metrics.weighted_c(y, risk, horizon, metrics.event_weights(cohort, y["time"]))
-
-
-def brier_curve(cohort, y, survival, times):
-    return metrics.weighted_brier(y, survival, times, metrics.brier_weights(cohort, y, times))
-
-
 def tied_follow_up(seed, patients=60):
     rng = np.random.default_rng(seed)
     return Surv.from_arrays(
@@ -29,36 +21,42 @@ def tied_follow_up(seed, patients=60):
     )
 
 
-def test_survival_scores_match_r(oracles):
-    expected = json.loads((oracles / "metrics.json").read_text())["surv_untied"]
-    table = pd.read_csv(oracles / "surv_untied.csv")
+@pytest.mark.parametrize("name", ["surv", "surv_untied"])
+def test_survival_scores_match_r(oracles, name):
+    expected = json.loads((oracles / "metrics.json").read_text())[name]
+    table = pd.read_csv(oracles / f"{name}.csv")
     y, risk = Surv.from_arrays(table.status == 1, table.time), np.array(expected["risk"])
-    curves, times = np.array(expected["predicted_survival"]), np.array(expected["times"])
-    np.testing.assert_allclose(brier_curve(y, y, curves, times), expected["brier"], atol=1e-8)
-    assert metrics.harrell_c(y, risk) == pytest.approx(expected["harrell"]["c"])
-    ours = [uno_c(y, y, risk, tau) for tau in expected["taus"]]
+    task = ev.Survival(y, expected["times"], by_time=True)
+    curves = pd.DataFrame(expected["predicted_survival"], columns=task.curve_columns)
+    scores = task.score(curves.assign(risk=1 - curves.iloc[:, -1], row=range(len(y))))
+    ours = [scores[f"brier@{time:g}"] for time in task.times]
+    np.testing.assert_allclose(ours, expected["brier"], atol=1e-8)
+    assert ev.concordance(y, risk).value == pytest.approx(expected["harrell"]["c"])
+    ours = [ev.uno_concordance(y, risk, tau).value for tau in expected["taus"]]
     np.testing.assert_allclose(ours, expected["uno_truncated"], atol=1e-8)
 
 
-def test_brier_is_defined_outside_the_test_patients_follow_up():
+def test_a_fold_is_scored_outside_its_own_follow_up():
     y = tied_follow_up(0)
-    test = y[(y["time"] >= 3) & (y["time"] <= 6)]
-    curves = np.tile([0.9, 0.7, 0.4], (len(test), 1))
-    scores = brier_curve(y, test, curves, np.array([1.0, 4.5, 8.0]))
-    assert scores[1] == pytest.approx(brier_score(y, test, curves[:, 1], 4.5)[1][0])
-    assert np.isfinite(scores).all()
+    y["time"] += np.arange(len(y)) / 1000
+    rows = np.flatnonzero((y["time"] >= 3) & (y["time"] <= 6))
+    task = ev.Survival(y, [0.5, 4.5, 8], by_time=True)
+    curves = pd.DataFrame([[0.9, 0.7, 0.4]] * len(rows), columns=task.curve_columns)
+    scores = task.score(curves.assign(risk=0.6, row=rows))
+    assert scores["brier@4.5"] == pytest.approx(brier_score(y, y[rows], [0.7] * len(rows), 4.5)[1])
+    assert np.isfinite([scores["brier@0.5"], scores["brier@8"]]).all()
 
 
-@given(st.integers(0, 1000), st.sampled_from([3, 5.5, 8]))
-def test_scores_equal_the_libraries_with_many_ties(seed, horizon):
+@given(st.integers(0, 1000), st.sampled_from([3.5, 5.5, 8.5]))
+def test_scores_equal_the_libraries_with_many_tied_risks(seed, horizon):
     cohort, rng = tied_follow_up(seed), np.random.default_rng(seed)
-    y, risk = cohort[20:], rng.integers(0, 6, 40) / 7 + 1e-15 * rng.random(40)
+    y, risk = cohort[20:], 1 + rng.integers(0, 6, 40) / 7 + 1e-15 * rng.random(40)
     harrell = concordance_index_censored(y["event"], y["time"], risk)[0]
-    assert metrics.harrell_c(y, risk) == pytest.approx(harrell)
+    assert ev.concordance(y, risk).value == pytest.approx(harrell)
+    # The library departs from R where a censoring is tied with an event.
+    cohort["time"] += 0.25 * ~cohort["event"]
     uno = concordance_index_ipcw(cohort, y, risk, horizon)[0]
-    assert uno_c(cohort, y, risk, horizon) == pytest.approx(uno)
-    brier = brier_curve(cohort, y, risk[:, None], np.array([horizon]))
-    assert brier == pytest.approx(brier_score(cohort, y, risk, horizon)[1])
+    assert ev.uno_concordance(y, risk, horizon, cohort).value == pytest.approx(uno)
     score, weight = risk.round(3), rng.integers(0, 4, 40)
     assert metrics.ranking_scores(y["event"], score, weight) == pytest.approx(
         {
@@ -70,7 +68,9 @@ def test_scores_equal_the_libraries_with_many_ties(seed, horizon):
 
 def test_concordance_without_a_pair_is_undefined():
     y = Surv.from_arrays([False, False, True], [1, 2, 3])
-    assert np.isnan([metrics.harrell_c(y, np.arange(3)), uno_c(y, y, np.arange(3), 5)]).all()
+    assert np.isnan(
+        [ev.concordance(y, [0, 1, 2]).value, ev.uno_concordance(y, [0, 1, 2], 5).value]
+    ).all()
 
 
 @given(st.integers(0, 1000), st.sampled_from([2.5, 5.5, 8.5]))

@@ -174,7 +174,7 @@ class ByYear(Cox):
 def test_a_survival_model_then_keeps_only_its_concordances():
     table, y = staggered()
     models = {"year": ByYear(), "none": KaplanMeier()}
-    with pytest.warns(UserWarning, match="only its concordance"):
+    with pytest.warns(UserWarning, match="Brier score are withheld"):
         results = ev.evaluate(models, table, ev.Survival(y, [5]), ev.kfold(y["event"], 3))
     assert results.estimate("year", "uno_c").value == pytest.approx(0.5, abs=0.05)
     assert np.isnan([results.estimate("year", m).value for m in ("auc", "brier", "ibs")]).all()
