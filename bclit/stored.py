@@ -92,6 +92,12 @@ def _upgrade(kind: str, state: dict[str, Any]) -> None:
         state["written"] = True
         if "means_" in state:
             _upgrade_terms(state)
+    if kind == "RiskModel" and "_fills" in state:
+        means = FunctionTransformer(pd.DataFrame.fillna, kw_args={"value": state.pop("_usual", 0)})
+        state["_imputer"] = means if state.pop("_fills") else None
+        state["_levels"] = state["_levels"] if state.pop("_encodes") else {}
+        state["unique_times_"] = np.union1d(state["_y"]["time"], state["horizon"])
+        state |= {"competing_": None, "note_": "", "_gives_incidence": False}
 
 
 def _upgrade_terms(state: dict[str, Any]) -> None:
@@ -106,9 +112,3 @@ def _upgrade_terms(state: dict[str, Any]) -> None:
         own = list(islice(names, len(levels) - 1))
         terms[name] = _Category(own, pd.Index(levels), rows, strict=False)
     state.update(terms_=terms, means_=state["means_"].to_numpy())
-    if kind == "RiskModel" and "_fills" in state:
-        means = FunctionTransformer(pd.DataFrame.fillna, kw_args={"value": state.pop("_usual", 0)})
-        state["_imputer"] = means if state.pop("_fills") else None
-        state["_levels"] = state["_levels"] if state.pop("_encodes") else {}
-        state["unique_times_"] = np.union1d(state["_y"]["time"], state["horizon"])
-        state |= {"competing_": None, "note_": "", "_gives_incidence": False}

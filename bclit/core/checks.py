@@ -53,11 +53,6 @@ def as_causes(y: Any, cause: int = 1) -> np.ndarray:
     status, time = _status_and_time(y, competing=True)
     if check_count("cause", cause) > max(status.max(initial=0), 1):
         raise BclitError(f"No patient has the cause {cause}; y has {np.unique(status).tolist()}.")
-    if set(np.unique(status)) == {1, 2} and "cause" not in y.dtype.names:
-        raise BclitError(
-            "y has the event codes [1, 2] and nobody censored. If 1 means censored, as it often "
-            "does in R, subtract 1. If these are two kinds of event, name that field 'cause'."
-        )
     causes = np.empty(len(time), [("cause", int), ("time", float)])
     causes["cause"], causes["time"] = np.where(status == cause, 1, 2 * (status > 0)), time
     return causes
@@ -98,7 +93,12 @@ def _status_and_time(y: Any, competing: bool) -> tuple[np.ndarray, np.ndarray]:
     if codes.max(initial=0) > 1 and not competing:
         raise BclitError(
             f"y has the event codes {np.unique(codes)[:6].tolist()}. Code an event as True "
-            "and censoring as False, or use CompetingRiskForest for several kinds of event."
+            "and censoring as False. For competing events, wrap the model in RiskModel."
+        )
+    if competing and codes.min(initial=2) == 1 and codes.max() == 2 and "cause" not in fields:
+        raise BclitError(
+            "y has the event codes [1, 2] and nobody censored. If 1 means censored, as it often "
+            "does in R, subtract 1. If these are two kinds of event, name that field 'cause'."
         )
     return codes, time
 

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import importlib
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
+from sklearn.pipeline import Pipeline
 
 from bclit.core.checks import as_causes, check_times
 from bclit.core.fitting import Steps
@@ -105,10 +107,9 @@ class Survival(Task):
         risks_needed = self.curves and (scored or (self.strata == 2).any())
         if hasattr(last, "predict_risk") or not (risks_needed or kind_of(last) not in ("", "risk")):
             return steps
-        # imbalanced-learn's pipeline is scikit-learn's, with room for samplers.
-        from imblearn.pipeline import Pipeline
-
         model = Pipeline(steps) if len(steps) > 1 else last
+        if any(hasattr(step, "fit_resample") for _, step in steps):
+            model = importlib.import_module("imblearn.pipeline").Pipeline(steps)
         return [(self.ADAPTER + name, RiskModel(model, self.times[-1], prepare=False))]
 
     def target_for(self, estimator: Any, train: Sample) -> np.ndarray:
