@@ -4,6 +4,7 @@ Subpackages load on first use, so that the command line starts without importing
 """
 
 import importlib
+import importlib.util
 import pkgutil
 from typing import Any
 
@@ -18,6 +19,6 @@ def __dir__() -> list[str]:
 def __getattr__(name: str) -> Any:
     if name == "load_model":
         return importlib.import_module("bclit.stored").load_model
-    if name not in __dir__():
+    if importlib.util.find_spec(f"bclit.{name}") is None:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return importlib.import_module(f"bclit.{name}")

@@ -59,8 +59,9 @@ def _executed(app: Sphinx, page: str) -> dict[str, Any]:
 
 def _read_notebook(app: Sphinx, doctree: nodes.document) -> None:
     page = app.env.docname
-    if chapter_of(page) or page == app.config.root_doc:
-        app.env.note_reread()  # It tells of the run, which may have changed though it has not.
+    # These tell of the run, or have terms that Sphinx drops from the search unless it reads them.
+    if chapter_of(page) or page in (app.config.root_doc, "book/glossary"):
+        app.env.note_reread()
     if not page.startswith("notebooks/"):
         return
     executed = _executed(app, page)
