@@ -1,10 +1,12 @@
 """The two series of the Netherlands Cancer Institute: van 't Veer's and van de Vijver's."""
 
+from __future__ import annotations
+
 import zipfile
 
 import pandas as pd
 
-from bclit.cohorts.assemble import assemble, first_event, follow_up, renamed
+from bclit.cohorts.assemble import assemble, follow_up, renamed
 from bclit.cohorts.cohort import Cohort
 from bclit.cohorts.genes import known_symbols, read_r
 from bclit.cohorts.pins import fetch
@@ -65,17 +67,27 @@ def vantveer() -> Cohort:
 
 
 def vantveer_reporters() -> pd.DataFrame:
-    """van 't Veer's 231 prognosis reporters, with ``correlation`` and ``gene_name``.
+    """Read the 231 reporters that van 't Veer and others found to be prognostic.
 
-    A positive correlation means a good outcome. They were chosen on her 78 training patients,
-    so scoring them on those patients leaks.
+    They were chosen on the 78 training patients, so testing them on those patients is optimistic.
+
+    Returns
+    -------
+    DataFrame
+        ``correlation``, which is positive for a good outcome, and ``gene_name``, by reporter.
     """
     table = pd.read_excel(fetch(REPORTERS), index_col=0).rename_axis("reporter")
     return renamed(table, correlation="correlation", gene_name="gene name")
 
 
 def vantveer_intensities() -> pd.DataFrame:
-    """Log10 intensities of the 39 patients who have them: the test series and the carriers."""
+    """Read the array intensities of van 't Veer's 19 test patients and 20 BRCA carriers.
+
+    Returns
+    -------
+    DataFrame
+        Log10 intensities, with patients in rows. The training patients' were not shared.
+    """
     arrays = [_arrays(name, "intensity") for name in (TEST_ARRAYS, CARRIER_ARRAYS)]
     return pd.concat(arrays).sort_index().rename(index=str).rename_axis("patient")
 
@@ -172,7 +184,6 @@ def _nki_cohort(
         follow_up(table["TIMEsurvival"], died),
         endpoint="death",
         endpoints={"metastasis": follow_up(time, spread)},
-        competing=first_event(time, {"metastasis": spread, "death": died & ~spread}),
         standard=renamed(table, er="ESR1"),
         annotations=pd.DataFrame(annotations),
         **fields,

@@ -15,14 +15,6 @@ def follow_up(time: pd.Series, event: pd.Series, unit: str = "years") -> pd.Data
     return pd.DataFrame({"time": years, "event": event.astype("boolean")})
 
 
-def first_event(time: pd.Series, causes: dict[str, pd.Series]) -> pd.DataFrame:
-    """A table of competing events, from a mask for each cause. The masks must not overlap."""
-    cause = pd.Series(pd.Categorical([None] * len(time), list(causes)), index=time.index)
-    for name, happened in causes.items():
-        cause[happened.to_numpy(bool)] = name
-    return pd.DataFrame({"time": time, "cause": cause})
-
-
 def death_without(endpoint: str) -> str:
     """What to call a death that competes with an endpoint."""
     name = usual_name(endpoint)
@@ -43,6 +35,20 @@ def _competing_times(
             times = death["time"].where(died.fillna(False)).rename(death_without(name))
             found[name] = given[name].fillna(times) if name in given else times
     return {name: times for name, times in found.items() if times.count()}
+
+
+def _first_events(
+    endpoints: dict[str, pd.DataFrame], competing: dict[str, pd.Series]
+) -> pd.DataFrame | None:
+    """``Cohort.competing``: for the selected endpoint if it can be, or else for cancer death."""
+    selected = next(iter(endpoints))
+    if not (names := sorted(competing, key=lambda name: (name != selected, "death" not in name))):
+        return None
+    own, other = endpoints[names[0]], competing[names[0]]
+    codes = other.notna().map({True: 1, False: -1}).mask(own["event"].fillna(False), 0)
+    causes = [names[0], "other death" if "death" in names[0] else "death"]
+    cause = pd.Categorical.from_codes(codes, causes)
+    return pd.DataFrame({"time": other.fillna(own["time"]), "cause": cause})
 
 
 def assemble(
@@ -77,12 +83,10 @@ def assemble(
     standard = clinical.select_dtypes("number").assign(**given).filter(STANDARD).astype(float)
     if "nodes" in standard and "node_positive" not in standard:
         standard["node_positive"] = standard["nodes"].clip(upper=1)
-    competing, endpoints = fields.pop("competing", None), fields.pop("endpoints", {})
-    endpoints = {key: align(table) for key, table in endpoints.items()}
-    competing_times = _competing_times(
-        {fields.get("endpoint", "event"): align(outcomes), **endpoints},
-        {k: align(t.to_frame())[t.name] for k, t in fields.pop("competing_times", {}).items()},
-    )
+    endpoints = {key: align(table) for key, table in fields.pop("endpoints", {}).items()}
+    followed = {fields.get("endpoint", "event"): align(outcomes), **endpoints}
+    known = {k: align(t.to_frame())[t.name] for k, t in fields.pop("competing_times", {}).items()}
+    competing_times = _competing_times(followed, known)
     everyone = Cohort(
         name,
         title,
@@ -91,18 +95,17 @@ def assemble(
         align(outcomes),
         endpoints=endpoints,
         competing_times=competing_times,
-        competing=None if competing is None else align(competing),
+        competing=_first_events(followed, competing_times),
         standard=standard.dropna(axis=1, how="all").filter(STANDARD),
         annotations=align(fields.pop("annotations", pd.DataFrame())),
         excluded={reason: count for reason, count in excluded.items() if count},
         **fields,
     )
-    known = everyone.outcomes.notna().all(axis=1)
-    cohort = everyone
-    if not known.all():
-        others = everyone.take(~known)
+    cohort, has_outcome = everyone, everyone.outcomes.notna().all(axis=1)
+    if not has_outcome.all():
+        others = everyone.take(~has_outcome)
         others = replace(others, outcomes=others.outcomes[[]], endpoints={}, competing=None)
-        cohort = replace(everyone.take(known, "no outcome"), without_outcome=others)
+        cohort = replace(everyone.take(has_outcome, "no outcome"), without_outcome=others)
     if cohort.has_follow_up:
         cohort = replace(cohort, outcomes=cohort.outcomes.astype({"event": bool}))
     return cohort

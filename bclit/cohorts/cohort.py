@@ -21,48 +21,59 @@ PER_YEAR = {"days": 365.25, "months": 12.0, "years": 1.0}
 class Cohort:
     """Patients with their predictors and outcomes. Every table has the same rows, in one order.
 
-    Attributes
+    :func:`load` and :func:`from_frames` make one. Each parameter is also an attribute.
+
+    Parameters
     ----------
-    name, title
+    name, title : str
         The name that :func:`load` takes, and a phrase for prose.
-    clinical
+    clinical : DataFrame
         Predictors only, numeric or categorical, indexed by patient. Values may be missing.
-    blocks
+    blocks : dict of DataFrame
         Feature tables by name; genes are in ``"expression"``.
-    outcomes
+    outcomes : DataFrame
         ``time`` in years and ``event`` as booleans, or a categorical ``label``, or all three.
-    endpoint
+    endpoint : str
         What an event is, such as ``"death"``.
-    endpoints
+    endpoints : dict of DataFrame
         Further endpoints by name, each with ``time`` and ``event``, which may be missing.
-    competing
-        ``time`` to the first event and its categorical ``cause``, missing where censored.
-    competing_times
+    competing : DataFrame or None
+        ``time`` to the first event and its categorical ``cause``, missing where censored. It
+        describes one pair of competing events, whichever endpoint is selected.
+    competing_times : dict of Series
         For each endpoint that has a competing event, the time of that event, missing for those who
         did not have it. Each Series is named after the event. :attr:`y_competing` reads them.
-    treatments
+    treatments : tuple of str
         The columns of ``clinical`` that record treatment.
-    standard
+    standard : DataFrame
         Those of ``age`` (years), ``size_mm``, ``grade`` (1 to 3), ``nodes`` (count),
         ``node_positive`` and ``er`` (0 or 1) that the cohort has, coded alike in all cohorts.
-    annotations
-        Facts that are neither predictors nor outcomes, such as the year of diagnosis.
-    symbols
+    annotations : DataFrame
+        Facts that are neither predictors nor outcomes, such as the year of diagnosis or another
+        model's risks.
+    symbols : dict
         The current gene symbol of each expression column that has one.
-    without_outcome
+    without_outcome : Cohort or None
         The clinical data and blocks of patients who were excluded only for lack of an outcome.
-    excluded
+    excluded : dict
         The number of patients left out, by reason.
-    notes
+    notes : tuple of str
         What a reader should know about how the data were read.
-    checksums
+    checksums : dict
         SHA-256 of each source file, by file name.
-    public
-        Whether the patients' rows are already published, and so may appear on a page.
-    stands_in_for
+    public : bool
+        Whether pages may show small counts, as for published data or with ``private: false``.
+    stands_in_for : str or None
         The cohort that could not be had, when this one takes its place.
-    source
+    source : str or None
         The built-in cohort that these patients come from, or None for a user's own.
+
+    Examples
+    --------
+    >>> from bclit.cohorts import load
+    >>> patients = load("rotterdam").with_endpoint("relapse")
+    >>> patients.competing_event, np.bincount(patients.y_competing["cause"])
+    ('death without relapse', array([1269, 1518,  195]))
     """
 
     name: str
@@ -100,14 +111,23 @@ class Cohort:
         return f"<Cohort {self.name!r}: {', '.join(parts)}>"
 
     def is_whole(self, name: str) -> bool:
-        """Whether this is the built-in cohort of that name, just as :func:`load` gave it.
+        """Say whether this is a built-in cohort just as :func:`load` gave it.
 
-        A subgroup, another endpoint, any changed copy and a user's file of that name are not.
+        Parameters
+        ----------
+        name : str
+            The built-in cohort's name.
+
+        Returns
+        -------
+        bool
+            False for a subgroup, another endpoint, a changed copy and a user's file of that name.
         """
         return self._whole and self.source == name
 
     @property
     def has_follow_up(self) -> bool:
+        """Whether the outcome is a time to an event, and not only a label."""
         return "time" in self.outcomes
 
     @property
@@ -149,7 +169,17 @@ class Cohort:
         blocks: tuple[str, ...] = (),
         any_block: bool = False,
     ) -> None:
-        """Raise an error that names everything asked for that this cohort lacks."""
+        """Raise an error that names everything asked for that this cohort lacks.
+
+        Parameters
+        ----------
+        follow_up, clinical : bool, default=False
+            Whether times and events, and clinical variables, are needed.
+        blocks : tuple of str, default=()
+            The blocks that are needed.
+        any_block : bool, default=False
+            Whether some block is needed, whatever its name.
+        """
         missing = [f"a block named {name!r}" for name in blocks if name not in self.blocks]
         if any_block and not self.blocks:
             missing.append("a block of features")
@@ -161,14 +191,19 @@ class Cohort:
             raise BclitError(f"The cohort {self.name!r} lacks {' and '.join(missing)}.")
 
     def take(self, rows: ArrayLike, reason: str | None = None) -> Cohort:
-        """The cohort of some of these patients.
+        """Select some of the patients.
 
         Parameters
         ----------
-        rows
+        rows : array-like
             A boolean mask, positions, or patient identifiers.
-        reason
+        reason : str, optional
             If given, the patients left out are counted under it in ``excluded``.
+
+        Returns
+        -------
+        Cohort
+            Those patients, in every table.
         """
         rows = np.asarray(rows)
         if rows.dtype.kind in "OU":
@@ -196,7 +231,18 @@ class Cohort:
         )
 
     def with_endpoint(self, name: str) -> Cohort:
-        """The cohort followed to another of its ``endpoints``, without those who lack it."""
+        """Select another of the cohort's endpoints as its outcome.
+
+        Parameters
+        ----------
+        name : str
+            A key of ``endpoints``, in any letter case.
+
+        Returns
+        -------
+        Cohort
+            The patients who were followed for that endpoint. The former one joins ``endpoints``.
+        """
         name = endpoint_named(name, [self.endpoint, *self.endpoints], self.name)
         if name == self.endpoint:
             return self
@@ -207,22 +253,46 @@ class Cohort:
         return replace(known, outcomes=outcomes, endpoint=name, endpoints=endpoints)
 
     def label_of(self, column: str) -> str:
-        """The gene symbol of an expression column, or failing that its own name."""
+        """Name a feature for a figure or a table.
+
+        Parameters
+        ----------
+        column : str
+            A column of the expression block.
+
+        Returns
+        -------
+        str
+            Its gene symbol or, if it has none, the column's own name.
+        """
         return self.symbols.get(column, column)
 
     def by_symbol(self) -> pd.DataFrame:
-        """Expression with one column a gene, named by its current symbol.
+        """Give expression with one column for each gene.
 
         Of a gene's probes, the most complete stands for it, and then the most variable.
+
+        Returns
+        -------
+        DataFrame
+            Patients in rows, and current gene symbols as columns.
         """
         columns = self._best_columns(list(self.symbols))
         return self.blocks["expression"][list(columns.values())].set_axis(list(columns), axis=1)
 
     def find_genes(self, names: Iterable[str]) -> dict[str, str]:
-        """The expression column of each name that is measured here; the others are left out.
+        """Find genes among the columns of the expression block.
 
-        A name is a column, a symbol or an old symbol, in any letter case.
-        A gene with several probes gets the one that :meth:`by_symbol` uses.
+        Parameters
+        ----------
+        names : iterable of str
+            Columns, symbols or old symbols, in any letter case.
+
+        Returns
+        -------
+        dict
+            The column of each name that is measured here. A gene with several probes gets the one
+            that :meth:`by_symbol` uses.
         """
         symbols = current_symbols([names] if isinstance(names, str) else names)
         wanted = set(symbols.values())

@@ -1,5 +1,7 @@
 """Gene names: old symbols, and those that a spreadsheet made into dates, to current ones."""
 
+from __future__ import annotations
+
 import functools
 import warnings
 from collections.abc import Iterable, Mapping
@@ -17,10 +19,18 @@ NO_TABLE_NOTE = (
 
 
 def current_symbols(names: Iterable[str]) -> dict[str, str]:
-    """The current HGNC symbol of each name, whatever its letter case.
+    """Translate gene names to their current HGNC symbols.
 
-    A name that is unknown, or was used for two genes, passes through in upper case.
-    So does every name when the table cannot be had; a cohort then says so in its notes.
+    Parameters
+    ----------
+    names : iterable of str
+        Current or old symbols, in any letter case.
+
+    Returns
+    -------
+    dict
+        The symbol of each name. A name that is unknown, or was used for two genes, passes through
+        in upper case. So does every name when the table of symbols cannot be had.
 
     Examples
     --------

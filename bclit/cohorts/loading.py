@@ -1,5 +1,7 @@
 """A name, a path or a mapping -> a cohort."""
 
+from __future__ import annotations
+
 from dataclasses import replace
 
 from bclit.cohorts.catalogue import NAMES, checksums, load_built_in
@@ -15,14 +17,19 @@ from bclit.errors import BclitError, DataUnavailableError
 
 
 def load(name_or_path: Given | Cohort) -> Cohort:
-    """Read a cohort.
+    """Read a built-in cohort or a user's own.
 
     Parameters
     ----------
-    name_or_path
+    name_or_path : str, path, mapping or Cohort
         One of ``NAMES``, a cohort file, or a cBioPortal study as a folder or an archive.
         A cohort file's keys may also be given inline, as a mapping or as YAML text in braces.
         A cohort is returned as it is, so a notebook can be given one made by ``from_frames``.
+
+    Returns
+    -------
+    Cohort
+        The patients, with the reasons for which any were left out.
 
     Examples
     --------
@@ -40,10 +47,19 @@ def load(name_or_path: Given | Cohort) -> Cohort:
 
 
 def load_or_stand_in(name: Given | Cohort, *, paper: str, stand_in: str) -> Cohort:
-    """The cohort asked for; for ``"auto"``, the paper's or, if it cannot be had, its stand-in.
+    """Read a chapter's cohort, or an installed one if the paper's cannot be had.
 
-    A stand-in has ``stands_in_for`` set, and says so in its first note.
-    Any other name is loaded as it is or not at all, and a wrong checksum is always an error.
+    Parameters
+    ----------
+    name : str, path, mapping or Cohort
+        ``"auto"`` for the paper's cohort. Any other is loaded as it is or not at all.
+    paper, stand_in : str
+        The built-in names of the paper's cohort and of the one that may take its place.
+
+    Returns
+    -------
+    Cohort
+        A stand-in has ``stands_in_for`` set, and says so in its first note.
     """
     if name != "auto":
         return load(name)
@@ -59,15 +75,34 @@ def load_or_stand_in(name: Given | Cohort, *, paper: str, stand_in: str) -> Coho
 
 
 def fingerprint(name_or_path: Given) -> dict[str, str]:
-    """The SHA-256 of each file that a cohort is read from, by file name, without parsing them.
+    """Take the checksums of a cohort's files, without parsing them.
 
-    These are the ``checksums`` that :func:`load` gives the cohort while the files stay the same.
+    Parameters
+    ----------
+    name_or_path : str, path or mapping
+        A cohort, named as for :func:`load`.
+
+    Returns
+    -------
+    dict
+        The SHA-256 of each file by its name, as in the ``checksums`` of the loaded cohort.
     """
     return _checksums(resolve(name_or_path))
 
 
 def available(name: Given) -> bool:
-    """Whether a cohort's files are here or can be downloaded, which this then does."""
+    """Say whether a cohort's files are here, after downloading any that are not.
+
+    Parameters
+    ----------
+    name : str, path or mapping
+        A cohort, named as for :func:`load`.
+
+    Returns
+    -------
+    bool
+        False if a pinned file is missing and cannot be downloaded.
+    """
     try:
         fingerprint(name)
     except DataUnavailableError:

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pandas as pd
 
-from bclit.cohorts.assemble import assemble, first_event, follow_up, renamed
+from bclit.cohorts.assemble import assemble, follow_up, renamed
 from bclit.cohorts.cohort import Cohort
 from bclit.cohorts.genes import known_symbols
 from bclit.cohorts.pins import fetch
@@ -54,13 +54,9 @@ def metabric() -> Cohort:
         mastectomy="BREAST_SURGERY",
     ).apply(lambda column: column.map(BINARY))
     status, months = table["VITAL_STATUS"], table["OS_MONTHS"]
-    causes = {
-        "cancer death": status == "Died of Disease",
-        "other death": status == "Died of Other Causes",
-    }
     # cBioPortal writes a status as "1:DECEASED".
     died, relapsed = (table[name].str[0].astype(float) for name in ("OS_STATUS", "RFS_STATUS"))
-    of_cancer = causes["cancer death"].astype("boolean").mask(status.isna())
+    of_cancer = (status == "Died of Disease").astype("boolean").mask(status.isna())
     return assemble(
         "metabric",
         "the METABRIC patients",
@@ -72,7 +68,6 @@ def metabric() -> Cohort:
             "relapse": follow_up(table["RFS_MONTHS"], relapsed, "months"),
             "cancer death": follow_up(months, of_cancer, "months"),
         },
-        competing=first_event(months / 12, causes),
         treatments=("chemotherapy", "hormone_therapy", "radiotherapy", "mastectomy"),
         annotations=renamed(
             table, npi="NPI", subtype="CLAUDIN_SUBTYPE", cluster="INTCLUST", batch="COHORT"
@@ -81,7 +76,7 @@ def metabric() -> Cohort:
         notes=(
             "Expression is z-scores of 489 genes, an extract of the 24,368 that were measured.",
             "er is from immunohistochemistry; pr and her2 were called from the expression array.",
-            "One death has no recorded cause; among competing events it counts as censored.",
+            "One death has no recorded cause; that woman is left out of the endpoint cancer death.",
         ),
     )
 

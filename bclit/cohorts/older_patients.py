@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from bclit.cohorts.assemble import assemble, first_event, follow_up
+from bclit.cohorts.assemble import assemble, follow_up
 from bclit.cohorts.cohort import Cohort
 from bclit.cohorts.genes import read_r
 from bclit.cohorts.pins import fetch
@@ -28,7 +28,6 @@ def older(role: str) -> Cohort:
         follow_up(time, relapsed),
         endpoint="relapse",
         endpoints={"relapse or death": follow_up(time, relapsed | died)},
-        competing=first_event(time, {"relapse": relapsed, "death": died}),
         competing_times={"relapse": time.where(died).rename("death without relapse")},
         notes=(
             "Follow-up was cut at five years before the data were shared.",

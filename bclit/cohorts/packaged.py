@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from bclit.cohorts.amsterdam import TEST_ARRAYS, reporter_symbols
-from bclit.cohorts.assemble import assemble, first_event, follow_up, renamed
+from bclit.cohorts.assemble import assemble, follow_up, renamed
 from bclit.cohorts.cohort import Cohort
 from bclit.cohorts.genes import known_symbols
 from bclit.cohorts.pins import can_fetch
@@ -246,7 +246,6 @@ def rotterdam() -> Cohort:
         death,
         endpoint="death",
         endpoints={"relapse": relapse, "relapse or death": either},
-        competing=first_event(either["time"], {"relapse": relapsed, "death": died_first}),
         treatments=TREATMENTS,
         standard=pd.DataFrame({"er": table["er"] >= ER_THRESHOLD}),
         annotations=renamed(table, year_of_diagnosis="year"),

@@ -1,5 +1,7 @@
 """Public data files, pinned by address and SHA-256 in ``pins.json``."""
 
+from __future__ import annotations
+
 import hashlib
 import json
 import os
@@ -22,12 +24,17 @@ def sha256(path: Path) -> str:
 
 
 def fetch(name: str) -> Path:
-    """The verified local copy of a pinned file, downloaded if need be.
+    """Find the local copy of a pinned file, and download it if there is none.
 
     Parameters
     ----------
-    name
+    name : str
         A key of ``PINS``, such as ``"nki/NKI_cleaned.csv"``.
+
+    Returns
+    -------
+    Path
+        The file, whose SHA-256 has been checked.
 
     Raises
     ------
@@ -77,5 +84,11 @@ def verified(names: Iterable[str]) -> dict[str, str]:
 
 
 def download_all() -> list[Path]:
-    """Fetch every pinned file, so that nothing later needs the network."""
+    """Fetch every pinned file, so that nothing later needs the network.
+
+    Returns
+    -------
+    list of Path
+        The local copies.
+    """
     return [fetch(name) for name in PINS]

@@ -39,7 +39,7 @@ def transbig() -> Cohort:
     """The 198 node-negative patients of ``gse7390``, with seven named genes."""
     note = (
         "These are the patients of gse7390, which counts 51 metastases and not 62. Here every "
-        "death also counts as a metastasis and as a relapse, so no event competes with them."
+        "woman who died is counted as having had a metastasis and a relapse, so no event competes."
     )
     title = "the TRANSBIG patients with seven genes"
     return _cohort("transbig", title, *_series("transbig7g"), list(SUFFIXES), note)

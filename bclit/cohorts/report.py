@@ -1,5 +1,7 @@
 """What was read, for people and for scripts."""
 
+from __future__ import annotations
+
 import textwrap
 from typing import Any
 
@@ -10,11 +12,26 @@ from bclit.cohorts.own.leaks import FEWEST
 
 
 def describe(cohort: Cohort) -> dict[str, Any]:
-    """A summary that JSON can hold, with no patient's identifier or row.
+    """Summarise a cohort as ``bclit cohort --json`` does, with no patient's identifier or row.
 
-    Of a private cohort, it names no class of fewer than five patients.
-    ``survival_5y`` is the Kaplan-Meier estimate, or None if follow-up ends before five years.
-    ``median_follow_up`` is the reverse Kaplan-Meier estimate, in years.
+    Parameters
+    ----------
+    cohort : Cohort
+        A loaded cohort.
+
+    Returns
+    -------
+    dict
+        Among its keys are ``patients``, ``events``, ``competing_events``, ``blocks`` and
+        ``excluded``. ``survival_5y`` is the Kaplan-Meier estimate, with competing events censored,
+        or None if follow-up ends before five years. ``median_follow_up`` is the reverse
+        Kaplan-Meier estimate, in years.
+
+    Examples
+    --------
+    >>> from bclit.cohorts import load
+    >>> describe(load("rotterdam").with_endpoint("relapse"))["competing_events"]
+    195
     """
     summary: dict[str, Any] = {"name": cohort.name, "title": cohort.title, "patients": len(cohort)}
     summary |= dict.fromkeys(["endpoint", "events", "survival_5y", "median_follow_up"])
@@ -54,7 +71,18 @@ def describe(cohort: Cohort) -> dict[str, Any]:
 
 
 def describe_text(cohort: Cohort) -> str:
-    """The summary of :func:`describe`, laid out for a terminal."""
+    """Summarise a cohort as ``bclit cohort`` does.
+
+    Parameters
+    ----------
+    cohort : Cohort
+        A loaded cohort.
+
+    Returns
+    -------
+    str
+        The summary of :func:`describe`, laid out for a terminal.
+    """
     summary = describe(cohort)
     survival, follow_up = summary["survival_5y"], summary["median_follow_up"]
     rows = {"Patients": f"{len(cohort):,}"}

@@ -1,5 +1,7 @@
 """Whether two cohorts share patients, and so cannot validate one another."""
 
+from __future__ import annotations
+
 from bclit.cohorts.catalogue import NAMES
 from bclit.cohorts.cohort import Cohort
 from bclit.cohorts.linkage import resemblance
@@ -29,11 +31,21 @@ NOT_KNOWN_TO_DIFFER = (
 
 
 def overlap(a: Cohort | str, b: Cohort | str) -> str | None:
-    """A sentence saying that two cohorts share or may share patients; None if nothing says so.
+    """Say whether two cohorts share patients, and so cannot validate one another.
 
     Built-in cohorts are judged by what is known of their sources. Any other is judged by its
     content, whatever it is called: by identifiers, follow-up, clinical values and expression.
     That finds an export that was renamed, rounded or cut, but cannot prove independence.
+
+    Parameters
+    ----------
+    a, b : Cohort or str
+        Two cohorts, or their names as for :func:`load`.
+
+    Returns
+    -------
+    str or None
+        A sentence saying that they share or may share patients, or None if nothing suggests it.
 
     Examples
     --------

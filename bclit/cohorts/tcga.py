@@ -1,9 +1,11 @@
 """TCGA's breast cancer patients: five blocks from five sources, and the clinical data resource."""
 
+from __future__ import annotations
+
 import numpy as np
 import pandas as pd
 
-from bclit.cohorts.assemble import assemble, first_event, follow_up, renamed
+from bclit.cohorts.assemble import assemble, follow_up, renamed
 from bclit.cohorts.cohort import Cohort
 from bclit.cohorts.genes import known_symbols, read_r
 from bclit.cohorts.pins import fetch, verified
@@ -54,7 +56,13 @@ def tcga() -> Cohort:
 
 
 def tcga_coverage() -> pd.DataFrame:
-    """For each of TCGA's 1,097 patients, whether she is ``female`` and is in each block."""
+    """List which kinds of data each of TCGA's 1,097 breast cancer patients has.
+
+    Returns
+    -------
+    DataFrame
+        A row for each patient, with the booleans ``female`` and one for each block.
+    """
 
     def read() -> pd.DataFrame:
         table = _clinical().rename_axis("patient")
@@ -111,28 +119,24 @@ def _cohort(
         "postmenopausal": women["menopause_status"].str[:3].map({"Pos": 1, "Pre": 0, "Per": 0}),
         "histology": histology.str.lower().fillna("other"),
     }
-    death = follow_up(women["OS.time"], women["OS"], "days")
-    of_cancer = women["DSS"]
-    causes = {"cancer death": of_cancer == 1, "other death": (of_cancer == 0) & (women["OS"] == 1)}
     genes = {} if name == "tcga_gpmkl" else {column: column for column in blocks["expression"]}
     return assemble(
         name,
         title,
         pd.DataFrame(clinical),
         blocks,
-        death,
+        follow_up(women["OS.time"], women["OS"], "days"),
         endpoint="death",
         endpoints={
-            "cancer death": follow_up(women["DSS.time"], of_cancer, "days"),
+            "cancer death": follow_up(women["DSS.time"], women["DSS"], "days"),
             "progression": follow_up(women["PFI.time"], women["PFI"], "days"),
         },
-        competing=first_event(death["time"], causes),
         annotations=renamed(women, year_of_diagnosis="initial_pathologic_dx_year")
         .assign(site=women.index.str[5:7])
         .join(women.filter(like="paper_")),
         symbols=known_symbols(genes) if genes else {},
         excluded={"men": len(table) - len(women)},
-        notes=(*notes, "Among competing events, a death of unknown cause counts as censored."),
+        notes=(*notes, "A woman who died of an unknown cause is left out of cancer death."),
     )
 
 

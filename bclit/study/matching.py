@@ -11,8 +11,6 @@ from bclit.cohorts.own.headings import usual_name
 from bclit.cohorts.own.values import examples, heading_key, snake
 from bclit.errors import BclitError
 
-__all__ = ["UNNAMED_ENDPOINT", "heading_key", "matched", "rescaled", "same_endpoint", "snake"]
-
 UNNAMED_ENDPOINT = "event"
 # Case mix seldom moves a variable's usual size this many times; a change of unit does.
 UNIT_RATIO = 5

@@ -14,18 +14,27 @@ Patients
     GEO's technical replicates count once. Of several samples, that in the most blocks is kept,
     then the first by name.
 Outcomes
-    Time and event are drafted as a pair, overall survival first. Events may be 0/1, yes/no or
-    words; 1/2, several causes, or 0/1 under a heading such as "vital status" need ``event_values``.
-    A time of zero is kept, and negative or missing ones are excluded. Of several time columns, a
-    value in the event's own makes an event, and others are followed to the latest of the rest,
-    which includes the visits in the GDC's ``follow_up.tsv``. An event without its own time has no
-    outcome. The longest follow-up may not pass 50 years; under 2, it needs ``short_follow_up`` or
-    a unit in its heading. Exclusions are uneven if their odds differ threefold between those with
-    and without the event, and their shares by over 10 points and three standard errors.
+    Time and event are drafted as a pair, overall survival first, and a time to relapse never goes
+    with a vital status. Events may be 0/1, yes/no or words; 1/2, or 0/1 under a heading such as
+    "vital status", need ``event_values``. An endpoint without a name takes that of its headings.
+    A time of zero is kept, and negative or missing ones are excluded. In a list of times, a value
+    in the event's own makes an event, and the other patients are followed to the latest of the
+    rest, which includes the visits in the GDC's ``follow_up.tsv``. Of the GDC's recurrences, the
+    earliest counts. An event without its own time has no outcome. The longest follow-up may not
+    pass 50 years; under 2, it needs ``short_follow_up`` or a unit in its heading. Exclusions are
+    uneven if their odds differ threefold between those with and without the event, and their
+    shares by over 10 points and three standard errors.
+Competing events
+    They are the values in ``competing_values``, the statuses that read as a death which is not the
+    event, a time of death in a list of times, and the deaths of the endpoint ``death`` among those
+    who had no event. A death after the longest follow-up for the event is not counted.
 Covariates
-    A heading with an unknown word, such as ``age_at_death``, is no baseline variable, nor is a
-    column that REDCap has only on forms for follow-up. Of several for one variable, the fullest is
-    taken. Ages in days become years, ``<0.5`` is 0.5, yes/no is 1/0, and infinities are missing.
+    A heading with an unknown word or a sign, such as ``age_at_death``, ``ER-`` or ``age > 50``, is
+    no baseline variable, nor is a column that REDCap has only on forms for follow-up. Nor is one
+    of which over 5% lies outside the plausible range (ages of 15 to 110, sizes up to 400, nodes up
+    to 90, grades and stages up to 4), since that holds a registry's codes. Of several for one
+    variable, a measurement is preferred to its classes, and then the fullest is taken. Ages in
+    days become years, ``<0.5`` is 0.5, yes/no is 1/0, and infinities are missing.
     So are ``GX``, "equivocal" and words that fit no code; if those that fit none are over a tenth
     of a column, it stays as written. Codes for unknown, such as 9999 days, sizes of 990 to 999,
     nodes of 95 to 99 or grade 9, need ``missing_values``. Constant and collinear covariates are

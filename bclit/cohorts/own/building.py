@@ -1,12 +1,14 @@
 """A user's tables and settings -> a validated cohort."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from dataclasses import fields, replace
 from typing import Any
 
 import pandas as pd
 
-from bclit.cohorts.assemble import assemble, first_event
+from bclit.cohorts.assemble import assemble
 from bclit.cohorts.catalogue import NAMES
 from bclit.cohorts.cohort import Cohort, endpoint_named
 from bclit.cohorts.own import covariates, features, geo
@@ -32,18 +34,23 @@ def from_frames(
     block_options: Mapping[str, Mapping[str, str]] | None = None,
     **settings: Any,
 ) -> Cohort:
-    """A cohort from DataFrames, checked and tidied as a cohort file's tables are.
+    """Make a cohort from DataFrames, checked and tidied as a cohort file's tables are.
 
     Parameters
     ----------
-    clinical
-        One row a patient, identified by the column ``id`` or else by the index.
-    blocks
+    clinical : DataFrame
+        One row for each patient, identified by the column that ``id`` names or else by the index.
+    blocks : mapping of str to DataFrame, optional
         Feature tables by name, with patients in rows or in columns.
-    block_options
-        For a block's name, what a cohort file could say of it, such as ``transform``.
-    **settings
-        The other keys of a cohort file: ``time``, ``time_unit``, ``event``, ``covariates``...
+    block_options : mapping, optional
+        For a block's name, what a cohort file could say of it, such as its ``transform``.
+    **settings : dict
+        The other keys of a cohort file, such as ``time``, ``event`` and ``covariates``.
+
+    Returns
+    -------
+    Cohort
+        The patients, with the reasons for which any were left out.
 
     Examples
     --------
@@ -156,6 +163,9 @@ def build(
         notes=tuple(notes),
         public=settings.private == "false",
     )
+    if settings.competing_values and cohort.competing is not None:  # They need not be deaths.
+        cause = cohort.competing["cause"].cat.rename_categories(["event", "competing event"])
+        cohort = replace(cohort, competing=cohort.competing.assign(cause=cause))
     return subgroup(_validated(cohort, table.name), settings.where)
 
 
@@ -236,8 +246,4 @@ def _validated(cohort: Cohort, source: str) -> Cohort:
             )
         if (outcomes["time"] == 0).any():
             notes = (*notes, "Patients with a time of zero are kept.")
-    if cohort.competing_event:
-        y = pd.DataFrame(cohort.y_competing, outcomes.index)
-        causes = {"event": y["cause"] == 1, "competing event": y["cause"] == 2}
-        cohort = replace(cohort, competing=first_event(y["time"], causes))
     return replace(cohort, outcomes=outcomes, notes=notes)

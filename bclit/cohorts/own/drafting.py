@@ -1,5 +1,7 @@
 """A user's tables -> the text of a commented cohort file, for her to check."""
 
+from __future__ import annotations
+
 import contextlib
 import os
 import re
@@ -28,10 +30,19 @@ _LABEL = "^(label|class|prognosis|response|pcr)$"
 
 
 def draft(paths: Iterable[str | os.PathLike[str]]) -> str:
-    """A commented cohort file for some tables, a GEO series matrix or a cBioPortal study.
+    """Write a commented cohort file for some tables, a GEO series matrix or a cBioPortal study.
 
-    Paths are written as they are given, so save the text in the folder they start from.
     Only known baseline variables are made covariates; other columns are offered as comments.
+
+    Parameters
+    ----------
+    paths : iterable of str or path
+        The files. They are written as given, so save the text in the folder that they start from.
+
+    Returns
+    -------
+    str
+        The cohort file, for the user to check.
     """
     given = [paths] if isinstance(paths, str | os.PathLike) else paths
     if not (files := [Path(path).as_posix() for path in given]):
