@@ -135,7 +135,9 @@ def plan(
         _check_horizon(cohort, horizon)
 
     home, markers = cohorts[0], [_name(cohorts[0], name) for name in markers]
-    every = [name for name in home.clinical if matching.snake(name) != matching.snake(risk)]
+    every = [
+        name for name in home.clinical if matching.heading_key(name) != matching.heading_key(risk)
+    ]
     names = list(dict.fromkeys([*([_name(home, name) for name in predictors] or every), *markers]))
     clinical = pd.DataFrame({n: matching.variable(home, n) for n in names}, home.clinical.index)
     tables = [clinical]

@@ -8,7 +8,7 @@ import pandas as pd
 
 from bclit.cohorts import Cohort
 from bclit.cohorts.own.headings import usual_name
-from bclit.cohorts.own.values import examples, heading_key, snake
+from bclit.cohorts.own.values import examples, heading_key
 from bclit.errors import BclitError
 
 UNNAMED_ENDPOINT = "event"

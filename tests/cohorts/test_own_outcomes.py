@@ -158,6 +158,12 @@ def test_an_unnamed_cause_specific_endpoint_is_not_taken_for_any_death():
         ("0:ALIVE OR DEAD TUMOR FREE", "alive"),
         ("Alive, disease free", "well"),
         ("not dead", "well"),
+        ("died of cancer of the lung", "other death"),
+        ("died of disease of the heart", "other death"),
+        ("died of progressive heart failure", "other death"),
+        ("died of malignant neoplasm of breast, unspecified", "cancer death"),
+        ("Dead - cancer", "cancer death"),
+        ("cancer-related death", "cancer death"),
     ],
 )
 def test_wordings(value, kind):
@@ -210,8 +216,10 @@ def test_several_recurrences_in_the_gdc_mean_the_earliest():
         CORE.assign(days_to_follow_up=days, days_to_recurrence=(days * share).where(BACK))
         for share in (0.9, 0.5, 0.7)
     ]
-    times = ["days_to_recurrence", "days_to_follow_up"]
-    check(from_frames(pd.concat(rows), id="patient", time=times), BACK, UNTIL)
+    table = pd.concat(rows).assign(days_to_death=days.where(DEAD))
+    table.columns = [f"follow_ups.{c}" if c.startswith("days") else c for c in table]
+    cohort = from_frames(table, id="patient", endpoint="relapse", time=list(table)[2:])
+    check(cohort, FIRST, UNTIL)
 
 
 @pytest.mark.parametrize("form", ["%d%b%Y", "%d%b%y", "%d%b%Y:00:00:00", "%d%b%Y 00:00:00"])

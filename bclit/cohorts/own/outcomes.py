@@ -18,7 +18,7 @@ from bclit.cohorts.own.leaks import FEWEST
 from bclit.cohorts.own.settings import Endpoint
 from bclit.cohorts.own.statuses import COMPETING, EVENT, FATAL, kind_of, kinds_in, read_statuses
 from bclit.cohorts.own.tables import Table
-from bclit.cohorts.own.values import dates, examples, measurements, numbers, quoted, snake
+from bclit.cohorts.own.values import bare, dates, examples, measurements, numbers, quoted
 from bclit.errors import BclitError
 
 # The longest follow-up of a believable study lies between these, in years.
@@ -74,15 +74,14 @@ def read_follow_up(
 
 def _dated(column: str) -> int:
     """What a column of times dates, by its heading."""
-    name = snake(column)
-    if re.search("last|follow|contact|seen|visit|cens|alive|lost|(^|_)l?fup?(?![a-z])", name):
+    name, words = endpoint_of(column), bare(column)
+    if name in ENDPOINTS.keys() - DEATHS:
+        return _ILLNESS
+    if name == "last contact" or re.search("last|follow|contact|seen|visit|cens|alive|lost", words):
         return _CONTACT
-    if re.search("death|died|dead|decease|^dod$", name):
+    if re.search("death|died|dead|decease|^dod$", words):
         return _DEATH
-    if (named := endpoint_of(column)) in DEATHS:  # Overall survival, which everyone has.
-        return _UNKNOWN
-    ill = named in ENDPOINTS or re.search("recur|relaps|metast|progress|contralat|event", name)
-    return _ILLNESS if ill else _UNKNOWN
+    return _ILLNESS if re.search("recur|relaps|metast|progress|contralat", words) else _UNKNOWN
 
 
 def _event_columns(settings: Endpoint, endpoint: str) -> tuple[list[str], list[str]]:

@@ -45,8 +45,8 @@ def find_endpoints(table: Table) -> dict[str, Endpoint]:
     found: dict[str, Endpoint] = {}
     for name in dict.fromkeys([*ORDER, *sorted(options)]):
         if name == "cancer death" and "death" in found and not options[name]:
-            columns = [*events[name], *events["cause"], *events["death"]]
-            options[name] += filter(None, (_of_cancer(table, found["death"], c) for c in columns))
+            causes = [*events[name], *events["cause"], *events["death"]]
+            options[name] += filter(None, (_of_cancer(table, found["death"], c) for c in causes))
         if options[name]:
             found[name] = max(options[name], key=functools.partial(merit, name=name))
     return {n: pair for n, pair in found.items() if n in ORDER or patients_with(table, pair, n)}

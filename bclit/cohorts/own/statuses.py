@@ -15,7 +15,9 @@ EVENT, COMPETING, CENSORED = "an event", "a competing event", "censored"
 FATAL = {*DEATHS, "other death"}
 _DIED = "dead|died|death|deceased|expired"
 _HAPPENED = "event|relapsed?|recurred(/progressed)?|recurrence|progress(ed|ion)|metastasis"
-_CANCER = r"(the |this )?(cancer|disease|tumou?r|bc|progress\w+|metastatic disease)\b"
+_CANCER = "(the |this |metastatic |progressive )?(cancer|disease|tumou?r|bc|progression)"
+_CANCER += r"(?=\W*($|related|specific|death|dx|progression|recurrence))"
+_DENIAL = r".*\b(others?|unrelated|intercurrent|non\w*|not?|without|before|free)\b.*"
 # The first form that fits a value gives its kind.
 _KINDS = (
     ("well", rf"censor(ed)?|lost.*|ned|disease.?free|not? ({_DIED}|{_HAPPENED})"),
@@ -25,11 +27,12 @@ _KINDS = (
     ("cancer death", "dod"),
     ("other death", "doo?c"),
     ("", rf"(?!.*\b({_DIED})\b).*"),
+    ("cancer death", rf"(?!{_DENIAL}).*\b(breast|c50|174).*"),
     ("death", r".*\b(unknown|not known|missing|uncertain|unspecified|undetermined|any|all)\b.*"),
-    ("other death", r".*\b(others?|unrelated|intercurrent|non\w*|not?|without|before|free)\b.*"),
-    ("cancer death", rf".*(\bbreast|\b(c50|174)|(of|from|to|death)\W+{_CANCER}).*|{_CANCER}.*"),
+    ("other death", _DENIAL),
+    ("cancer death", rf"(.*(of|from|to|{_DIED})\W+)?{_CANCER}.*"),
     ("cancer death", r".*(of|from|to) (\w+ )?metastas[ei]s"),
-    ("other death", r".*\b(of|from|due to|cardi\w+|non\w+)\b.*"),
+    ("other death", r".*\b(of|from|due to|cardi\w+)\b.*"),
     ("death", ".*"),
 )
 _FLAGS = dict.fromkeys(["1", "yes", "y", "true", "t"], EVENT)
@@ -149,8 +152,9 @@ def _decision(
         offers = [[value] for value in counts.index] if len(counts) <= 2 else [["VALUE", "VALUE"]]
     lines = (f"event_values: [{', '.join(quoted(v[:60]) for v in offer)}]" for offer in offers)
     hint = " Registries write 0 for dead." if "vital" in snake(settings.event) else ""
-    others = " List a competing event, such as death from another cause, under competing_values."
+    if len(counts) > 2 or settings.blank_event:
+        hint += " List a competing event, such as death from another cause, under competing_values."
     return (
-        f"{seen}, and it is not clear which mean an event.{hint}{others if len(counts) > 2 or settings.blank_event else ''} "
+        f"{seen}, and it is not clear which mean an event.{hint} "
         f"Add a line that lists every value that is an event: {' or '.join(lines)}"
     )
