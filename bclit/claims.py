@@ -6,6 +6,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from numbers import Real
+from operator import eq, ge, gt, le, lt
 from typing import Any
 
 import numpy as np
@@ -88,37 +89,35 @@ LEEWAY = 0.25
 
 _REQUIRED = ("claim", "where", "published", "reproduced", "holds")
 _OPTIONAL = ("headline", "differs", "corrected_differs", "changed")
-_LIMITS = ("at_least", "above", "at_most", "below")
+_LIMITS = {"at least": ge, "above": gt, "at most": le, "below": lt, "exactly": eq}
 
 
 @dataclass(frozen=True)
 class Margin:
-    """The values of a measure that agree with a claim. ``above`` and ``below`` are strict."""
+    """The values of a measure that agree with a claim, by limits such as ``{"above": 0}``."""
 
     measure: str
-    at_least: float = -math.inf
-    at_most: float = math.inf
-    above: float = -math.inf
-    below: float = math.inf
+    limits: dict[str, float]
 
     @classmethod
     def from_rule(cls, rule: Mapping[str, Any], published: Any) -> Margin:
         """Read a rule of ``chapter.yml``, where ``within`` counts from the published value."""
-        _check_keys("A rule", rule, ("measure",), (*_LIMITS, "within"))
-        limits = {name: value for name, value in rule.items() if name != "measure"}
+        _check_keys(
+            "A rule", rule, ("measure",), ("at_least", "above", "at_most", "below", "within")
+        )
+        limits = {name.replace("_", " "): x for name, x in rule.items() if name != "measure"}
         named = f"The rule for {rule['measure']!r}"
         if not all(isinstance(value, Real) for value in limits.values()):
             raise BclitError(f"{named} has a limit that is not a number.")
-        if "within" in limits:
+        if (distance := limits.pop("within", None)) is not None:
             if not isinstance(published, Real):
                 raise BclitError(f"{named} uses `within`, so `published` must be a number.")
-            distance = limits.pop("within")
-            limits["at_least"] = round(published - distance, 12)
-            limits["at_most"] = round(published + distance, 12)
-        margin = cls(rule["measure"], **limits)
-        if not margin.limits:
+            low, high = round(published - distance, 12), round(published + distance, 12)
+            limits |= {"at least": low, "at most": high} if distance else {"exactly": low}
+        margin = cls(rule["measure"], {name: limits[name] for name in _LIMITS if name in limits})
+        if not limits:
             raise BclitError(f"{named} has no limit, so it cannot fail.")
-        if max(margin.at_least, margin.above) > min(margin.at_most, margin.below):
+        if margin.verdict(Estimate(0, -math.inf, math.inf)) == Verdict.NO:
             raise BclitError(f"{named} asks for {margin}, which nothing can meet.")
         return margin
 
@@ -127,31 +126,18 @@ class Margin:
 
         Examples
         --------
-        >>> print(Margin("AUC", at_least=0.7).verdict(Estimate(0.72, 0.65, 0.79)))
+        >>> print(Margin("AUC", {"at least": 0.7}).verdict(Estimate(0.72, 0.65, 0.79)))
         unclear
         """
-        if self._not_too_low(estimate.low) and self._not_too_high(estimate.high):
+        if estimate.low in self and estimate.high in self:
             return Verdict.YES
-        if self._not_too_low(estimate.high) and self._not_too_high(estimate.low):
-            return Verdict.UNCLEAR
-        return Verdict.NO
+        # Any overlap holds an end of the interval, or the middle of the limits within it.
+        limits = np.clip(list(self.limits.values()), estimate.low, estimate.high)
+        points = (estimate.low, estimate.high, (limits.min() + limits.max()) / 2)
+        return Verdict.UNCLEAR if any(point in self for point in points) else Verdict.NO
 
     def __contains__(self, value: float) -> bool:
-        return self._not_too_low(value) and self._not_too_high(value)
-
-    def _not_too_low(self, value: float) -> bool:
-        return value >= self.at_least and (value > self.above or math.isinf(self.above))
-
-    def _not_too_high(self, value: float) -> bool:
-        return value <= self.at_most and (value < self.below or math.isinf(self.below))
-
-    @property
-    def limits(self) -> dict[str, float]:
-        """The limits that are set, by their words."""
-        if self.at_least == self.at_most:
-            return {"exactly": self.at_least}
-        limits = {name.replace("_", " "): getattr(self, name) for name in _LIMITS}
-        return {words: value for words, value in limits.items() if math.isfinite(value)}
+        return all(_LIMITS[name](value, limit) for name, limit in self.limits.items())
 
     def __format__(self, spec: str) -> str:
         return in_words(self.limits, spec or "g")

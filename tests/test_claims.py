@@ -163,7 +163,7 @@ def test_a_rule_that_cannot_fail_is_refused():
 
 @given(st.floats(-2, 2), st.floats(0, 1), st.floats(0, 1))
 def test_a_wider_interval_can_only_become_unclear(value, width, more):
-    margin = Margin("x", at_least=-0.5, below=0.5)
+    margin = Margin("x", {"at least": -0.5, "below": 0.5})
     narrow, wide = (
         margin.verdict(Estimate(value, value - w, value + w)) for w in (width, width + more)
     )
@@ -172,3 +172,14 @@ def test_a_wider_interval_can_only_become_unclear(value, width, more):
 
 def test_a_margin_that_the_trivial_model_meets_reproduces_nothing():
     assert [answers(Runs([0.9], trivial=x), NEAR)[0] for x in (0.86, 0.5)] == ["unclear", "yes"]
+
+
+@given(st.lists(st.integers(-4, 4), min_size=2, max_size=2).map(sorted))
+@pytest.mark.parametrize(
+    "rule", [{"above": 0}, {"at_most": 1}, {"above": -1, "below": 1}, {"within": 0}, {"within": 1}]
+)
+def test_a_verdict_agrees_with_trying_every_value_in_the_interval(rule, ends):
+    margin = Margin.from_rule({"measure": "x"} | rule, 2)
+    met = [value in margin for value in np.arange(ends[0], ends[1] + 0.1, 0.25)]
+    expected = "yes" if all(met) else "unclear" if any(met) else "no"
+    assert margin.verdict(Estimate(ends[0], *ends)) == expected

@@ -1,8 +1,7 @@
 """The computed parts of prose pages, as HTML: stories, tallies, upshots and notices."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Mapping
 from html import escape
 from typing import Any
 
@@ -10,7 +9,7 @@ from bclit import markup
 from bclit.chapters import Chapter
 from bclit.publishing.ledger import Record
 from bclit.publishing.parameters import parameter_rows
-from bclit.verdicts import Answer, Judgement, Link, Verdict, evidence_link
+from bclit.verdicts import HEADINGS, Answer, Judgement, Link, Verdict, evidence_link
 
 _HOLDS = {"yes": "Holds", "no": "Does not hold", "unclear": "Unclear", "untested": "Not tested"}
 _MOST_UNFOLDED = 5
@@ -27,10 +26,6 @@ def story(told: list[Record], verdicts: list[Judgement], link: Link) -> Record |
         told = [{"claimed": row.claim, "arises": row.reproduced.finding, "left": row.holds.finding}]
     verdict = f' <a href="{escape(link(row))}">{_badge(row, "Verdict: ")}</a>' if row else ""
     return told[0] | {"verdict": verdict} if told else None
-
-
-def story_of_verdicts(verdicts: list[Judgement]) -> Record:
-    return story([], verdicts, lambda row: "") or {}
 
 
 def story_box(told: Record) -> str:
@@ -53,6 +48,11 @@ def _parts(told: Record, kind: str) -> list[str]:
 
 
 def _paper(chapter: Chapter, link: Callable[[str], str]) -> str:
+    doi = chapter.doi and f', <a href="https://doi.org/{escape(chapter.doi)}">DOI</a>'
+    return f"{_opener(chapter, link)}<br><small>{escape(chapter.authors)}{doi}</small>"
+
+
+def _opener(chapter: Chapter, link: Callable[[str], str]) -> str:
     return f'<a href="{link(f"book/chapters/{chapter.name}/index")}">{escape(chapter.title)}</a>'
 
 
@@ -66,7 +66,7 @@ def scorecard(
 ) -> str:
     """For each chapter, how many claims got each answer."""
 
-    def tally(answers: list[Answer]) -> str:
+    def tally(answers: Iterable[Answer]) -> str:
         counts = Counter(answer.verdict for answer in answers)
         return " ".join(
             f'<span class="verdict verdict-{verdict}">{counts[verdict]} {verdict}</span>'
@@ -75,16 +75,11 @@ def scorecard(
         )
 
     rows = [
-        (
-            f'<a href="{link(f"book/chapters/{chapter.name}/index")}">{escape(chapter.title)}</a>',
-            str(len(own)),
-            tally([row.reproduced for row in own]),
-            tally([row.holds for row in own]),
-        )
+        (_opener(chapter, link), str(len(own)), *map(tally, zip(*answers, strict=True)))
         for chapter, own in verdicts
-        if own
+        if (answers := [row.answers.values() for row in own])
     ]
-    table = markup.grid(["Chapter", "Claims", "Reproduced?", "Holds?"], rows, "scorecard")
+    table = markup.grid(["Chapter", "Claims", *HEADINGS[1:]], rows, "scorecard")
     said = (
         "How many of each chapter's claims got each answer. This is no ranking of the papers: "
         "several claims may restate one result, and a minor claim counts as much as a main one."
@@ -102,13 +97,9 @@ def upshot(verdicts: list[Judgement], link: Link) -> str:
 
 
 def _headline(row: Judgement, link: Link) -> str:
-    """One claim, in the plainer words that its ``headline`` may give."""
-    plain = row.headline if isinstance(row.headline, dict) else {}
-    answer = replace(row.holds, measure=plain.get("measure", row.holds.measure))
-    said = [answer.finding, answer.remarks, row.changed, row.own_cohort and plain.get("caveat")]
-    detail = markup.prose(" ".join(filter(None, said))) + evidence_link(row, link)
-    claim = markup.prose(plain.get("claim", row.claim))
-    return f"<li>{_badge(row)} {claim}<small>{detail}</small></li>"
+    said = markup.prose(f"{row.holds.finding} {row.holds.remarks} {row.changed}".strip())
+    detail = f"<small>{said}{evidence_link(row, link)}</small>"
+    return f"<li>{_badge(row)} {markup.prose(row.claim)}{detail}</li>"
 
 
 def stand_in_notice(cohorts: list[Record]) -> str:
@@ -127,7 +118,8 @@ def left_out_notice(pages: list[Record], link: Callable[[str], str]) -> str:
         anchor = f'<a href="{link(page["page"])}">{escape(page["title"])}</a>'
         links.setdefault(page["reason"], []).append(anchor)
     body = "".join(
-        f"<p>{markup.prose(reason)} Left out, with any claims untested: {'; '.join(own)}.</p>"
+        f"<p>{markup.prose(reason)} These pages are therefore left out, and their "
+        f"claims are untested: {'; '.join(own)}.</p>"
         for reason, own in links.items()
     )
     return markup.notice("Some pages are left out", body, "warning") if pages else ""
@@ -160,12 +152,7 @@ def rerun_notice(changed: Mapping[str, Any], command: str) -> str:
 
 def parameter_table(chapter: Chapter) -> str:
     rows = [
-        (
-            f"<code>{name}</code>",
-            f"<code>{kind}</code>",
-            f"<code>{escape(default)}</code>",
-            escape(meaning),
-        )
-        for name, kind, default, meaning in parameter_rows(chapter)
+        (*(f"<code>{escape(text)}</code>" for text in code), escape(meaning))
+        for *code, meaning in parameter_rows(chapter)
     ]
     return markup.grid(["Name", "Type", "Default", "Meaning"], rows, "parameters")

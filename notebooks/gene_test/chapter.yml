@@ -1,4 +1,6 @@
 title: A gene test from clinical data
+authors: Gupta and Gupta (2020)
+doi: 10.1515/jib-2019-0110
 cohort: vantveer
 stand_in: gse1992
 needs: {blocks: [expression]}

@@ -13,7 +13,7 @@ def scree(table: pd.DataFrame) -> Figure:
     """Each component's share of the variance, and their running total."""
     titles = {"share": "Each component", "cumulative": "Running total"}
     drawn = table.rename(columns=titles).melt(["source", "component"], [*titles.values()], "panel")
-    labels = "Component (rank)", "Share of variance (0 to 1)"
+    labels = "Principal component", "Share of variance (0 to 1)"
     return plots.curves(drawn, "component", *labels, hue="source", panel="panel")
 
 
@@ -21,7 +21,7 @@ def correlations(matrices: dict[str, pd.DataFrame]) -> Figure:
     """A heat map for each matrix."""
     figure, axes = plots.panels(len(matrices), columns=2, height=3.5)
     for ax, (title, matrix) in zip(axes, matrices.items(), strict=True):
-        plots.heatmap(matrix, ax, limit=1, title=title, xlabel="Gene", ylabel="Gene")
+        plots.heatmap(matrix, ax, limit=1, scale="Correlation", title=title)
     return figure
 
 
@@ -31,12 +31,12 @@ def lasso_path(path: pd.DataFrame, chosen: float, published: float) -> Figure:
     weights = path.drop(columns=ERROR).reset_index().melt("penalty", var_name="predictor")
     plots.draw_curves(left, weights, "penalty", hue="predictor")
     right.plot(path.index, path[ERROR], color="black")
-    left.set_ylabel("Weight (expression per unit of predictor)")
-    right.set_ylabel("Mean squared error (expression²)")
+    left.set_ylabel("Coefficient of the predictor")
+    right.set_ylabel("Cross-validated mean squared error")
     grey = plots.colours([ev.TRIVIAL])[ev.TRIVIAL]
     for ax in (left, right):
-        ax.axvline(chosen, color=grey, linewidth=3, alpha=0.5, label="chosen λ")
-        ax.axvline(published, color="black", linestyle=":", label="published λ")
+        ax.axvline(chosen, color=grey, linewidth=3, alpha=0.5, label="λ chosen here")
+        ax.axvline(published, color="black", linestyle=":", label="λ in the paper")
         ax.set(xscale="log", xlabel="Penalty λ (log scale)")
     plots.legend_below(figure)
     return figure

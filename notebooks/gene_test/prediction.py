@@ -7,10 +7,11 @@
 # ---
 
 # %% [markdown]
-# # Predicting genes from clinical data
+# # Predicting genes from clinical variables
 #
-# This is the heart of the paper: a tumour's size, grade and the like are said to predict each gene's expression with an adjusted R² of 0.78 to 0.91.
-# Here you will fit its {term}`LASSO` and ridge regressions, and learn to read an error against that of simply guessing the mean.
+# The main claim of Gupta and Gupta (2020) is that clinical variables, such as a tumour's size and grade, can predict the {term}`expression` of six genes.
+# They report that these variables explain 78% to 91% of each gene's variance (an adjusted {term}`R² <R-squared>` of 0.78 to 0.91).
+# Here you will fit their {term}`LASSO` and ridge regressions, and learn to compare a model's error with that of predicting the mean for everyone.
 
 # %% tags=["parameters"]
 cohort: str = "auto"  # A cohort name or file; "auto" is the cohort of the paper, or its stand-in
@@ -58,9 +59,11 @@ clinical, expression, outcomes = study.everyone(patients)
 splits, splits_with_outcome = study.make_splits(patients, task, test_size, repeats, seed)
 
 # %% [markdown]
-# ## Which genes
+# ## Which genes we predict
 #
-# We predict the paper's six genes, those that its method gives on this cohort, and any that you name in the parameter `genes`.
+# "The paper's genes" are the six that it names.
+# "Our genes" are those that its method selects in our run, as in {doc}`selection` and {doc}`six_genes`; where we cannot name a gene, we give the code of its {term}`probe`.
+# You can add others with the parameter `genes`.
 
 # %%
 selection = selection_steps(
@@ -85,7 +88,8 @@ if absent := [gene for gene in genes if not patients.find_genes([gene])]:
 # %% [markdown]
 # ## Two regressions
 #
-# Both fit a weighted sum of the predictors, and pay a penalty $\lambda$ for large weights:
+# Both predict a gene's expression $y$ by a weighted sum $X\theta$ of the predictors.
+# They choose the coefficients $\theta$ to minimise the squared error over $n$ patients, plus a {term}`penalty` on large coefficients whose strength is $\lambda$:
 #
 # $$
 # \text{LASSO: } \frac{1}{2n} \lVert y - X\theta \rVert^2 + \lambda \sum_j |\theta_j| ,
@@ -93,10 +97,11 @@ if absent := [gene for gene in genes if not patients.find_genes([gene])]:
 # \text{ridge: } \lVert y - X\theta \rVert^2 + \lambda \sum_j \theta_j^2 .
 # $$
 #
-# LASSO's penalty sets some weights to exactly zero, while ridge only shrinks them.
-# The paper's equation has no factor $1/2n$, but scikit-learn's has, and we read its $\lambda$ on scikit-learn's scale.
+# LASSO's penalty sets some coefficients to exactly zero, while ridge only shrinks them.
+# The paper's equation lacks the factor $1/2n$ that scikit-learn uses, and we assume that its $\lambda$ is on scikit-learn's scale.
 # The paper does not say whether it scaled the predictors; we do, and `standardise` turns that off.
-# Cross-validation within the training patients chooses $\lambda$.
+# {term}`Cross-validation` within the training patients chooses $\lambda$.
+# Beside the two regressions stands a *trivial* model, which predicts the training patients' mean for everyone.
 
 # %% tags=["method"]
 def regressions(standardise=standardise, penalty_folds=penalty_folds, seed=seed):
@@ -110,9 +115,12 @@ def regressions(standardise=standardise, penalty_folds=penalty_folds, seed=seed)
     return {name: Pipeline([encode, ("model", model)]) for name, model in last.items()}
 
 # %% [markdown]
-# The paper uses "all clinical attributes" as predictors, and two of its eleven are outcomes.
-# So the as-published run adds the outcomes, although nobody knows them on the day of the test.
-# The corrected run uses only what is known at diagnosis.
+# We split the patients into a training set and a test set many times, and follow two protocols.
+#
+# - **As published** is our run of the paper's steps. It predicts from "all clinical attributes", and two of its eleven are outcomes: metastasis and length of follow-up. So we include the outcomes, although nobody knows them on the day of the test.
+# - **Corrected**, we use only the clinical variables, which are known at diagnosis.
+#
+# We also run both *shuffled*, with each patient given another's predictors, so that there is nothing to find.
 
 # %%
 models, main = regressions(), next(iter(targets))
@@ -126,8 +134,8 @@ for protocol in ev.PROTOCOLS:
 # %% [markdown]
 # ## Choosing the penalty
 #
-# As $\lambda$ falls, predictors enter the model one at a time.
-# The paper's cross-validation chose 0.0032.
+# As $\lambda$ falls, predictors enter the LASSO model one at a time.
+# The paper's cross-validation chose $\lambda = 0.0032$.
 
 # %% tags=["hide-input"]
 first = targets[main][0]
@@ -140,7 +148,7 @@ penalties = pd.Index(search.alphas_, name="penalty")
 path = pd.DataFrame(weights.T, penalties, fitted[0].get_feature_names_out())
 # A predictor that sets only a few patients apart would tell of their genes.
 apart = (~np.isclose(design, np.median(design, axis=0))).sum(axis=0)
-path = path[path.loc[:, apart >= page.least].abs().max().nlargest(8).index]
+path = path[path.loc[:, [page.shows(count) for count in apart]].abs().max().nlargest(8).index]
 path[figures.ERROR] = search.mse_path_.mean(axis=1)
 
 # %% tags=["remove-input"]
@@ -148,44 +156,46 @@ page.figure(
     "lasso_path",
     figures.lasso_path(path, search.alpha_, page.chapter.claims["penalty"]["published"]),
     path,
-    f"The LASSO path for {label[first]}, with up to eight of the as-published predictors. Read "
-    "from right to left: weights leave zero as the penalty falls, and the penalty with the least "
-    "cross-validated error is chosen.",
+    f"LASSO for the gene {label[first]}, with the as-published predictors. On the left are the "
+    "largest coefficients, which move away from zero as the penalty falls. On the right is the "
+    "cross-validated error; the penalty that makes it least is chosen.",
     alt="LASSO weights and cross-validated error against the penalty, with the chosen and "
     "published penalties marked.",
 )
 
 # %% [markdown]
-# The paper gives one penalty for six regressions, so it may be that of one gene, or typical of them all.
+# The paper gives one penalty for its six regressions, and does not say whether it belongs to one gene or is typical of all.
+# We show every gene, but judge the claim by their mean, since with six tries one gene could match by luck.
 
 # %% tags=["hide-input"]
 chosen = pd.DataFrame(
     {label[g]: runs[g, ev.AS_PUBLISHED].kept["LASSO", ev.AS_PUBLISHED] for g in targets[main]}
 )
-chosen["all the genes (geometric mean)"] = np.exp(np.log(chosen).mean(axis=1))
-each = {name: Runs(values, f"the penalty for {name}") for name, values in chosen.items()}
+chosen["geometric mean of the genes"] = np.exp(np.log(chosen).mean(axis=1))
 page.table(
     "penalty_readings",
-    pd.DataFrame({"for": name} | vars(single.spread) for name, single in each.items()),
-    "The penalty chosen as published: its mean over the splits, and the central 95% of single "
-    "splits. The verdict rests on the row that comes nearest to the paper's.",
+    pd.DataFrame({"gene": chosen.columns, "penalty chosen": [Runs(v).spread for v in chosen.T.values]}),
+    "The penalty that cross-validation chose in our run of the paper's steps: its mean over the "
+    "splits, and in brackets the range that holds 95% of single splits.",
     digits=4,
 )
-its = page.chapter.claims["penalty"]["published"]
-nearest = min(each.values(), key=lambda single: abs(np.log(single.spread.value / its)))
-page.decide(**paper.if_measured(six, 6, penalty=(nearest, nearest)))
+typical = Runs(chosen.iloc[:, -1], "its one penalty is typical of all six genes")
+page.decide(**paper.if_measured(six, 6, penalty=(typical, typical)))
 
 # %% [markdown]
 # ## How good are the predictions?
 #
-# {term}`R² <R-squared>` is the share of a gene's variance that the predictions account for, and {term}`RMSE` is their typical error, in the units of expression.
+# {term}`R² <R-squared>` is the share of a gene's variance that the predictions explain.
+# It is 1 for perfect predictions, and falls below 0 if they are worse than the test patients' own mean.
+# The root mean squared error, or {term}`RMSE`, is the typical size of an error, in the units of expression.
+#
 # The paper reports *adjusted* R², which subtracts an allowance for the number of predictors.
-# That allowance is meant for the patients to whom a model was fitted; test patients need none, and with few of them it is large.
-# So we adjust only to compare with the paper's figures, and otherwise give plain R².
+# That allowance is meant for the patients to whom a model was fitted; test patients need none, and when they are few it is large.
+# So we adjust R² only in the tables and verdicts that compare it with the paper's.
 
 # %% tags=["hide-input"]
 printed = [
-    {"gene": label[column], "probe": column, "protocol": "published", "value": value}
+    {"gene": label[column], "probe": column, "protocol": "in the paper", "value": value}
     | dict(zip(["model", "metric"], name.split(), strict=True))
     for probe, column in six.items()
     for name, value in paper.RESULTS.loc[probe].drop(["variance", "cumulative"]).items()
@@ -199,16 +209,17 @@ scores = pd.concat([pd.DataFrame(printed), *ours], ignore_index=True)
 shown = scores[scores.probe.isin(targets[main])]
 
 # %% tags=["remove-input"]
-fits = figures.against_guessing(shown[(shown.metric == "r2") | (shown.protocol == "published")])
+fits = figures.against_guessing(shown[(shown.metric == "r2") | (shown.protocol == "in the paper")])
 fits = fits[fits.metric != "rmse"]
 page.figure(
     "adjusted_r2",
     plots.intervals(fits, "gene", "R² on test patients (1 is perfect)", "series", "model", 0.7),
     fits,
-    f"R² over {repeats} splits, with 95% intervals; compare the paper's Figure 4. The dashed line "
-    "is 0.7, which it calls acceptable. “Published” is its own, adjusted, number, and “as "
-    "published” our run of its steps. Adjusting would lower ours.",
-    alt="R-squared of LASSO and ridge for each gene: published, as published and corrected.",
+    f"R² for {main}, as a mean over {repeats} splits with its 95% interval; compare the paper's "
+    "Figure 4. The dashed line is 0.7, which the paper calls acceptable. Its values are adjusted R² "
+    "and ours are plain R², which can only favour ours.",
+    alt="R-squared of LASSO and ridge for each gene: in the paper, in our run of its steps, and "
+    "corrected.",
 )
 
 # %% tags=["remove-input"]
@@ -217,9 +228,9 @@ page.figure(
     "rmse",
     plots.intervals(errors, "gene", "RMSE on test patients (expression)", "series", "model"),
     errors,
-    "RMSE, beside that of the trivial model, which predicts the training mean for everyone. "
-    "A regression is useful only as far as it lies to the left of that. "
-    "Compare the paper's Figures 5 and 6.",
+    f"RMSE for {main}, with 95% intervals; compare the paper's Figures 5 and 6. A regression is "
+    "useful only if its RMSE lies to the left of that of the trivial model, which predicts the "
+    "same value for everyone.",
     alt="RMSE of LASSO and ridge for each gene, beside the published values and the error of "
     "predicting the mean.",
 )
@@ -230,18 +241,20 @@ for model, table in (("LASSO", 5), ("ridge", 6)):
     page.table(
         f"{model.lower()}_scores",
         rows[["gene", "metric", "protocol", "value", "low", "high"]],
-        f"Test scores of {model} for every gene, with 95% intervals; compare the paper's "
-        f"Table {table}.",
+        f"How well {model} regression predicts each gene in test patients, with 95% intervals; "
+        f"compare the paper's Table {table}. A dash marks a value that was not reported or computed.",
         across="protocol",
     )
 
 # %% [markdown]
-# ## Could another reading give the published figures?
+# ## Could another reading give the paper's R²?
 #
-# The paper might have scored its models on the patients to whom they were fitted.
-# Least squares scored in that way is the most that *any* weighted sum of the predictors can reach, so it settles the matter for LASSO and ridge at every penalty.
-# We also let the paper's other probes join the predictors, although it says nothing of that, and a test that needed them would save no measurement.
-# On van ’t Veer's cohort we repeat all this on the intensities.
+# The paper might have tested its models on the patients to whom they were fitted.
+# On those patients, no weighted sum of the predictors has a higher R² than ordinary least squares, so that sets an upper limit for LASSO and ridge at every penalty.
+# We also try adding the paper's other probes to the predictors, although it says nothing of that, and a test that needed them would save no laboratory work.
+#
+# Van ’t Veer's arrays give two measurements of each probe: a *log ratio*, which we have for all her patients, and an *intensity*, which the paper used but we have for only 39.
+# On her cohort we try both, and the verdicts rest on the log ratios.
 
 # %% tags=["hide-input"]
 ratio = ev.held_out_ratio(splits)
@@ -288,18 +301,19 @@ for name, table in scales.items():
             for metric in ("r2", "adjusted_r2")
         )
         shuffled = over_genes("LASSO", ev.AS_PUBLISHED_SHUFFLED, "r2").mean()
-        rows[name, "LASSO, test patients"] = plain, adjusted, shuffled if name == scale else np.nan
-    rows[name, "least squares, training patients"] = least_squares(table, False)
-    rows[name, "the same, with the other probes"] = least_squares(table, True)
-tried = pd.MultiIndex.from_tuples(rows, names=["scale", "reading"])
-readings = pd.DataFrame(list(rows.values()), tried, ["R²", "adjusted R²", "R², shuffled"])
+        rows[name, "LASSO, on test patients"] = plain, adjusted, shuffled if name == scale else np.nan
+    rows[name, "least squares, on training patients"] = least_squares(table, False)
+    rows[name, "least squares with the other probes added, on training patients"] = least_squares(table, True)
+tried = pd.MultiIndex.from_tuples(rows, names=["measurement", "model and patients tested"])
+readings = pd.DataFrame(list(rows.values()), tried, ["R²", "adjusted R²", "R² when shuffled"])
 
 # %% tags=["remove-input"]
 page.table(
     "regression_readings",
     readings,
-    f"Every reading that we tried, as a mean over {main}; the paper's adjusted R² is 0.86. "
-    "With many predictors and few patients, a model fits its training patients even when shuffled.",
+    f"Every reading that we tried, as a mean over {main}; the paper's mean adjusted R² is 0.86. "
+    "With many predictors and few patients, a model fits its training patients well even when they "
+    "are shuffled. With very few test patients, the adjustment can push R² far below zero.",
 )
 highest = readings.loc[readings["R²"].idxmax()]
 page.say(
@@ -307,38 +321,40 @@ page.say(
     if readings["adjusted R²"].notna().any()
     else "These patients are too few to adjust R².",
     f"The highest plain R² is {highest['R²']:.2f}, and that reading gives "
-    f"{highest['R², shuffled']:.2f} when shuffled.",
+    f"{highest['R² when shuffled']:.2f} when shuffled.",
 )
 
 # %% [markdown]
-# Table 5 can also be checked against itself, with no model at all.
-# Since $R^2 = 1 - (\text{RMSE} / \text{SD})^2$, each pair of its figures says how large the gene's standard deviation (SD) must be.
+# The paper's Table 5, which gives LASSO's R² and RMSE for each gene, can also be checked without fitting any model.
+# Since $R^2 = 1 - (\text{RMSE} / \text{SD})^2$, those two numbers imply a standard deviation (SD) for the gene, which we can compare with the data.
 
 # %% tags=["hide-input"]
 table_5 = paper.RESULTS.loc[list(six)].rename(index=six)
-spreads = pd.DataFrame({"published RMSE": table_5["LASSO rmse"]})
-spreads["SD that Table 5 needs"] = table_5["LASSO rmse"] / np.sqrt(1 - table_5["LASSO adjusted_r2"])
+spreads = pd.DataFrame({"RMSE in the paper": table_5["LASSO rmse"]})
+spreads["SD implied by the paper"] = table_5["LASSO rmse"] / np.sqrt(1 - table_5["LASSO adjusted_r2"])
 for name in tested:
     spreads[f"SD of {name}"] = scales[name].std()
 
 # %% tags=["remove-input"]
 if six:
-    caption = "How much each gene varies. Guessing its mean gives an RMSE of about its SD."
+    caption = "How much each gene varies. Predicting its mean gives an RMSE of about its SD."
     page.table("gene_spreads", spreads.rename(index=label).rename_axis("gene"), caption)
 if page.own_cohort:
-    too_small = spreads.filter(like="SD of").max(axis=1) < spreads["SD that Table 5 needs"]
-    worse = spreads["published RMSE"] > spreads["SD of intensities"]
+    too_small = spreads.filter(like="SD of").max(axis=1) < spreads["SD implied by the paper"]
+    worse = spreads["RMSE in the paper"] > spreads["SD of intensities"]
     page.say(
-        f"**{too_small.sum()} of the {len(six)}** genes vary less on both scales than Table 5 needs.",
-        f"On the intensities of {len(intensity)} patients, the published RMSE is larger than the "
-        f"gene's SD for {worse.sum()} of them, which would make R² negative.",
+        f"**{too_small.sum()} of the {len(six)}** genes vary less, by either measurement, than "
+        "Table 5 implies.",
+        f"For {worse.sum()} of the {len(six)}, the paper's RMSE is larger than the SD of the "
+        "intensities that we have, which would make R² negative.",
     )
 
 # %% tags=["hide-input"]
-def as_published(model, metric, published):
-    """The single runs of whichever scale comes nearer to the published figure."""
-    each = [Runs(over_genes(model, ev.AS_PUBLISHED, metric, runs=tested[s]), s) for s in tested]
-    return min(each, key=lambda single: abs(single.spread.value - published))
+reading = study.READING if page.own_cohort else ""
+
+
+def as_published(model, metric):
+    return over_genes(model, ev.AS_PUBLISHED, metric)
 
 
 def corrected(model, metric):
@@ -347,26 +363,26 @@ def corrected(model, metric):
 
 evidence = {}
 for model in ("LASSO", "ridge"):
-    fit, error = (f"{model.lower()}_{metric}" for metric in ("r2", "rmse"))
-    evidence[fit] = (
-        as_published(model, "adjusted_r2", page.chapter.claims[fit]["published"]),
+    evidence[f"{model.lower()}_r2"] = (
+        Runs(as_published(model, "adjusted_r2"), reading),
         ev.resampled_interval(corrected(model, "r2"), ratio).clipped(-np.inf, 1),
     )
     relative = corrected(model, "rmse") / corrected(ev.TRIVIAL, "rmse")
-    evidence[error] = (
-        as_published(model, "rmse", page.chapter.claims[error]["published"]),
+    evidence[f"{model.lower()}_rmse"] = (
+        Runs(as_published(model, "rmse"), reading, as_published(ev.TRIVIAL, "rmse").mean()),
         ev.resampled_interval(relative, ratio).clipped(0, np.inf),
     )
-lasso, ridge = (over_genes(model, ev.AS_PUBLISHED, "adjusted_r2") for model in ("LASSO", "ridge"))
+lasso, ridge = (as_published(model, "adjusted_r2") for model in ("LASSO", "ridge"))
 ahead = ev.resampled_interval(corrected("LASSO", "r2") - corrected("ridge", "r2"), ratio)
-evidence["lasso_beats_ridge"] = Runs(lasso - ridge, scale), ahead
+evidence["lasso_beats_ridge"] = Runs(lasso - ridge, reading), ahead
 page.decide(**paper.if_measured(six, 6, **evidence))
 
 # %% [markdown]
-# ## All genes together
+# ## Does it matter which genes were chosen?
 #
-# Our genes were chosen with every patient's outcome, so for a leak-free answer we also choose them afresh in each training part.
-# Shuffling cannot expose that kind of leak in the paper's genes, which were chosen before we got them.
+# Our genes were selected using every patient's outcome, including those of the test patients, which is a form of {term}`leakage`.
+# So we also select them afresh in each training set.
+# We cannot do the same for the paper's genes, which were chosen before we received them.
 
 # %%
 lists = chosen_in_each(choose, patients.blocks["expression"], task, splits_with_outcome)
@@ -389,63 +405,65 @@ overall = [
     for protocol in (ev.PROTOCOLS if name == main else predictors)
 ]
 nested = ev.resampled_interval(afresh, ratio).clipped(-np.inf, 1)
-overall.append({"genes": "chosen in each training part", "protocol": ev.CORRECTED} | vars(nested))
+overall.append({"genes": "selected in each training set", "protocol": ev.CORRECTED} | vars(nested))
 overall = pd.DataFrame(overall)
 
 # %% tags=["remove-input"]
-measure = "Share of the genes' variation explained (R²; 1 is perfect)"
+measure = "Share of the genes' variance explained (mean R²)"
 page.figure(
     "mean_r2",
     plots.intervals(overall, "genes", measure, hue="protocol", reference=0),
     overall,
-    "LASSO's mean R² on test patients for each set of genes. The shuffled runs show what it scores "
-    "when clinical data say nothing about the genes; any real signal is the distance from them.",
+    "LASSO's R² on test patients, as a mean over each set of genes, with 95% intervals. The "
+    "shuffled runs show the R² to expect when the clinical variables say nothing about the genes.",
     alt="Mean R-squared of LASSO for each set of genes and each protocol.",
 )
 
 # %% [markdown]
-# ## From the published number to the honest one
+# ## From the paper's result to the corrected one
 #
-# We start from the most that the report could explain, and take away one advantage at a time.
+# We start from the highest R² that any weighted sum of the paper's predictors can reach, and work down to the corrected estimate.
 
 # %% tags=["hide-input"]
 claimed = page.chapter.claims["lasso_r2"]["published"]
-steps = [{"step": "The paper's LASSO", "protocol": "published", "value": claimed}]
-openings = {scale: "Best possible fit, scored on its own patients"}
+steps = [{"step": "The paper's LASSO (adjusted R²)", "protocol": "in the paper", "value": claimed}]
+openings = {scale: "Least squares, tested on its training patients"}
 if page.own_cohort:
     openings = {
-        "intensities": f"Best possible fit to {len(intensity)} patients, scored on them",
-        "log ratios, same patients": "With log ratios in place of intensities",
-        scale: f"With all {len(clinical)} patients",
+        "intensities": f"Least squares on {len(intensity)} patients' intensities, tested on those patients",
+        "log ratios of the same patients": "Log ratios in place of intensities",
+        scale: f"All {len(clinical)} patients",
     }
 for name, step in openings.items():
-    value, _, shuffled = readings.loc[name, "least squares, training patients"]
+    value, _, shuffled = readings.loc[name, "least squares, on training patients"]
     steps.append({"step": step, "protocol": ev.AS_PUBLISHED, "value": value, "shuffled": shuffled})
 for protocol, step in (
-    (ev.AS_PUBLISHED, "Scored on test patients, by LASSO"),
-    (ev.CORRECTED, "Without the outcome among the predictors"),
+    (ev.AS_PUBLISHED, "LASSO in place of least squares, and tested on other patients"),
+    (ev.CORRECTED, "Outcomes no longer used as predictors"),
 ):
     shuffled = mean_r2(f"{protocol}, shuffled").value
     steps.append({"step": step, "protocol": protocol, "shuffled": shuffled} | vars(mean_r2(protocol)))
 guess = mean_r2(ev.CORRECTED, model=ev.TRIVIAL)
-steps.append({"step": "Guessing the mean", "protocol": ev.TRIVIAL} | vars(guess))
+steps.append({"step": "For comparison: predicting the mean", "protocol": ev.TRIVIAL} | vars(guess))
 steps = pd.DataFrame(steps)[["step", "protocol", "value", "low", "high", "shuffled"]]
 
 # %% tags=["remove-input"]
-ceiling, honest = steps.value[steps.protocol == ev.AS_PUBLISHED].max(), mean_r2(ev.CORRECTED)
-arises = f"Even on its training patients, the report alone explains at most **{ceiling:.0%}**."
+ceiling, left = steps.value[steps.protocol == ev.AS_PUBLISHED].max(), mean_r2(ev.CORRECTED)
+arises = (
+    "Even on the patients to whom the model is fitted, clinical variables explain at most "
+    f"**{ceiling:.0%}**."
+)
 if page.own_cohort and readings["adjusted R²"].max() < table_5["LASSO adjusted_r2"].min():
     arises = f"We found no way to get it. {arises}"
 if page.own_cohort and too_small.all():
-    arises += " The errors that the paper prints are too large for its own figure."
-which = "" if six else " in the genes chosen here"
+    arises += " The genes vary too little for the paper's errors (RMSE) to give its R²."
 page.story(
     steps,
     measure,
-    claimed=f"The clinical report explains **{claimed:.0%}** of the variation in six genes.",
+    claimed=f"Clinical variables explain **{claimed:.0%}** of the variance in six genes (adjusted R²).",
     arises=arises,
-    left=f"In new patients the report explains **{honest.value:z.0%}** "
-    f"({honest.low:z.0%} to {honest.high:z.0%}) of the variation{which}.",
+    left=f"In new patients, clinical variables explain **{left:.0%}** of the variance in "
+    f"{'those genes' if six else 'the genes selected here'} (R²).",
     reference=0,
 )
 
@@ -459,18 +477,18 @@ page.verdicts()
 # %% [markdown] tags=["exercise"]
 # ## Exercises
 #
-# **1. Use the published penalty.**
-# `y` is the first gene, and `ev.clinical_encoder().fit_transform(clinical)` is the report as numbers.
-# Fit `Lasso(alpha=0.0032, max_iter=100_000)` to them, and set `used` to the number of weights that are not zero.
+# **1. Use the paper's penalty.**
+# `y` is the expression of the first gene, and `ev.clinical_encoder().fit_transform(clinical)` gives the clinical variables as scaled numbers.
+# Fit `Lasso(alpha=0.0032, max_iter=100_000)` to them, and set `used` to the number of coefficients that are not zero.
 
 # %% tags=["solution"]
 encoded = ev.clinical_encoder().fit_transform(clinical)
 used = np.count_nonzero(Lasso(alpha=0.0032, max_iter=100_000).fit(encoded, y).coef_)
-page.say(f"The published penalty keeps {used} of the {encoded.shape[1]} weights.")
+page.say(f"The paper's penalty keeps {used} of the {encoded.shape[1]} coefficients.")
 
 # %% [markdown] tags=["solution"]
 # A penalty is in the units of the gene and the predictors, so the same number can be harsh on one scale and do nothing on another.
-# Where it keeps nearly every weight, LASSO is little more than least squares.
+# Where it keeps nearly every coefficient, LASSO is little more than least squares.
 
 # %% tags=["check"]
 reference = Lasso(0.0032, max_iter=100_000).fit(ev.clinical_encoder().fit_transform(clinical), y)

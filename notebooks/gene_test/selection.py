@@ -9,8 +9,9 @@
 # %% [markdown]
 # # From a whole array to twenty probes
 #
-# The paper begins by asking which few {term}`probes <Probe>`, out of tens of thousands, tell a poor outcome from a good one.
-# Here you will run its two selection steps, see how well the chosen probes predict, and learn why the answer depends on when the patients are split.
+# A microarray measures the activity, or {term}`expression`, of a tumour's genes with tens of thousands of {term}`probes <Probe>`, each for one gene.
+# Gupta and Gupta (2020) begin by asking which few probes tell a poor outcome from a good one; such a list is called a {term}`signature`.
+# Here you will run their two selection steps, see how well the chosen probes predict, and learn why the answer depends on when the test patients are set aside.
 
 # %% tags=["parameters"]
 cohort: str = "auto"  # A cohort name or file; "auto" is the cohort of the paper, or its stand-in
@@ -50,40 +51,42 @@ expression = patients.blocks["expression"]
 # %% [markdown]
 # ## The patients
 #
-# The paper used van ’t Veer's study of 117 young women, and sorted them into good and poor prognosis.
-# We call an outcome poor if the event came within the horizon.
-# A patient whose follow-up ended sooner has no known class; if there are any, the others are {term}`weighted <Censoring weights>` to stand in for her.
+# The paper used van ’t Veer's study of 117 young women, and sorted them by whether their cancer spread to another organ ({term}`metastasis`).
+# We call an outcome *poor* if the event came within a fixed time, the {term}`horizon`.
+# If a patient's follow-up ended sooner, her outcome is unknown, and the others are {term}`weighted <Censoring weights>` to stand in for her.
 
 # %%
 task = study.outcome_task(patients, horizon)
 _, splits = study.make_splits(patients, task, test_size, repeats, seed)
 
 # %% tags=["remove-input"]
-poor, good, unknown = (int((task.strata == code).sum()) for code in (1, 0, -1))
+poor, _, unknown = page.counts(*(int((task.strata == code).sum()) for code in (1, 0, -1)))
 event = "the event" if patients.endpoint == "event" else patients.endpoint
 outcome = f"{event} within {horizon:g} years"
 if not patients.has_follow_up:
     outcome = f"the label {task.classes[1]}"
 page.say(
-    f"Each has {expression.shape[1]:,} probes, and {page.count(poor)} had {outcome}.",
-    f"For {page.count(unknown)} the follow-up was too short to tell." if unknown else "",
-    f"Another {page.count(len(patients.without_outcome))} have no outcome, so they cannot help to "
-    "select genes; the later pages use them too." if patients.without_outcome else "",
+    f"Each patient has {expression.shape[1]:,} probes.",
+    f"Of the {len(patients):,} patients, {poor} had {outcome}.",
+    f"For {unknown} the follow-up was too short to tell." if (task.strata < 0).any() else "",
+    f"Another {page.count(len(patients.without_outcome))} patients have no recorded outcome, so they "
+    "cannot help to select genes, but the later pages use them." if patients.without_outcome else "",
 )
 if patients.clinical.shape[1]:
-    attributes = ev.patient_table(study.everyone(patients)[0], least=page.least)
-    caption = "The clinical attributes that are known at diagnosis, with or without an outcome."
-    page.table("clinical_attributes", attributes, caption)
+    table = ev.patient_table(study.everyone(patients)[0])
+    caption = "The clinical variables known at diagnosis, for every patient in the study."
+    page.table("clinical_attributes", table, caption, most=200)
 
 # %% [markdown]
-# The paper counts eleven clinical attributes.
-# In van ’t Veer's table those are a sample number, two outcomes (metastasis and length of follow-up) and eight predictors.
+# The paper counts eleven "clinical attributes".
+# In van ’t Veer's table those are a sample number, two outcomes (metastasis and length of follow-up) and eight clinical variables.
+# Besides age, size and {term}`grade`, they record growth into vessels (`angioinvasion`), immune cells in the tumour (`lymphocytic_infiltrate`), the percentage of cells with oestrogen and progesterone receptors (`er_percent`, `pr_percent`) and an inherited *BRCA* mutation.
 #
-# Her arrays report two things for each probe.
-# The *log ratio* compares the tumour with a pool of all tumours, and is the usual measure of expression.
-# The *intensity* is the overall brightness of the spot.
+# Her arrays report two numbers for each probe.
+# The *log ratio* compares the tumour with a pool of all the tumours, and is the usual measure of expression.
+# The *intensity* is the overall brightness of the probe's spot.
 # The paper used intensities, but our copies hold them for only 39 of her patients, so we use log ratios.
-# On her cohort each page also runs the intensities that we have, to see whether they could explain a miss.
+# On her cohort each page also tries the intensities that we have, to see whether they explain any difference from the paper.
 
 # %% tags=["hide-input"]
 found = paper.measured(patients, list(paper.TWENTY))
@@ -91,34 +94,37 @@ if page.own_cohort:
     intensity = cohorts.vantveer_intensities()
     likeness = intensity[list(found)].corrwith(study.everyone(patients)[1][list(found)])
     page.say(
-        f"In the {len(intensity)} patients who have both, the intensity and the log ratio of each "
-        f"of the paper's probes correlate at {likeness.min():.2f} to {likeness.max():.2f}, "
-        f"with a median of {likeness.median():.2f}."
+        f"In the {len(intensity)} patients who have both, the correlation between intensity and "
+        f"log ratio ranges from {likeness.min():.2f} to {likeness.max():.2f} across the paper's "
+        f"twenty probes, with a median of {likeness.median():.2f}."
     )
 gaps = expression.isna().mean()
-page.say(
-    f"{gaps.mean():.1%} of the expression values are missing.",
-    f"Probes missing in at least {max_missing:.0%} of the patients are dropped, which takes "
-    f"{(gaps >= max_missing).sum():,}; any other gap gets the probe's mean.",
-)
+if gaps.any():
+    page.say(
+        f"Of all the expression values, {gaps.mean():.1%} are missing.",
+        f"We drop any probe that is missing in at least {max_missing:.0%} of the patients "
+        f"({(gaps >= max_missing).sum():,} here), and fill the other gaps with the probe's mean.",
+    )
 
 # %% [markdown]
 # ## The method
 #
-# A linear support vector machine (SVM) separates the classes with a weighted sum of all probes, $w \cdot x + b$.
-# *Recursive feature elimination* (RFE) drops the probe with the smallest $|w_j|$, fits the SVM again, and goes on until few are left.
+# A linear {term}`support vector machine` (SVM) separates poor outcomes from good ones with a weighted sum of all probes, $w \cdot x + b$.
+# *Recursive feature elimination* (RFE) drops the probe with the smallest weight $|w_j|$, fits the SVM again, and goes on until few are left: 100 in the paper.
+# Together they are called SVM-RFE.
 #
-# The survivors are then ranked by *mutual information*, which measures how much knowing one variable tells you about another:
+# The surviving probes are then ranked by *mutual information*, which measures how much knowing a variable $A$ tells you about another, $B$:
 #
 # $$
 # I(A; B) = \sum_{a, b} p(a, b) \log \frac{p(a, b)}{p(a)\, p(b)} .
 # $$
 #
-# We cut each probe into quartiles to get the probabilities.
-# The paper describes the information once as shared between a gene and the class, and once as shared between genes.
-# We take the first reading and scale the best score to 1; the parameter `information` gives the second.
-# The paper mentions no scaling, so probes that vary more have an advantage unless you set `scale_probes`.
-# `Remembered` only saves the survivors, so that later pages need not find them again.
+# Here $p$ is the share of patients with those values, once each probe has been cut into quartiles.
+# In one place the paper says that the information is between a gene and the outcome, and in another that it is between genes.
+# We take the first reading, and the parameter `information` gives the second.
+#
+# The paper does not mention scaling the probes to equal variance, so we do not; that favours the probes that vary most, unless you set `scale_probes`.
+# In the code, `Remembered` only saves the result of SVM-RFE, so that later pages need not compute it again.
 
 # %% tags=["method"]
 def selection_steps(
@@ -141,28 +147,38 @@ fitted = ev.fit(Pipeline([*selection, svm]), expression.to_numpy(), task)
 ranker, kept = fitted["information"], expression.columns[runs.chosen(fitted[:-1])]
 ours, listed = list(kept[ranker.selected_]), set(found.values())
 signature = pd.DataFrame({"probe": ours, "gene": [patients.symbols.get(probe) for probe in ours]})
-signature["scaled information"] = ranker.scores_[ranker.selected_]
+signature["mutual information (best = 1)"] = ranker.scores_[ranker.selected_]
 signature["in the paper's list"] = signature.probe.isin(listed)
 
 # %% tags=["remove-input"]
-caption = "The probes selected on all patients with an outcome, best first; compare Table 2."
-page.table("signature", signature, caption)
+page.table(
+    "signature",
+    signature,
+    "Our signature, selected on all patients with an outcome, best first; compare the paper's "
+    "Table 2. A dash means that we cannot name the probe's gene.",
+)
 page.say(
-    f"This cohort measures {len(found) or 'none'} of the paper's twenty probes.",
-    f"SVM-RFE keeps {len(listed & set(kept))} of those, and **our final list has "
-    f"{len(listed & set(ours))}**." if found else "",
-    "The paper's twenty were those with a score of 0.9 or more; on our scale "
-    f"{(ranker.scores_ >= 0.9).sum()} would pass, so we keep a fixed number instead.",
+    f"This cohort measures {len(found) or 'none'} of the 20 probes that the paper lists.",
+    f"SVM-RFE keeps {len(listed & set(kept)) or 'none'} of those, and **our signature includes "
+    f"{len(listed & set(ours)) or 'none'}**." if found else "",
+    "The paper kept the probes with a mutual information of at least 0.9, without giving its scale.",
+    f"With the best probe set to 1, that rule would keep {(ranker.scores_ >= 0.9).sum()} here, so we "
+    f"keep the best {len(ours)} instead.",
 )
 
 # %% [markdown]
 # ## How well does the signature predict?
 #
-# The paper credits its genes with predicting cancer early, but chose them to tell a poor outcome from a good one, and that is all these patients can test.
-# It never scores them, so we do, over many random splits.
-# **As published**, the probes are chosen on all patients, and only the last SVM is trained on the training part.
-# **Corrected**, every step is repeated on the training part alone.
-# We run both again with the outcomes **shuffled**, where there is nothing to find.
+# The paper says that its genes can detect cancer early.
+# But it chose them to tell a poor outcome from a good one, and that is all that these patients can test.
+# It does not measure how well they do so; we do, by splitting the patients into a training set and a test set many times.
+#
+# - **As published** is our run of the paper's steps. The probes are chosen on all patients, and only the final SVM is limited to the training set.
+# - **Corrected**, every step is repeated on the training set alone.
+#
+# We run both again on {term}`shuffled outcomes`, where there is nothing to find.
+# For comparison, the {term}`clinical model` uses the clinical variables alone, and the *trivial* model always predicts the commoner outcome.
+# We measure accuracy and the {term}`AUC`: the chance that a patient with a poor outcome is given a higher risk than one with a good outcome, which is 0.5 for a guess.
 
 # %%
 def pipeline(size):
@@ -179,38 +195,38 @@ results = ev.controls(patients.clinical, task, splits) + ev.Results.join(
 )
 
 # %% tags=["remove-input"]
-label = "Score on test patients (0 to 1)"
+label = "On test patients (0 to 1)"
 scores = results.summary("accuracy", "auc")
 headline = scores[scores.model.isin([main, ev.CLINICAL_ONLY, ev.TRIVIAL])]
 page.figure(
     "signature_scores",
     plots.intervals(headline, "model", label, hue="protocol", panel="metric"),
     headline,
-    f"Mean scores over {repeats} splits, with 95% intervals. A protocol can be trusted only if its "
-    "shuffled run is no better than the trivial model, which always answers with the larger class.",
+    f"Accuracy and AUC, as means over {repeats} splits with 95% intervals. A protocol can be "
+    "trusted only if, on shuffled outcomes, it does no better than the trivial model.",
     alt="Accuracy and AUC of the gene signature under each protocol, beside the controls.",
 )
 
 # %% tags=["hide-input"]
 auc = {protocol: results.estimate((main, protocol), "auc") for protocol in ev.PROTOCOLS}
 page.say(
-    f"As published, the signature has an AUC of **{auc[ev.AS_PUBLISHED]:.2f}**, and with shuffled "
-    f"outcomes the same steps give {auc[ev.AS_PUBLISHED_SHUFFLED]:.2f}.",
-    f"Corrected, the AUC is **{auc[ev.CORRECTED]:.2f}**, and {auc[ev.CORRECTED_SHUFFLED]:.2f} when "
-    "shuffled.",
+    f"In our run of the paper's steps, the signature has an AUC of **{auc[ev.AS_PUBLISHED]}**.",
+    f"On shuffled outcomes, the same steps give {auc[ev.AS_PUBLISHED_SHUFFLED]}.",
+    f"Corrected, the AUC is **{auc[ev.CORRECTED]}**, and {auc[ev.CORRECTED_SHUFFLED]} on shuffled "
+    "outcomes.",
 )
 if patients.clinical.shape[1]:
     page.say(
-        f"The clinical attributes alone reach {results.estimate(ev.CLINICAL_ONLY, 'auc'):.2f}; the "
-        f"corrected signature minus that is {results.difference(main, ev.CLINICAL_ONLY, 'auc'):+.2f}."
+        f"The clinical model has an AUC of {results.estimate(ev.CLINICAL_ONLY, 'auc')}.",
+        "The corrected signature's AUC minus the clinical model's is "
+        f"{results.difference(main, ev.CLINICAL_ONLY, 'auc'):+.3f}.",
     )
-single = Runs(results.by_split((main, ev.AS_PUBLISHED), "auc"))
-page.decide(signature_predicts=(single, auc[ev.CORRECTED]))
+page.decide(signature_predicts=(auc[ev.AS_PUBLISHED], auc[ev.CORRECTED]))
 
 # %% [markdown]
 # Among thousands of probes, some separate any two groups of patients by luck.
 # If the test patients help to choose the probes, that luck is still there when they are tested.
-# This is {term}`leakage`, and a larger signature has more room for it.
+# This is {term}`leakage`, and the next two figures show how it changes with the size of the signature.
 
 # %% tags=["remove-input"]
 by_size = scores[scores.model.isin(models)]
@@ -220,8 +236,8 @@ page.figure(
     "signature_size",
     plots.curves(by_size, "probes", size_label, label, "protocol", "metric", log_x=True),
     by_size,
-    "Scores against the size of the signature, with 95% bands. The gap between the as-published "
-    "and the corrected line is the leak.",
+    "Accuracy and AUC against the size of the signature, with 95% bands. The gap between the "
+    "as-published line and the corrected line is due to leakage.",
     alt="Accuracy and AUC against signature size, with one line for each protocol.",
 )
 
@@ -232,7 +248,7 @@ page.figure(
     "signature_size_explorer",
     plots.explorer(steps, "metric", size_label, "Measure", label, "protocol", start=signature_size),
     steps,
-    "Move the slider to change the size of the signature, and watch the two shuffled runs.",
+    "The same results, one size at a time. Move the slider and compare the two shuffled runs.",
     alt="An interactive chart of accuracy and AUC under each protocol, with a slider for "
     "signature size.",
 )
@@ -240,16 +256,16 @@ page.figure(
 # %% [markdown]
 # ## Would other patients give the same probes?
 #
-# Each training part is a slightly different set of patients from one study.
-# If the list reflects biology, it should change little from one to the next.
+# Each training set is a slightly different group of patients from one study.
+# If the signature singles out the genes that matter most, it should change little from one set to the next.
 
 # %% tags=["hide-input"]
 lists = [expression.columns[positions] for positions in results.kept[main, ev.CORRECTED]]
 share = pd.Series(np.concatenate(lists)).value_counts() / len(lists)
 stability = pd.DataFrame({"probe": share.index, "value": share.to_numpy()})
 stability["gene"] = stability.probe.map(patients.label_of)
-stability["list"] = np.where(
-    stability.probe.isin(ours), "also chosen on all patients", "not chosen on all patients"
+stability["list"] = pd.Categorical.from_codes(
+    1 - stability.probe.isin(ours), ["also chosen on all patients", "not chosen on all patients"]
 )
 
 # %% tags=["remove-input"]
@@ -258,82 +274,85 @@ page.figure(
     "stability",
     plots.bars(stability.head(20), "gene", label, hue="list"),
     stability,
-    "The probes chosen most often. A stable method would give bars that all reach 1.",
+    "The probes that the corrected protocol chose most often, by the name of their gene where we "
+    "know it. If the method were stable, every bar would reach 1.",
     alt="Bar chart of how often each probe was selected across training sets.",
 )
 page.say(
-    f"The {repeats} training sets chose {len(share):,} different probes.",
-    f"The number chosen more than half the time is {(share > 0.5).sum()}.",
+    f"Between them, the {repeats} training sets chose {len(share):,} different probes.",
+    f"Of those, **{(share > 0.5).sum() or 'none'}** appeared in more than half of the signatures.",
 )
 
 # %% [markdown]
 # ## The paper's own list
 #
-# Two of its names do not match their probes: NM_000849 measures GSTM3 and NM_004052 measures BNIP3, where the paper prints GSTM1 and BCL2.
-# We follow the probes.
+# Two of the gene names in the paper's list do not match their probes: NM_000849 measures GSTM3 and NM_004052 measures BNIP3, where the paper prints GSTM1 and BCL2.
+# We go by the probes; the other differences below are older names for the same genes.
 
 # %% tags=["remove-input"]
 theirs = pd.DataFrame({"probe": list(paper.TWENTY)})
-theirs["published name"] = [printed for printed, _ in paper.TWENTY.values()]
+theirs["gene named in the paper"] = [printed for printed, _ in paper.TWENTY.values()]
 theirs["gene in this cohort"] = theirs.probe.map({p: patients.label_of(found[p]) for p in found})
-theirs["share of training sets"] = theirs.probe.map({p: share.get(found[p], 0.0) for p in found})
+theirs["share of our signatures that include it"] = theirs.probe.map({p: share.get(found[p], 0.0) for p in found})
 caption = "The paper's twenty probes, and how often our training sets chose each."
 page.table("published_probes", theirs, caption)
 
 # %% [markdown]
 # Could another reading of the paper give its list?
-# We try both meanings of the information, with and without scaling.
-# On van ’t Veer's cohort we also try the intensities, and a start from the 231 probes that she and her colleagues had already linked to outcome.
+# We try both meanings of mutual information, each with and without scaling the probes.
+# On van ’t Veer's cohort we also try the intensities, and we try starting from the 231 probes that she and her colleagues had already linked to the outcome.
 # Selection needs an outcome, which only some of the patients with intensities have.
 
 # %% tags=["hide-input"]
-starts = {"all probes": (expression, task)}
+starts = {"log ratios of all probes" if page.own_cohort else "all probes": (expression, task)}
 if page.own_cohort:
     reporters, has_both = cohorts.vantveer_reporters().index, expression.index.isin(intensity.index)
     bright, few = intensity.loc[expression.index[has_both]], patients.take(has_both)
+    few_task = study.outcome_task(few, horizon)
     starts |= {
-        "van ’t Veer's 231": (expression[reporters], task),
-        f"intensities ({len(few)} patients)": (bright, study.outcome_task(few, horizon)),
-        "intensities of van ’t Veer's 231": (bright[reporters], study.outcome_task(few, horizon)),
+        "log ratios of her 231 probes": (expression[reporters], task),
+        f"intensities of all probes in {len(few)} patients": (bright, few_task),
+        f"intensities of her 231 probes in {len(few)} patients": (bright[reporters], few_task),
     }
 rows = []
 for start, (table, its_task) in starts.items():
     for scaled in (False, True):
-        for against in ("class", "genes"):
+        for against, words in {"class": "the outcome", "genes": "other genes"}.items():
             steps = selection_steps(scale_probes=scaled, information=against)
             picked = runs.chosen_on_all(steps, table, its_task)
             by_chance = len(picked) * len(listed) / table.shape[1]
-            rows.append((start, scaled, against, len(listed & set(picked)), by_chance))
-columns = ["start", "scaled", "information with", "of the paper's probes", "by chance"]
-readings = pd.DataFrame(rows, columns=columns)
-best = readings.loc[readings["of the paper's probes"].idxmax()]
+            rows.append((start, scaled, words, len(listed & set(picked)), by_chance))
+choices = ["starting from", "probes scaled", "mutual information with"]
+readings = pd.DataFrame(rows, columns=[*choices, "paper's probes selected", "expected by chance"])
+start, scaled, words, most, _ = readings.loc[readings["paper's probes selected"].idxmax()]
 
 # %% tags=["remove-input"]
 if found:
     page.table(
         "selection_readings",
         readings,
-        "Every reading that we tried, with how many of the paper's probes it selects, and how many "
-        "a list drawn at random from its start would hold.",
+        "Every reading that we tried, with how many of the paper's twenty probes it selects. The "
+        "last column is the number to expect in a list drawn at random from the same probes.",
     )
 else:
     page.say("This cohort measures none of the paper's probes, so no reading can select them.")
 if page.own_cohort:
     page.say(
-        f"**{theirs.probe.isin(reporters).sum()} of the paper's 20** are among her "
-        f"{len(reporters)}, against {pd.Index(ours).isin(reporters).sum()} of our {len(ours)}.",
-        "She chose hers on most of these same patients, so the paper's list cannot be tested "
-        "fairly on this cohort, and no shuffle of ours can show that.",
+        f"Van ’t Veer's {len(reporters)} probes include **{theirs.probe.isin(reporters).sum()} of the "
+        f"paper's 20**, and {pd.Index(ours).isin(reporters).sum()} of our {len(ours)}.",
+        "She chose them using the outcomes of most of these same patients, so this cohort cannot "
+        "give the paper's list an independent test.",
+        "Shuffling the outcomes cannot reveal a choice that was made before we received the data.",
     )
 
 # %% tags=["hide-input"]
-scaling = "scaled" if best["scaled"] else "unscaled"
-reading = f"the most favourable of the {len(readings)} that we tried, which starts from "
-reading += f"{best['start']}, {scaling}, and ranks by information with the {best['information with']}"
+reading = (
+    f"the most favourable of the {len(readings)} in the table, which starts from {start}, "
+    f"{'scaled' if scaled else 'unscaled'}, and ranks them by mutual information with {words}"
+)
 counts = [len(listed & set(chosen)) for chosen in lists]
 recovered = ev.refitted_interval(counts, splits, counts=True).clipped(0, len(listed))
-most = Runs([best["of the paper's probes"]], reading)
-page.decide(**paper.if_measured(found, 20, twenty_probes=(most, recovered)))
+page.decide(**paper.if_measured(found, 20, twenty_probes=(Runs([most], reading), recovered)))
 
 # %% [markdown]
 # ## Verdicts
@@ -344,9 +363,10 @@ page.verdicts()
 # %% [markdown] tags=["exercise"]
 # ## Exercises
 #
-# **1. Price the leak.**
-# `results.difference(first, second, metric)` compares two runs split by split, and a run is a pair such as `("5 probes", ev.CORRECTED)`.
-# Set `leak` to the mean AUC that the smallest signature, `f"{sizes[0]} probes"`, gains by being chosen before the split.
+# **1. Measure the leak.**
+# `results.difference(first, second, "auc").value` is the mean difference in AUC between two runs.
+# A run is named by its model and protocol, as in `("2 probes", ev.CORRECTED)` or `("2 probes", ev.AS_PUBLISHED)`.
+# Set `leak` to the AUC that the smallest signature, of two probes, gains by being chosen before the split.
 
 # %% tags=["solution"]
 smallest = f"{sizes[0]} probes"
@@ -354,7 +374,7 @@ leak = results.difference((smallest, ev.AS_PUBLISHED), (smallest, ev.CORRECTED),
 page.say(f"Choosing {smallest} before the split changes their AUC by {leak:+.2f}.")
 
 # %% [markdown] tags=["solution"]
-# Both runs have the same patients, splits and SVM, so the difference is what the test patients' vote on the probes is worth.
+# Both runs have the same patients, splits and SVM, so the difference comes only from letting the test patients help to choose the probes.
 
 # %% tags=["check"]
 first = by_size[(by_size.probes == sizes[0]) & (by_size.metric == "auc")].set_index("protocol")
@@ -363,7 +383,7 @@ page.check(leak, first.value[ev.AS_PUBLISHED] - first.value[ev.CORRECTED], hint)
 
 # %% [markdown] tags=["exercise"]
 # **2. Find the planted leak.**
-# A colleague keeps the 20 probes whose class means differ most, and then tests with great care.
+# A colleague keeps the 20 probes whose means differ most between the two outcomes, and then cross-validates an SVM on them.
 # Here is her analysis of **simulated** probes, which are pure noise.
 
 # %%
@@ -379,7 +399,7 @@ top = SelectKBest(k=20).fit_transform(noise, coin)
 page.say(f"Her AUC is {auc_of(SVM(kernel='linear'), top):.2f}.")
 
 # %% [markdown] tags=["exercise"]
-# Set `repaired` to a pipeline that does the same job without the leak, and try it with `auc_of(repaired, noise)`.
+# Set `repaired` to a scikit-learn `Pipeline` that does the same job without the leak, and try it with `auc_of(repaired, noise)`.
 
 # %% tags=["solution"]
 repaired = Pipeline([("select", SelectKBest(k=20)), ("svm", SVM(kernel="linear"))])
@@ -387,14 +407,14 @@ page.say(f"Repaired, the AUC is {auc_of(repaired, noise):.2f}.")
 
 # %% [markdown] tags=["solution"]
 # Her probes were chosen with the test patients' outcomes.
-# As a step of the pipeline the selection sees only training patients, and noise scores about 0.5.
+# As a step of the pipeline the selection sees only training patients, and noise gives an AUC of about 0.5.
 
 # %% tags=["check"]
-def selects_honestly(answer):
+def selects_inside(answer):
     planted = noise + 2 * np.outer(coin, np.arange(2000) < 5)
     selects = ev.fit(answer, noise, ev.Classification(coin))[-1].n_features_in_ <= 200
     return selects and auc_of(answer, noise) < 0.75 < auc_of(answer, planted)
 
 
 hint = "It should keep a few probes as one of its steps, find real ones, and find nothing in noise."
-page.check(repaired, selects_honestly, hint)
+page.check(repaired, selects_inside, hint)

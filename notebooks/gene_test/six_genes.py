@@ -9,8 +9,9 @@
 # %% [markdown]
 # # From twenty probes to six genes
 #
-# The paper next says that six genes carry 75% of the variance of its twenty, and that the six are uncorrelated.
-# Here you will learn what principal components do and do not say about single genes, and check both statements.
+# Gupta and Gupta (2020) select twenty {term}`probes <Probe>`, each a measurement of one gene's {term}`expression`, as {doc}`selection` shows.
+# They then report that six genes explain 75% of the variance of those twenty, and that the six are uncorrelated.
+# Here you will check both statements, and learn what principal components do and do not say about single genes.
 
 # %% tags=["parameters"]
 cohort: str = "auto"  # A cohort name or file; "auto" is the cohort of the paper, or its stand-in
@@ -57,8 +58,8 @@ study.say_who_else(page, patients)
 #
 # Principal component analysis (PCA) finds the weighted sum of the probes that varies most between patients, then the next that is uncorrelated with it, and so on.
 # Each component mixes all the probes, yet the paper's Table 3 gives each the name of one gene, without saying how.
-# Our reading is that a component is represented by the gene that weighs most in it and is not yet taken.
-# We apply this to the paper's twenty probes and to those that we selected.
+# Our reading is that each component is represented by the gene with the largest weight in it, leaving out genes that already represent an earlier one.
+# We apply this both to the twenty probes that the paper lists ("the paper's probes") and to those that its method selected in our run ("our probes").
 
 # %% tags=["method"]
 def reduction_step(components=components):
@@ -83,30 +84,33 @@ for name, columns in probes.items():
     genes = pd.Series(picked[name]).map(patients.label_of)
     tables.append(table.assign(cumulative=table.share.cumsum(), gene=genes))
 printed = paper.RESULTS[["variance", "cumulative"]].rename(columns={"variance": "share"})
-printed = printed.assign(source="published", gene=[paper.TWENTY[p][0] for p in paper.SIX])
+printed = printed.assign(source="in the paper", gene=[paper.TWENTY[p][0] for p in paper.SIX])
 scree = pd.concat([*tables, printed], ignore_index=True)
 scree.insert(1, "component", scree.groupby("source").cumcount() + 1)
 
 # %% tags=["remove-input"]
 page.table(
     "components",
-    scree.dropna(subset="gene")[["source", "component", "gene", "share", "cumulative"]],
-    "The leading components, the gene that represents each, and their shares of the variance. "
-    "The published rows are the paper's Table 3.",
+    scree.dropna(subset="gene")[["source", "component", "gene", "share", "cumulative"]].set_axis(
+        ["source", "component", "gene that represents it", "share of variance", "running total"], axis=1
+    ),
+    "The leading principal components. The rows marked “in the paper” are copied from its Table 3, "
+    "and we computed the others. A probe whose gene we cannot name appears under its code.",
 )
 page.figure(
     "scree",
     figures.scree(scree),
     scree,
-    "A scree plot. A steep start means that the probes move together, so that a few components "
-    "can describe them all.",
+    "A scree plot of the same shares. A steep start means that the probes rise and fall together, "
+    "so that a few components can describe them all.",
     alt="Share of variance against component number, for our probes, the paper's probes and the "
     "published values.",
 )
 
 # %% [markdown]
-# To compute a component you still have to measure all its probes.
-# The fair test of "six genes explain 75%" is to measure only the six, in new patients, and see how much of the whole list they predict.
+# To compute even one component, you still have to measure all the probes.
+# A direct test of "six genes explain 75%" is to measure only the six genes in new patients, and see how much of the variance of all twenty they predict.
+# So we split the patients many times, pick the genes and fit a linear regression on each training set, and test it on the remaining patients.
 
 
 # %%
@@ -131,20 +135,23 @@ by_genes = {name: in_new_patients(columns) for name, columns in probes.items()}
 by_components = scree[scree.component <= components].groupby("source").cumulative.max()
 for name in probes:
     page.say(
-        f"For {name}, the leading components hold {by_components[name]:.0%} of the variance.",
-        f"Their genes explain **{by_genes[name]:.0%}** in new patients.",
+        f"For {name}, the first {len(picked[name])} components hold {by_components[name]:.1%} of "
+        "the variance.",
+        f"The genes that represent them explain **{by_genes[name]:.1%}** of it in test patients.",
     )
 theirs, six = "the paper's probes", paper.measured(patients, paper.SIX)
 if theirs in probes and six:
     fixed = in_new_patients(probes[theirs], list(six.values()))
+    same = len(set(six.values()) & set(picked[theirs]))
     page.say(
-        f"Those genes are picked afresh in each training part. Of the {len(six)} that the paper "
-        f"picked, our reading picks {len(set(six.values()) & set(picked[theirs]))} on all patients.",
-        f"Kept fixed, the paper's own explain **{fixed:.0%}** of that variance.",
+        f"Our reading picks {same or 'none'} of the {len(six)} genes that the paper names.",
+        f"If we use the paper's genes instead, they explain **{fixed:.1%}** of the variance of its "
+        "probes in test patients.",
     )
 
 # %% tags=["hide-input"]
-explained = (Runs([by_components.get(theirs, np.nan)]), by_genes.get(theirs))
+reading = "its percentages describe principal components, and not single genes"
+explained = Runs([by_components.get(theirs, np.nan)], reading), by_genes.get(theirs)
 page.decide(**paper.if_measured(found, 20, six_explain=explained))
 
 # %% [markdown]
@@ -152,6 +159,7 @@ page.decide(**paper.if_measured(found, 20, six_explain=explained))
 #
 # Components are uncorrelated by construction, but the genes that represent them need not be.
 # The paper's own Table 4 has correlations as large as 0.5.
+# So we count its result as reproduced if ours are no larger, and say that the genes are uncorrelated only if none exceeds 0.3.
 
 # %%
 values = expression[list(six.values())].set_axis(list(six), axis=1)
@@ -162,7 +170,7 @@ observed, published = values.corr(), paper.CORRELATIONS.loc[list(six), list(six)
 symbols, our_six = paper.SYMBOLS, picked["our probes"]
 our_values = expression[our_six].rename(columns=paper.labels_for(patients, our_six))
 matrices = {
-    "Published (Table 4)": paper.CORRELATIONS.rename(index=symbols, columns=symbols),
+    "In the paper (Table 4)": paper.CORRELATIONS.rename(index=symbols, columns=symbols),
     "The paper's genes, in this cohort": observed.rename(index=symbols, columns=symbols),
     "Our genes, in this cohort": our_values.corr(),
 }
@@ -172,14 +180,15 @@ page.figure(
     "correlations",
     figures.correlations(matrices),
     stacked.rename_axis(["matrix", "gene", "with"]).to_frame("correlation"),
-    "Pearson correlations between genes, from −1 (blue) to 1 (red). If the genes were "
-    "uncorrelated, all but the diagonal would be pale.",
+    "Pearson correlations between pairs of genes, from −1 (blue) to 1 (red). If the genes were "
+    "uncorrelated, every square off the diagonal would be pale.",
     alt="Heat maps of the correlations between the genes, as published and in this cohort.",
 )
 
 # %% [markdown]
-# We compare the largest correlation with the paper's, and measure the mean distance from its Table 4.
-# On van ’t Veer's cohort we do so on each scale that we have.
+# We sum up the comparison in two numbers: our largest correlation, and the mean gap between our correlations and those of Table 4.
+# Van ’t Veer's arrays give two measurements of each probe: a *log ratio*, which we have for all her patients, and an *intensity*, which the paper used but we have for only 39.
+# On her cohort we try both, and the verdicts rest on the log ratios.
 
 # %% tags=["hide-input"]
 pairs = np.triu_indices(len(six), 1)
@@ -198,30 +207,31 @@ largest = distance = (ev.Estimate.exact(np.nan),) * 2
 if len(six) > 1:
     readings = pd.DataFrame(
         [(len(t), np.abs(r_of(t)).max(), np.abs(r_of(t) - their_r).mean()) for t in scales.values()],
-        pd.Index(scales, name="scale"),
-        ["patients", "largest correlation", "distance from Table 4"],
+        pd.Index(scales, name="measurement"),
+        ["patients", "largest correlation", "mean gap from Table 4"],
     )
-    nearest = {name: Runs([column.min()], column.idxmin()) for name, column in readings.items()}
+    reading = study.READING if page.own_cohort else ""
+    first_row = {name: Runs(column[:1], reading) for name, column in readings.items()}
     ours_r = r_of(values)
     # Fisher's interval, widened to hold for all pairs at once.
     reach = stats.norm.ppf(1 - 0.025 / len(ours_r)) / np.sqrt(len(values) - 3)
     top = np.arctanh(np.abs(ours_r).max())
     in_others = ev.Estimate(*np.tanh([top, max(top - reach, 0), top + reach]))
-    largest = nearest["largest correlation"], in_others
-    distance = nearest["distance from Table 4"], ev.bootstrap(
+    largest = first_row["largest correlation"], in_others
+    distance = first_row["mean gap from Table 4"], ev.bootstrap(
         lambda rows: np.abs(r_of(values.to_numpy()[rows]) - their_r).mean(), len(values), seed=seed
     )
 
 # %% tags=["remove-input"]
 if len(six) > 1:
-    caption = "Every reading that we tried. Correlations are taken without their sign."
+    caption = "The paper's genes on every measurement that we tried. The largest correlation ignores the sign."
     page.table("correlation_readings", readings, caption)
     gaps = np.abs(ours_r - their_r)
     first, second = (symbols[values.columns[side[gaps.argmax()]]] for side in pairs)
     clear, opposite = (np.abs(np.arctanh(ours_r)) > reach).sum(), (ours_r * their_r < 0).sum()
     page.say(
-        f"In the first row, we find a clear correlation in {clear} of the {len(ours_r)} pairs, and "
-        f"another sign than the paper's in {opposite}.",
+        f"With {next(iter(scales))}, {clear or 'none'} of the {len(ours_r)} pairs of genes are clearly "
+        f"correlated, and {opposite or 'none'} have the opposite sign to the paper's.",
         f"The widest gap is for {first} and {second}: **{ours_r[gaps.argmax()]:+.2f}** here against "
         f"{their_r[gaps.argmax()]:+.2f} in the paper.",
     )
@@ -233,11 +243,13 @@ if page.own_cohort:
     draws = random.multivariate_normal(np.zeros(6), published, (1000, len(intensity)))
     luck = np.quantile([np.abs(r_of(draw) - their_r).mean() for draw in draws], 0.975)
     page.say(
-        f"If Table 4 were right, a sample of {len(intensity)} would seldom lie further than "
-        f"{luck:.2f} from it. Without the pairs that include {symbols[paper.SIX[0]]}, the log "
-        f"ratios lie at {gaps[pairs[0] > 0].mean():.2f}."
+        f"If we leave out the pairs that include {symbols[paper.SIX[0]]}, the mean gap for the log "
+        f"ratios is {gaps[pairs[0] > 0].mean():.2f}.",
+        f"As for the intensities, chance alone would seldom give {len(intensity)} patients a mean "
+        f"gap above {luck:.2f} if Table 4 were right; theirs is "
+        f"{readings.loc['intensities', 'mean gap from Table 4']:.2f}.",
     )
-    if readings.loc["intensities", "distance from Table 4"] < luck:
+    if readings.loc["intensities", "mean gap from Table 4"] < luck:
         distance = Unclear(distance[0], "Too few patients have intensities to tell."), distance[1]
 page.decide(**paper.if_measured(six, 6, uncorrelated=largest, correlations=distance))
 
@@ -252,7 +264,7 @@ page.verdicts()
 #
 # **1. Ask for more.**
 # Set `needed` to the number of components that our probes, `expression[ours]`, need to reach 90% of their variance.
-# Once `reduce` is fitted to them, its step `"pca"` has an `explained_variance_ratio_`.
+# Fit the pipeline `reduce` to them; its step `"pca"` then has each component's share in `explained_variance_ratio_`.
 
 # %% tags=["solution"]
 shares = reduce.fit(expression[ours])["pca"].explained_variance_ratio_

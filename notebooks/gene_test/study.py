@@ -8,6 +8,9 @@ from bclit.cohorts import Cohort
 from bclit.errors import UnsuitableCohortError
 from bclit.page import Page
 
+# Tables 4 to 6 of the paper all rest on this.
+READING = "expression is measured by log ratios, which we have for all 117 patients"
+
 
 def outcome_task(patients: Cohort, horizon: float) -> ev.Classification:
     """Poor against good outcome: status at the horizon, or else the cohort's own label."""
@@ -34,8 +37,11 @@ def everyone(patients: Cohort) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame
 def say_who_else(page: Page, patients: Cohort) -> None:
     """Tell the reader that a page also uses the patients who have no outcome."""
     if more := len(patients.without_outcome or ()):
-        total = f", which makes **{len(patients) + more:,}**" if more >= page.least else ""
-        page.say(f"Where no outcome is needed, it also uses {page.count(more)} without one{total}.")
+        total = f", which makes **{len(patients) + more:,}** in all" if page.shows(more) else ""
+        page.say(
+            f"Another {page.count(more)} patients have no recorded outcome.",
+            f"Steps that need no outcome use them too{total}.",
+        )
 
 
 def scales_of(ratios: pd.DataFrame, intensities: pd.DataFrame) -> dict[str, pd.DataFrame]:
@@ -43,8 +49,8 @@ def scales_of(ratios: pd.DataFrame, intensities: pd.DataFrame) -> dict[str, pd.D
     return {
         "log ratios": ratios,
         "intensities": intensities,
-        "log ratios, same patients": ratios.loc[intensities.index],
-        "intensities, unlogged": 10**intensities,
+        "log ratios of the same patients": ratios.loc[intensities.index],
+        "intensities, not logged": 10**intensities,
     }
 
 

@@ -7,10 +7,10 @@
 # ---
 
 # %% [markdown]
-# # The test in use
+# # The proposed test in use
 #
-# The paper proposes that a hospital skip the laboratory, and read a patient's gene expression off her clinical report.
-# Here you will try that for one patient, and learn why a computed gene can never say more than the values that it was computed from.
+# Gupta and Gupta (2020) propose that a hospital skip the laboratory, and predict a patient's gene {term}`expression` from her clinical variables.
+# Here you will try that for one patient, and learn why a predicted gene can never say more than the variables that it was predicted from.
 
 # %% tags=["parameters"]
 cohort: str = "auto"  # A cohort name or file; "auto" is the cohort of the paper, or its stand-in
@@ -39,7 +39,8 @@ from sklearn.linear_model import LinearRegression
 
 from bclit import evaluation as ev
 from bclit import plots
-from bclit.claims import Runs, Untested
+from bclit.claims import Untested
+from bclit.markup import precision
 from bclit.notebooks.gene_test import paper, study
 from bclit.notebooks.gene_test.prediction import regressions
 from bclit.notebooks.gene_test.report import clinical_report
@@ -54,15 +55,16 @@ patients = page.load(cohort)
 patients.require(clinical=True)
 study.say_who_else(page, patients)
 task = study.outcome_task(patients, horizon)
-clinical, expression, outcomes = study.everyone(patients)
+clinical, expression, _ = study.everyone(patients)
 splits, splits_with_outcome = study.make_splits(patients, task, test_size, repeats, seed)
 report = clinical_report(clinical, patient)
 
 # %% [markdown]
 # ## One patient
 #
-# The selection and the regressions are those of the earlier pages.
-# We predict the paper's genes, or ours if this cohort measures none of them, and any that you name.
+# We use the {term}`LASSO` regression of {doc}`prediction` to predict the paper's six genes, and any that you name in the parameter `genes`.
+# If a cohort measures none of the six, we predict the genes that the paper's method selects there.
+# {doc}`selection` describes the clinical variables.
 
 # %% tags=["hide-input"]
 selection = selection_steps(
@@ -79,98 +81,96 @@ label = paper.labels_for(patients, [*panel, *paper.asked_for(patients, genes)])
 # %% tags=["hide-input"]
 given, rows = {name.casefold() for name in patient}, []
 for name, value in report.iloc[0].items():
-    shown = f"{value:g}" if isinstance(value, float) else value
-    behind = clinical[name].count() if isinstance(value, float) else (clinical[name] == value).sum()
+    numeric = isinstance(value, float)
+    shown = f"{value:g}" if numeric else value
     if name.casefold() in given:
-        rows.append((name, shown, "given"))
-    elif behind < page.least:
-        rows.append((name, None, "too rare to show"))
+        rows.append((name, shown, "you", np.nan))
+    elif numeric:
+        rows.append((name, shown, "the cohort's median", ev.support(clinical[name], value)))
     else:
-        rows.append((name, shown, "typical of the cohort"))
+        rows.append((name, shown, "the commonest value", (clinical[name] == value).sum()))
 page.table(
     "patient_values",
-    pd.DataFrame(rows, columns=["attribute", "her value", "source"]),
-    "The patient to be tested. Set the parameter `patient` to change any value; with none given, "
-    "she is invented from the cohort's medians and commonest categories.",
+    pd.DataFrame(rows, columns=["clinical variable", "her value", "set by", "support"]),
+    "An invented patient. Set the parameter `patient` to change any of her values.",
 )
 
 # %% [markdown]
 # A prediction is of little use without its uncertainty.
-# We take the errors that LASSO made on test patients, and add their middle range to this patient's prediction.
+# We collect the errors that LASSO made on test patients, to whom it had not been fitted, and add their middle range to this patient's prediction.
 
 # %% tags=["hide-input"]
 # The ends of a range must not be one patient's value, so a small private cohort gets a narrower one.
-tail = min(0.25, max(0.025, page.least / len(clinical)))
+tail = min(0.25, max(0.025, 5 * page.private / expression[list(label)].count().min()))
 rows = []
 for column, gene in label.items():
     level, known = expression[column], expression[column].notna()
     value = clone(lasso).fit(clinical[known], level[known]).predict(report)[0]
     test = regress(models, clinical, level, splits, ev.CORRECTED, seed).pooled("LASSO")
     errors = (test.truth - test.predicted).quantile([tail, 1 - tail])
-    rows.append((gene, "predicted for this patient", value, *(value + errors)))
-    rows.append((gene, "measured across the cohort", *level.quantile([0.5, tail, 1 - tail])))
-ranges = pd.DataFrame(rows, columns=["gene", "range", "value", "low", "high"])
+    spread = level.quantile([0.5, tail, 1 - tail])
+    support = ev.support(level, spread).min()
+    rows.append((gene, "predicted for this patient", value, *(value + errors), support))
+    rows.append((gene, "measured across the cohort", *spread, support))
+ranges = pd.DataFrame(rows, columns=["gene", "range", "value", "low", "high", "support"])
 
 # %% tags=["remove-input"]
 page.figure(
     "patient_prediction",
-    plots.intervals(ranges, "gene", "Expression (units of the cohort's array)", hue="range"),
+    lambda table: plots.intervals(table, "gene", "Expression, in the array's units", hue="range"),
     ranges,
-    f"This patient's predicted expression with its {1 - 2 * tail:.0%} interval, beside the range "
-    "that holds as many of all patients. The test informs only as far as the first is narrower.",
+    f"This patient's predicted expression with its {1 - 2 * tail:.0%} prediction interval, beside "
+    f"the median and the middle {1 - 2 * tail:.0%} of all patients' measurements. The test tells us "
+    "something about her only if her interval is the narrower of the two.",
     alt="Predicted expression of each gene for one patient, beside the range across the cohort.",
 )
 page.table("patient_intervals", ranges, "The same predictions in numbers.", across="range")
 width = (ranges.high - ranges.low).groupby(ranges["range"]).mean()
 left = width["predicted for this patient"] / width["measured across the cohort"]
-page.say(f"Her clinical report leaves an interval **{left:.0%}** as wide as knowing nothing would.")
+page.say(f"On average, her intervals are **{left:.0%}** as wide as the range across all patients.")
 
 # %% [markdown]
-# A clinic might only need to know whether a gene is high or low.
-# So we ask how often prediction and measurement fall on the same side of the cohort's median; a coin gets half.
+# A doctor might only need to know whether a gene is high or low.
+# So we ask how often, in test patients, the prediction and the measurement fall on the same side of the cohort's median.
+# Tossing a coin would agree with the measurement half of the time.
 
 
 # %%
-def agreement(known, protocol):
-    """The share of calls that agree, split by split."""
-    by_gene = []
-    for column in panel:
-        results = regress(models, known, expression[column], splits, protocol, seed)
-        test, median = results.pooled(("LASSO", protocol)), expression[column].median()
-        same_side = (test.predicted > median) == (test.truth > median)
-        by_gene.append(same_side.groupby(test.split).mean())
-    return pd.DataFrame(by_gene).mean()
+by_gene = []
+for column in panel:
+    test = regress(models, clinical, expression[column], splits, ev.CORRECTED, seed).pooled("LASSO")
+    median = expression[column].median()
+    same_side = (test.predicted > median) == (test.truth > median)
+    by_gene.append(same_side.groupby(test.split).mean())
+agreement = pd.DataFrame(by_gene).mean()
 
 # %% tags=["hide-input"]
-ratio = ev.held_out_ratio(splits)
-single = Runs(agreement(clinical.join(outcomes), ev.AS_PUBLISHED))
-agrees = ev.resampled_interval(agreement(clinical, ev.CORRECTED), ratio).clipped(0, 1)
-page.say(
-    f"They agree in {single.spread.value:.0%} of calls as published, and in **{agrees:.0%}** when "
-    "corrected."
-)
-page.decide(**paper.if_measured(six, 6, replaces_measurement=(single, agrees)))
+agrees = ev.resampled_interval(agreement, ev.held_out_ratio(splits)).clipped(0, 1)
+page.say(f"Prediction and measurement agree **{agrees:.1%}** of the time.")
+page.decide(**paper.if_measured(six, 6, replaces_measurement=(agrees, agrees)))
 
 # %% [markdown]
-# ## Why computed genes add nothing
+# ## Why predicted genes bring no new information
 #
-# A predicted gene is a weighted sum of the clinical values.
-# Two patients with the same report get the same prediction, whatever their tumours are doing.
-# Any risk score built on predicted genes is therefore just another score built on the report: a weighted sum of weighted sums is a weighted sum.
-# What a gene test might add lies in the part of expression that the report cannot predict, which is exactly the part that this test leaves out.
+# A predicted gene is a weighted sum of the clinical variables.
+# Two patients with the same clinical variables get the same prediction, whatever their tumours' genes are doing.
+# A risk model built on predicted genes is therefore just another model of the clinical variables.
+# Whatever a gene test could add lies in the part of expression that those variables cannot predict, which is exactly the part that this test leaves out.
 #
 # Whether *measured* genes add anything is a question for the data.
-# We give each set of inputs to the book's clinical model, a logistic regression with splines and a ridge penalty, and fit every step on the training part.
+# We predict a poor outcome with the {term}`clinical model`, a logistic regression on the clinical variables, and then fit the same kind of model to genes, with and without those variables.
+# Every step, including the selection of the genes, is fitted on training patients alone.
+# We compare the models by their {term}`AUC` on test patients: the chance that a patient with a poor outcome is given a higher risk than one with a good outcome.
 
 # %%
 lists = chosen_in_each(choose, patients.blocks["expression"], task, splits_with_outcome)
 inputs = {}
 for split, columns in zip(splits, lists, strict=True):
     computed = computed_genes(lasso, clinical, expression[columns], split.train)
-    for kind, table in {"computed": computed, "measured": expression[columns]}.items():
+    for kind, table in {"predicted": computed, "measured": expression[columns]}.items():
         both = clinical.join(table.add_prefix("gene: "))
-        inputs.setdefault(f"{kind} genes", []).append(table)
-        inputs.setdefault(f"clinical and {kind} genes", []).append(both)
+        inputs.setdefault(f"{kind} genes alone", []).append(table)
+        inputs.setdefault(f"clinical variables and {kind} genes", []).append(both)
 
 
 # %%
@@ -192,30 +192,31 @@ gain = {
     for name in auc.columns[1:]
 }
 added = pd.DataFrame({"inputs": name, "auc": auc[name].mean()} | vars(gain[name]) for name in gain)
-with_genes = gain["clinical and measured genes"]
-finding = "These patients give no clear sign that genes chosen in this way add to the report."
+with_genes = gain["clinical variables and measured genes"]
+finding = "These patients give no clear sign that genes chosen in this way improve the model."
 if with_genes.low > 0:
-    finding = "So the measured genes do add to the report."
+    finding = "So the measured genes do improve on the clinical model."
 elif with_genes.high < 0:
     finding = "So genes chosen in this way make the model worse."
 
 # %% tags=["remove-input"]
-drawn = added.assign(protocol=ev.CORRECTED)
+drawn, axis = added.assign(protocol=ev.CORRECTED), "AUC minus that of the clinical model"
 page.figure(
     "added_value",
-    plots.intervals(drawn, "inputs", "AUC minus that of clinical only", "protocol", reference=0),
+    plots.intervals(drawn, "inputs", axis, "protocol", reference=0),
     added,
-    "What each set of inputs gains over the clinical report alone, with 95% intervals. The genes "
-    "are chosen afresh in each training part. Only an interval wholly to the right of zero shows "
-    "added value.",
-    alt="Differences in AUC from the clinical-only model, for computed and measured genes with "
-    "and without clinical data.",
+    "The gain in AUC over the clinical model for each set of predictors, with 95% intervals. Only "
+    "an interval that lies wholly to the right of zero shows an improvement.",
+    alt="Differences in AUC from the clinical model, for predicted and measured genes with "
+    "and without the clinical variables.",
 )
-mean = auc.mean()
+before, _, with_predicted, _, after = auc.mean()
+digits = precision(before, after)
 page.say(
-    f"Adding computed genes to the report takes the AUC from {mean[ev.CLINICAL_ONLY]:.2f} to "
-    f"{mean['clinical and computed genes']:.2f}, and adding measured genes takes it to "
-    f"**{mean['clinical and measured genes']:.2f}**, a change of {with_genes:+.2f}.",
+    f"The clinical model has an AUC of {before:{digits}}.",
+    f"With the predicted genes added, it is {with_predicted:{digits}}.",
+    f"With the measured genes added instead, it is **{after:{digits}}**, a change of "
+    f"{with_genes:+{digits}}.",
     finding,
 )
 
@@ -235,7 +236,7 @@ page.verdicts()
 # ## Exercises
 #
 # **1. Look for new information.**
-# Here is the report as numbers, and the first gene both as measured and as the test computes it.
+# In the next cell, `numbers` holds the clinical variables, `measured` is the first gene's measured expression, and `reported` is what the proposed test predicts for it.
 
 # %%
 numbers = ev.clinical_encoder(standardise).fit_transform(clinical)
@@ -253,13 +254,13 @@ def left_over(gene):
 
 unexplained = left_over(reported)
 page.say(
-    f"The report leaves {unexplained:.3f} of the computed gene unexplained, "
-    f"and {left_over(measured):.3f} of the measured one."
+    f"The errors have a standard deviation of {unexplained:.3f} for the predicted gene, "
+    f"and {left_over(measured):.3f} for the measured one."
 )
 
 # %% [markdown] tags=["solution"]
-# The computed gene is a weighted sum of columns that you already have, so nothing of it is left.
-# What is left of the measured gene is all that a laboratory could add.
+# The predicted gene is a weighted sum of columns that you already have, so the regression recovers it exactly.
+# The part of the measured gene that it cannot recover is what a laboratory could add.
 
 # %% tags=["check"]
 hint = "Take the standard deviation of `reported` minus the regression's predictions of it."

@@ -1,4 +1,6 @@
 title: Survival forests and their genes
+authors: Ghosh, Samanta and De la Sen (2023)
+doi: 10.3934/biophy.2023006
 cohort: nki
 stand_in: gse4335
 also: [rotterdam, metabric, nki295]

@@ -9,8 +9,8 @@
 # %% [markdown]
 # # The patients, and five classifiers
 #
-# The paper first asks which of five classifiers best tells who died, and builds all the rest on the winner.
-# Here you will meet its patients, run that contest, and learn why an accuracy means nothing until you know what guessing would score.
+# Ghosh and others (2023) first ask which of five classifiers best predicts who died, and build the rest of their paper on the winner, a random forest.
+# Here you will meet their patients, repeat that comparison, and learn why an accuracy means little until you know how often a constant answer would be right.
 
 # %% tags=["parameters"]
 cohort: str = "auto"  # A cohort name or file; "auto" is the cohort of the paper, or its stand-in
@@ -44,45 +44,43 @@ from bclit.svm import SVM
 page = Page("survival_forests")
 patients = page.load(cohort)
 clinical, y = variables.as_numbers(patients.clinical), patients.y
+the_cohort = f"the `{patients.name}` cohort"
 
 # %% [markdown]
 # ## The patients
 #
 # The paper used 272 women, none older than 53, who were treated at the Netherlands Cancer Institute (NKI).
-# Its "angiography" is `angioinvasion`, the tumour's growth into vessels, and its "amputation" is `mastectomy`.
+# In its data, `nodes` counts the lymph nodes that the cancer had reached, and {term}`grade` runs from 1 to 3 as the tumour's cells look more abnormal.
+# `angioinvasion` (the paper's "angiography") is the tumour's growth into vessels, and `lymphocytic_infiltrate` is the presence of immune cells in it; both are coded from 1 to 3.
+# Treatments are coded 1 if they were given, and the paper's "amputation" is `mastectomy`.
 
 # %% tags=["remove-input"]
 expression = patients.blocks.get("expression", pd.DataFrame())
-event = "the event" if patients.endpoint == "event" else f"the event ({patients.endpoint})"
-genes = "no genes" if expression.empty else counted(expression.shape[1], "expression value")
-followed = y["time"][~y["event"]]
+genes = "no genes" if expression.empty else counted(expression.shape[1], "gene measurement")
 page.say(
     f"Each patient has {counted(patients.clinical.shape[1], 'clinical variable')} and {genes}.",
-    f"Of them, {page.count(y['event'].sum())} had {event}, and the rest were followed for a "
-    f"median of {np.median(followed):.1f} years."
-    if len(followed) >= page.least
-    else f"All or nearly all had {event}.",
+    "" if patients.endpoint == "event" else f"The event that we predict is {patients.endpoint}.",
     *patients.notes[bool(patients.stands_in_for) :] if patients.public else [],
 )
-page.table("patients", ev.patient_table(patients.clinical, page.least), "The clinical variables.")
+caption = f"The outcomes and clinical variables of {the_cohort}."
+page.table("patients", ev.patient_table(patients.clinical, y), caption, most=200)
 
 # %% [markdown]
-# Follow-up ends at different times, so the share who died says little.
-# The {term}`Kaplan-Meier` curve uses each patient for as long as she was followed, as {doc}`/notebooks/primers/censoring` explains.
+# Some patients were followed for much longer than others, so the plain share who died depends on how long we waited.
+# The {term}`Kaplan-Meier` curve allows for that by using each patient for as long as she was followed, as {doc}`/notebooks/primers/censoring` explains.
 
 # %% tags=["hide-input"]
-survival, groups = ev.kaplan_meier_table(y, least=page.least), "all patients"
+survival, groups = ev.kaplan_meier_table(y), "all patients"
 if "grade" in patients.standard and patients.standard["grade"].nunique() > 1:
     grades = patients.standard["grade"].map("grade {:g}".format, na_action="ignore")
-    by_grade = ev.kaplan_meier_table(y, grades, least=page.least)
-    survival = pd.concat([survival, by_grade], ignore_index=True)
-    groups = "all patients, and by the grade of the tumour"
+    survival = pd.concat([survival, ev.kaplan_meier_table(y, grades)], ignore_index=True)
+    groups = "all patients and for each tumour grade"
 page.figure(
     "kaplan_meier",
-    plots.kaplan_meier(survival, "Free of the event (probability)"),
+    lambda table: plots.kaplan_meier(table, "Free of the event (probability)"),
     survival,
-    f"Kaplan-Meier curves of {groups}, with 95% bands. "
-    "Trust a curve less as the number at risk beneath it falls.",
+    f"Kaplan-Meier curves in {the_cohort}, for {groups}, with 95% bands. A curve becomes less "
+    "reliable as the number of patients still at risk, printed beneath it, falls.",
     alt="Kaplan-Meier curves with the numbers at risk.",
 )
 
@@ -91,25 +89,29 @@ if page.own_cohort and cohorts.available("nki295"):
     whole = cohorts.load("nki295").y
     early, early_here = ((~part["event"] & (part["time"] < 5)).sum() for part in (whole, y))
     page.say(
-        f"These {len(y)} are an extract from a series of {len(whole)}.",
-        f"The series has {early} patients whose follow-up ended alive before five years, "
-        f"and the extract has {early_here}.",
+        f"These {len(y)} patients are an extract from a series of {len(whole)}.",
+        f"In the series, {early} patients were last seen alive less than five years after "
+        f"diagnosis; the extract has {early_here or 'none'} of them.",
         f"Five-year survival is {ev.survival_at(whole, 5):.1%} in the series "
         f"and {ev.survival_at(y, 5):.1%} in the extract.",
-        "Being in the extract thus depends on what happened later, "
-        "which no protocol of ours can undo.",
+        "So whether a patient is in the extract depends on what happened to her later, "
+        "which no analysis of ours can undo.",
     )
 
 # %% [markdown]
-# The NKI file also holds two follow-up times, `survival` and `timerecurrence`, and three identifiers.
-# The times give the outcome away, and even the identifiers are related to it, so none of them is among our predictors.
-# The file's genes were picked from a larger array before it was shared; if outcomes guided that choice, no shuffle can show it.
+# The NKI file also holds two follow-up times and three columns that identify the patient.
+# The times give the outcome away, and even the identifiers are related to it, so we use none of them as a predictor.
+# The file's genes were picked from a larger set before it was shared; if the outcomes guided that choice, no check of ours can detect it.
 #
 # ## Two meanings of "died"
 #
-# The paper's label is status when last seen.
-# That puts a death after fifteen years with a death after one, and calls a woman a survivor however briefly she was followed.
-# The corrected label is status at a fixed {term}`horizon`, with {term}`censoring weights` for those who left sooner.
+# A classifier needs a yes-or-no *label* for each patient.
+# The paper's label is her status when last seen.
+# That treats a death after fifteen years like a death after one, and calls a woman a survivor however briefly she was followed.
+# The corrected label is her status at a fixed time, the {term}`horizon`.
+# Patients whose follow-up ended sooner have no known status, so the others are {term}`weighted <Censoring weights>` to stand in for them.
+#
+# We divide the patients at random into a training set and a test set, many times over, and use the same *splits* for both labels.
 
 # %%
 last_seen = ev.Classification(y["event"].astype(int))
@@ -118,12 +120,12 @@ both_labels = 2 * at_horizon.strata + last_seen.strata
 splits = ev.holdout(both_labels, test_size, class_repeats, seed)
 
 # %% [markdown]
-# ## The contest
+# ## Comparing five classifiers
 #
-# The five are logistic regression, a {term}`random forest`, a support vector machine (SVM), linear discriminant analysis (LDA) and a single decision tree.
+# The five are {term}`logistic regression`, a {term}`random forest`, a {term}`support vector machine` (SVM), linear discriminant analysis (LDA) and a single decision tree.
 # The paper gives no settings, so we use common ones and tune nothing.
-# Logistic regression has a ridge penalty, without which it has no solution when genes outnumber patients.
-# A category becomes an indicator, with rare kinds pooled.
+# Our logistic regression has a ridge {term}`penalty`, which shrinks its coefficients; without one it has no solution when genes outnumber patients.
+# Each classifier is given three sets of predictors in turn: the clinical variables, the genes, and both.
 
 # %% tags=["method"]
 def five_classifiers(trees=trees, kernel=kernel, penalty_c=penalty_c, seed=seed):
@@ -139,16 +141,20 @@ def five_classifiers(trees=trees, kernel=kernel, penalty_c=penalty_c, seed=seed)
 
 # %%
 models = five_classifiers()
+inputs = {"clinical": "clinical variables", "genes": "genes", "both": "both together"}
 features = {"clinical": clinical.to_numpy()}
 if not expression.empty:
     features["genes"] = expression.to_numpy()
     features["both"] = np.hstack([clinical, expression])
 
 # %% [markdown]
-# **As published**, we use the paper's label, and fill gaps and scale before the split.
-# **Corrected**, we use status at the horizon, and fit every step on the training patients.
+# We run the comparison under two protocols.
+# **As published** is our run of the paper's steps: we use its label, and fill in missing values and scale the predictors before splitting the patients.
+# **Corrected**, we use status at the horizon, and fit every step on the training patients alone.
+# Beside the five stands the *trivial* model, which always predicts the commoner outcome.
+#
 # The paper does not say on which patients it measured accuracy.
-# We use the random splits that it describes for its survival models, and try the other reading further down.
+# We use test patients, as it does for its survival models, and try the training patients further down.
 
 # %%
 tasks = {ev.AS_PUBLISHED: last_seen, ev.CORRECTED: at_horizon}
@@ -176,83 +182,104 @@ page.figure(
     "accuracy",
     plots.intervals(accuracy, "model", "Accuracy (0 to 1)", hue="protocol", panel="features"),
     accuracy,
-    f"Accuracy on test patients over {class_repeats} splits, with 95% intervals; compare the "
-    "paper's Table 2. The protocols predict different labels, so compare each dot with the "
-    "trivial dot of its own colour.",
-    alt="Accuracy of five classifiers and the trivial model, for each set of features.",
+    f"Accuracy on test patients of {the_cohort}, as a mean over {class_repeats} splits with its "
+    "95% interval; compare the paper's Table 2. Each panel is one set of predictors. The two "
+    "protocols predict different labels, so compare each dot with the trivial model's dot of the "
+    "same colour.",
+    alt="Accuracy of five classifiers and the trivial model, for each set of predictors.",
 )
-caption = "The forest's accuracy minus that of always answering with the larger class."
-page.table("forest_gain", gains, caption, across="protocol", digits=3)
+page.table(
+    "forest_gain",
+    gains.rename(columns={"features": "predictors"}),
+    f"The forest's accuracy minus the trivial model's in {the_cohort}, with 95% intervals.",
+    across="protocol",
+    digits=3,
+)
 
 # %% tags=["remove-input"]
 places = accuracy[(accuracy.protocol == ev.AS_PUBLISHED) & (accuracy.model != ev.TRIVIAL)]
-places = places.sort_values("value", ascending=False)
-orders = [f"{', '.join(places.model[places.features == name])} ({name})" for name in features]
+ranked = places.sort_values("value").groupby("features").model
+ends = [
+    f"{ranked.last()[name]} first and {ranked.first()[name]} last on {inputs[name]}"
+    for name in features
+]
 guess = accuracy[accuracy.model == ev.TRIVIAL].groupby("protocol").value.first()
 page.say(
-    f"Always answering with the larger class is right for **{guess[ev.AS_PUBLISHED]:.1%}** of the "
-    f"test patients under the paper's label, and for **{guess[ev.CORRECTED]:.1%}** at the horizon.",
-    "A test set holds whole patients, so these can differ a little from the cohort's own shares.",
-    "The forest is clearly ahead of the trivial answer in "
-    f"**{(gains.low > 0).sum()} of these {len(gains)}** comparisons.",
-    "The paper puts LDA last on clinical variables and on both, and the tree last on genes.",
-    f"As published, our order is {'; '.join(orders)}.",
+    f"Always predicting the commoner outcome is right for **{guess[ev.AS_PUBLISHED]:.1%}** of the "
+    f"test patients with the paper's label, and for **{guess[ev.CORRECTED]:.1%}** with status at "
+    f"{horizon:g} years.",
+    "The forest is clearly more accurate than that in "
+    f"**{(gains.low > 0).sum() or 'none'} of the {len(gains)}** comparisons in the table.",
+)
+page.say(
+    "The paper puts the forest first on every set of predictors.",
+    "It puts LDA last, except on genes, where the tree is last.",
+    f"Our run of its steps puts {'; '.join(ends)}.",
 )
 
 # %% [markdown]
-# When most patients survive, a classifier can be accurate by hardly ever predicting a death.
-# A *confusion matrix* shows whether it does, by counting the four ways of being right or wrong.
+# When most patients survive, a classifier can be accurate while hardly ever predicting a death.
+# A *confusion matrix* shows whether that is happening, by counting the four ways of being right or wrong.
 
 # %% tags=["hide-input"]
-withheld = " A row is blank if a cell stands for too few patients." if page.least > 1 else ""
-cells = ["true negatives", "false positives", "false negatives", "true positives"]
-for protocol, task in tasks.items():
+cells = {
+    "no event, rightly predicted": (0, 0),
+    "false alarm": (0, 1),
+    "event missed": (1, 0),
+    "event, rightly predicted": (1, 1),
+}
+labels = {ev.AS_PUBLISHED: "the paper's label", ev.CORRECTED: f"status at {horizon:g} years"}
+for (protocol, task), file in zip(tasks.items(), ("as_published", "corrected"), strict=True):
     rows = []
     for name in features:
         for model in models:
             counts = task.confusion(results[name, protocol].pooled((model, protocol))).to_numpy()
-            shares = counts.ravel() / counts.sum()
-            if page.least > 1 and (shares[shares > 0] * len(y) < page.least).any():
-                shares[:] = np.nan  # One hidden cell could be found from the other three.
-            rows.append((name, model, *(100 * shares)))
+            shares = counts / counts.sum()
+            row = {cell: 100 * shares[place] for cell, place in cells.items()}
+            fewest = shares[shares > 0].min() * len(y)
+            rows.append({"predictors": name, "model": model, **row, "support": fewest})
     page.table(
-        f"confusion_{protocol.replace(' ', '_')}",
-        pd.DataFrame(rows, columns=["features", "model", *cells]),
-        f"Confusion matrices, {protocol}, for every 100 test patients; compare the layout of the "
-        "paper's Table 1. A positive is an event, so false negatives are the events that a model "
-        f"missed.{withheld}",
+        f"confusion_{file}",
+        pd.DataFrame(rows),
+        f"Confusion matrices with {labels[protocol]}, for every 100 test patients of {the_cohort}. "
+        "From left to right, the numbers are true negatives, false positives, false negatives and "
+        "true positives, as in the paper's Table 1.",
         digits=1,
     )
 
 # %% [markdown]
-# {term}`AUC` and {term}`balanced accuracy` are not flattered by a large class: the trivial model gets 0.5 on both.
+# Two other measures give no credit for always predicting the commoner outcome, which gets 0.5 on both.
+# The {term}`AUC` is the chance that a patient who had the event was given a higher risk than one who did not.
+# {term}`Balanced accuracy` is the mean of the accuracies in those two groups.
 
 # %% tags=["remove-input"]
-views = scores.assign(Showing=scores.metric.map(plots.METRIC_NAMES) + ", " + scores.features)
+showing = scores.metric.map(plots.METRIC_NAMES) + " on " + scores.features.map(inputs)
+views = scores.assign(Showing=showing)
 views = views.sort_values("metric", kind="stable")
-labels = "Classifier", "Score on test patients (0 to 1)"
+axes = "Classifier", "Value of the measure on test patients (0 to 1)"
 page.figure(
     "classifier_explorer",
-    plots.explorer(views, "model", "Showing", *labels, hue="protocol"),
+    plots.explorer(views, "model", "Showing", *axes, hue="protocol"),
     views,
-    "Move the slider through the measures and the sets of features, and see whether the order "
-    "of the classifiers changes.",
+    f"The five classifiers on test patients of {the_cohort}. Move the slider through the measures "
+    "and the sets of predictors, and see whether their order changes.",
     alt="An interactive chart of each classifier's accuracy, AUC and balanced accuracy.",
 )
 
 # %% [markdown]
-# ## The label, the leak and the shuffle
+# ## Which correction matters?
 #
-# The protocols differ in two ways, so we change one at a time, for the forest and logistic regression on all features.
-# We also shuffle the outcomes, after which an honest AUC is 0.5.
+# The corrected protocol changes two things: the label, and whether test patients help to prepare the data, which is a form of {term}`leakage`.
+# We now change one at a time, for the forest and logistic regression on all the predictors.
+# We also run both protocols on {term}`shuffled outcomes`, where there is nothing to find and the AUC should be 0.5.
 
 # %% tags=["hide-input"]
 steps = {
-    "paper's label, scaled before the split": (last_seen, ev.AS_PUBLISHED),
-    "paper's label, scaled after the split": (last_seen, ev.CORRECTED),
-    "status at the horizon": (at_horizon, ev.CORRECTED),
-    "as published, shuffled": (last_seen, ev.AS_PUBLISHED_SHUFFLED),
-    "corrected, shuffled": (at_horizon, ev.CORRECTED_SHUFFLED),
+    "As published": (last_seen, ev.AS_PUBLISHED),
+    "Data prepared after the split": (last_seen, ev.CORRECTED),
+    f"Corrected: also status at {horizon:g} years": (at_horizon, ev.CORRECTED),
+    "As published, shuffled outcomes": (last_seen, ev.AS_PUBLISHED_SHUFFLED),
+    "Corrected, shuffled outcomes": (at_horizon, ev.CORRECTED_SHUFFLED),
 }
 pair, parts = {name: models[name] for name in ("forest", "logistic")}, []
 widest = list(features)[-1]
@@ -268,21 +295,21 @@ ladder = ladder.sort_values("model", kind="stable")
 # %% tags=["remove-input"]
 page.figure(
     "label_and_leak",
-    plots.intervals(ladder, "step", "Score (0 to 1)", hue="model", panel="metric"),
+    plots.intervals(ladder, "step", "On test patients (0 to 1)", hue="model", panel="metric"),
     ladder,
-    "Scores on test patients, with 95% intervals. The change from the first row to the second is "
-    "leakage, and from the second to the third is the label. The shuffled rows show what each "
-    "measure gives when there is nothing to find.",
+    f"Accuracy and AUC in {the_cohort}, with 95% intervals. The change from the first row to the "
+    "second is due to leakage, and that from the second to the third is due to the label. The last "
+    "two rows show what each measure gives when there is nothing to find.",
     alt="Accuracy and AUC of two classifiers as the leak and the label are changed in turn, "
     "and with shuffled outcomes.",
 )
 
 # %% [markdown]
-# ## What each classifier favours
+# ## Which predictors does each classifier rely on?
 #
-# We now fit each classifier to all patients, with the paper's label.
-# The linear ones are ranked by their weights on scaled features, and the trees by how much a feature's splits purify the classes.
-# An SVM has such weights only with a linear kernel, so we rank with that.
+# We now fit each classifier to all patients, with the paper's label, and rank its predictors.
+# For logistic regression and LDA we rank by the size of the coefficients, and we do the same for an SVM refitted with a linear kernel.
+# For the tree and the forest we rank by how much a predictor's splits help to separate the two outcomes (Gini importance).
 
 # %% tags=["hide-input"]
 symbols = [patients.label_of(column) for column in expression]
@@ -299,27 +326,36 @@ for name, X in features.items():
         top = [names[name][i] for i in np.argsort(-merit, kind="stable")[:40] if merit[i] > 0]
         rows.append((name, model, ", ".join(top[:5]) or None))
         named = ", ".join(gene for gene in paper.FOREST_GENES if gene in top)
-        credited += [(model, name, named or "none")] if name != "clinical" else []
-favoured = pd.DataFrame(rows, columns=["features", "model", "five leading features"])
+        credited += [(model, f"fitted to {inputs[name]}", named or "none")] if name != "clinical" else []
+favoured = pd.DataFrame(rows, columns=["predictors", "model", "five most important predictors"])
 credited = pd.DataFrame(credited, columns=["model", "features", "value"])
 
 # %% tags=["remove-input"]
-caption = "What each classifier leans on; a probe with no gene symbol appears under its own name."
-page.table("favoured_features", favoured, caption)
-if measured := [gene for gene in paper.FOREST_GENES if gene in symbols]:
+page.table(
+    "favoured_features",
+    favoured,
+    f"The predictors that each classifier ranks highest in {the_cohort}. A gene measurement whose "
+    "gene we cannot name appears under its code on the array.",
+)
+if len(credited) and (measured := patients.find_genes(paper.FOREST_GENES)):
     page.table(
         "credited_genes",
         credited,
-        "The paper says that the forest alone picks out six genes, of which this cohort measures "
-        f"{', '.join(measured)}. These are the ones among each classifier's top 40 features.",
+        f"The paper says that only the forest picks out six genes, and {the_cohort} measures "
+        f"{len(measured)} of them: {', '.join(measured)}. The table shows which of these are among "
+        "each classifier's 40 most important predictors.",
         across="features",
     )
 
 # %% [markdown]
-# ## Is the forest the best?
+# ## Is the forest the most accurate?
 #
-# The paper reports one accuracy for each model, so it may come from one split, or from the patients to whom the model was fitted.
-# We try both readings, and the second on shuffled outcomes too: it measures memory, and a flexible model comes near 1 whatever the data.
+# The paper reports one accuracy for each model.
+# That may come from the test patients of one split, or from the patients to whom the model was fitted, so we try both readings.
+# Accuracy on training patients mostly measures memory: a flexible model comes near 1 even when the outcomes are shuffled, as the table also shows.
+#
+# The paper's three comparisons share one table, so their verdicts must share one reading.
+# We use test patients, since that is the only way of testing a model that the paper describes.
 
 # %% tags=["hide-input"]
 shuffled = ev.Classification(np.random.default_rng(seed).permutation(last_seen.target))
@@ -329,17 +365,16 @@ for name, X in features.items():
     by_split = {m: run.by_split((m, ev.AS_PUBLISHED), "accuracy") for m in models}
     by_memory = {m: ev.fit(models[m], X, shuffled).score(X, shuffled.target) for m in models}
     tried = {
-        "one split": pd.DataFrame(by_split),
+        "test patients": pd.DataFrame(by_split),
         "training patients": pd.DataFrame([{m: apparent[name, m] for m in models}]),
-        "the same, shuffled": pd.DataFrame([by_memory]),
+        "training patients, shuffled outcomes": pd.DataFrame([by_memory]),
     }
     ahead = {reading: ranking.single_leads(table, "forest") for reading, table in tried.items()}
     for reading, table in tried.items():
-        first = {"forest first": f"{(ahead[reading] > 0).sum()} of {len(table)}"}
-        rows.append({"features": name, "scored on": reading, **table.mean()} | first)
-    single = [Runs(ahead[r], f"accuracy on {r}") for r in ("one split", "training patients")]
-    kindest = max(single, key=lambda runs: runs.spread.high)
-    evidence[f"best_on_{name}"] = kindest, leads[name, ev.CORRECTED]
+        wins = {"runs that the forest won": f"{(ahead[reading] > 0).sum()} of {len(table)}"}
+        rows.append({"predictors": name, "accuracy measured on": reading, **table.mean()} | wins)
+    single = Runs(ahead["test patients"], "accuracy is measured on the test patients of one split")
+    evidence[f"best_on_{name}"] = single, leads[name, ev.CORRECTED]
 no_genes = (Untested("The cohort has no gene expression."),) * 2
 evidence = {f"best_on_{name}": no_genes for name in names} | evidence
 
@@ -347,8 +382,9 @@ evidence = {f"best_on_{name}": no_genes for name in names} | evidence
 page.table(
     "accuracy_readings",
     pd.DataFrame(rows),
-    "Mean accuracy with the paper's label under every reading that we tried, and the number of runs "
-    "in which the forest beat all four rivals. Each verdict rests on the kinder reading.",
+    f"Mean accuracy in {the_cohort} with the paper's label, under every reading that we tried. "
+    "The forest wins a run if it is more accurate than all four rivals; a tie is not a win.",
+    digits=3,
 )
 
 # %% tags=["hide-input"]
@@ -364,16 +400,16 @@ page.verdicts()
 # ## Exercises
 #
 # **1. Move the horizon.**
-# `ev.survival_at(y, years)` is the Kaplan-Meier estimate.
-# Set `sooner` to the accuracy of always answering "no event" at half the present `horizon`.
-# Would a classifier look better or worse there, without being any more useful?
+# `ev.survival_at(y, years)` is the Kaplan-Meier estimate of the share of patients who are free of the event after that many years.
+# Set `sooner` to the accuracy, from 0 to 1, of always predicting "no event" at half of `horizon`.
+# Would a classifier look better or worse at that time, without being any more useful?
 
 # %% tags=["solution"]
 sooner = ev.survival_at(y, horizon / 2)
 page.say(f"At {horizon / 2:g} years, answering “no event” is right for {sooner:.0%} of patients.")
 
 # %% [markdown] tags=["solution"]
-# Fewer have had the event, so every accuracy rises, that of guessing included.
+# Fewer patients have had the event by then, so every accuracy rises, including that of the trivial model.
 
 # %% tags=["check"]
 had_event, weight = ev.status_at(y, horizon / 2)
@@ -381,7 +417,7 @@ page.check(sooner, 1 - np.average(had_event, weights=weight), "Use `horizon / 2`
 
 # %% [markdown] tags=["exercise"]
 # **2. Find the planted leak.**
-# A colleague's forest does remarkably well on this table, although every step is fitted after the split:
+# A colleague's forest is remarkably accurate with these predictors, although she fits every step on training patients only:
 #
 # ```python
 # clinical.assign(months_in_study=12 * y["time"], row=range(len(y)))

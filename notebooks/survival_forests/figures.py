@@ -11,7 +11,7 @@ GREY = plots.colours([ev.TRIVIAL])[ev.TRIVIAL]
 
 def gains_by_horizon(table: pd.DataFrame, horizon: float) -> Figure:
     """The survival forest's gain over each rival, against the years integrated."""
-    labels = "Years integrated", "Gain in integrated Brier score"
+    labels = "Years averaged over", "Reduction in integrated Brier score"
     figure = plots.curves(table.assign(protocol=ev.CORRECTED), "years", *labels, "protocol", "over")
     bottoms, tops = zip(*(ax.get_ylim() for ax in figure.axes), strict=True)
     limits = min(bottoms), max(tops)
@@ -26,7 +26,7 @@ def gains_by_horizon(table: pd.DataFrame, horizon: float) -> Figure:
 def concordance(table: pd.DataFrame) -> Figure:
     """Each model's concordance over time, on test and on training patients, on one scale."""
     lines = table.drop(columns=["low", "high"])
-    figure = plots.curves(lines, "years", "Time (years)", "Uno's C (0 to 1)", "model", "scored on")
+    figure = plots.curves(lines, "years", "Time (years)", "Uno's C-index", "model", "tested on")
     for ax in figure.axes:
         ax.set_ylim(min(0.5, table.value.min()) - 0.02, 1.01)
     return figure
@@ -50,7 +50,7 @@ def simulated_treatment(table: pd.DataFrame, cut: float) -> Figure:
     figure, (ax,) = plots.panels(height=3.8)
     ax.plot(table["hazard ratio"], table["value"], marker="o", color="black")
     ax.axhline(cut, color=GREY, linestyle="--", linewidth=1)
-    ax.set(xscale="log", xticks=table["hazard ratio"], ylabel="Importance (rise in 1 − C)")
+    ax.set(xscale="log", xticks=table["hazard ratio"], ylabel="Importance (rise in 1 − C-index)")
     ax.set_xlabel("True hazard ratio of the treatment (below 1 is a benefit)")
     return figure
 
@@ -60,9 +60,9 @@ def first_stage(path: pd.DataFrame, errors: pd.Series, genes: int) -> Figure:
     figure, (ax,) = plots.panels()
     colour = plots.colours([ev.AS_PUBLISHED])[ev.AS_PUBLISHED]
     ax.plot(path.genes, path.value, marker="o", markersize=3, color=colour, label="out of bag")
-    trivial = "always the larger class"
+    trivial = "always predicting the commoner outcome"
     ax.axhline(errors[trivial], color=GREY, linestyle="--", label=trivial)
-    for name, marker in (("bootstrap, left-out patients", "s"), (".632+", "D")):
+    for name, marker in (("bootstrap, on patients not drawn", "s"), ("bootstrap, .632+", "D")):
         ax.plot(genes, errors[name], marker, color="black", label=name)
     ax.set(xscale="log", xlabel="Genes kept (count)", ylabel="Misclassified (share of patients)")
     plots.legend_below(figure)
@@ -75,7 +75,7 @@ def genes_kept(table: pd.DataFrame, sizes: list[int], all_genes: float) -> Figur
     plots.draw_curves(ax, table, "genes", "protocol")
     ax.axhline(all_genes, color=GREY, linestyle=":", label="all genes, on test patients")
     ax.set(xscale="log", xticks=sizes, xlabel="Genes kept (count)")
-    ax.set_ylabel("Error (1 − Harrell's C)")
+    ax.set_ylabel("Error (1 − Harrell's C-index)")
     plots.legend_below(figure)
     return figure
 
@@ -91,7 +91,7 @@ def stability(table: pd.DataFrame) -> Figure:
 def error_by_trees(table: pd.DataFrame) -> Figure:
     """The out-of-bag error as trees are added."""
     drawn = table.assign(protocol=ev.AS_PUBLISHED)
-    labels = "Trees (count)", "Out-of-bag error (1 − C)"
+    labels = "Trees (count)", "Out-of-bag error (1 − C-index)"
     figure = plots.curves(drawn, "trees", *labels, hue="protocol", log_x=True)
     figure.axes[0].set_xticks([10, 30, 100, 300, 1000])
     return figure

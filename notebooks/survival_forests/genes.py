@@ -9,8 +9,8 @@
 # %% [markdown]
 # # From many genes to ten
 #
-# The paper ends by discarding genes until about ten are left, and reports that those predict slightly better than all 1,554.
-# Here you will run its two stages of elimination, look for the genes that it names, and learn why an out-of-bag error stops being honest once it has been used to choose.
+# Ghosh and others (2023) end by discarding genes until about ten are left, and report that those ten predict survival slightly better than all 1,554.
+# Here you will run their two stages of elimination, look for the genes that they name, and learn why an error rate is too optimistic once it has been used to choose the genes.
 # The background is in {doc}`/notebooks/primers/many_genes` and {doc}`/notebooks/primers/leakage`.
 
 # %% tags=["parameters"]
@@ -51,15 +51,19 @@ page = Page("survival_forests")
 patients = page.load(cohort)
 patients.require(blocks=("expression",))
 expression, y = patients.blocks["expression"], patients.y
-X = expression.to_numpy()
+X, the_cohort = expression.to_numpy(), f"the `{patients.name}` cohort"
 
 # %% [markdown]
 # ## The first stage: a classification forest
 #
-# A forest that classifies who died ranks all genes by {term}`permutation importance`.
-# The worst, a tenth by default, are dropped, the forest is grown again, and so on down.
-# The paper's steps rank the genes once, at the start; `rerank` gives the other reading.
-# It says both to keep the set with the least {term}`out-of-bag <Out of bag>` error and to keep the top 40, so we show the first and carry on with the second.
+# A {term}`random forest` is trained to predict the paper's *label*: whether each patient had died when last seen.
+# Each of its trees is grown on a random sample of the patients, and can be tested on the rest, who are {term}`out of bag`.
+# The forest ranks the genes by {term}`permutation importance`, which is the rise in that out-of-bag error when a gene's values are shuffled.
+# The least important tenth are dropped, the forest is grown again, and so on.
+#
+# As in the paper, the genes are ranked only once, at the start; set `rerank` to rank them again at every step.
+# The paper says both to keep the set of genes with the least out-of-bag error and to keep the top 40.
+# We show where the error is least, and then carry on with the top 40.
 
 # %% tags=["method"]
 def first_stage(ranking_trees=ranking_trees, screened=screened, drop=drop, seed=seed):
@@ -72,11 +76,13 @@ top_size = min(screened, X.shape[1])
 to_the_end = first_stage(screened=None).fit(complete, y["event"])
 
 # %% [markdown]
-# The same patients choose the genes and then score them, so that error is too low.
-# The paper's remedy is the bootstrap, which repeats the *whole* selection on each sample and tests on the patients left out.
-# A bootstrap sample holds only about 63.2% of the patients, which makes its error a little too high.
-# The *.632+* estimate therefore mixes in the training error, and the less so the more the model overfits.
-# A forest's training error is near zero whatever the data, so for a forest that mixture can still be too hopeful; we show its parts as well.
+# The same patients choose the genes and then test them, so the out-of-bag error is too low.
+# The paper's remedy is the {term}`bootstrap`: draw patients with replacement, repeat the *whole* selection on them, and test on the patients who were not drawn.
+# Such a sample holds only about 63.2% of the patients, which makes that error a little too high.
+# The *.632+* estimate therefore takes a weighted mean of it and the error on the training patients, giving the training error less weight the more the model overfits.
+# A forest's training error is near zero whatever the data, so even that mean can be too optimistic, and we show its parts as well.
+#
+# We also try a corrected label, status at a fixed {term}`horizon`, which does not depend on how long a patient happened to be followed.
 
 # %% tags=["hide-input"]
 def screen_and_fit(rows, label):
@@ -98,52 +104,56 @@ def errors_for(label):
     return {
         "on the training patients": found["apparent"],
         "out of bag, after selection": 1 - screen_and_fit(np.arange(len(y)), label)[0].oob_score_,
-        "bootstrap, left-out patients": found["left_out"],
-        ".632+": found[".632+"],
-        "always the larger class": found["trivial"],
+        "bootstrap, on patients not drawn": found["left_out"],
+        "bootstrap, .632+": found[".632+"],
+        "always predicting the commoner outcome": found["trivial"],
     }
 
 
-labels = {"paper's label": None, f"status at {horizon:g} years": horizon}
+labels = {"status when last seen": None, f"status at {horizon:g} years": horizon}
 errors = pd.DataFrame({name: errors_for(label) for name, label in labels.items()})
 
 # %% tags=["remove-input"]
-last_seen = errors["paper's label"]
+last_seen = errors["status when last seen"]
 path = to_the_end.oob_errors_.rename("value").rename_axis("genes").reset_index()
 page.figure(
     "first_stage",
     figures.first_stage(path, last_seen, top_size),
     path,
-    "The first stage on all patients, with the paper's label; it runs from right to left. "
-    f"The square and the diamond are bootstrap errors for {top_size} genes. Only the square is "
-    "measured wholly on patients who took no part in the selection.",
-    alt="Out-of-bag classification error against the number of genes, with the trivial error and "
-    "the .632+ estimate.",
+    f"The first stage on all patients of {the_cohort}, with the paper's label. Genes are dropped "
+    f"from right to left. The square and the diamond are the two bootstrap errors for {top_size} "
+    "genes; only the square is measured wholly on patients who took no part in the selection.",
+    alt="Out-of-bag classification error against the number of genes, with the trivial model's "
+    "error and two bootstrap estimates.",
 )
 
 # %% tags=["remove-input"]
 page.table(
     "bootstrap_error",
-    errors.rename_axis("error"),
-    f"The share of patients misclassified by a forest on the top {top_size} genes, estimated in "
-    f"several ways, with {bootstraps} bootstrap samples.",
+    errors.rename_axis("how the error is estimated"),
+    f"The share of patients in {the_cohort} who are misclassified by a forest on the top "
+    f"{top_size} genes, for each label. The bootstrap uses {bootstraps} samples.",
     digits=3,
 )
+_, _, not_drawn, mixed, trivial = last_seen
 page.say(
-    f"The out-of-bag error is least with {counted(to_the_end.n_features_, 'gene')}, "
-    f"at {path.value.min():.1%}.",
-    f"For the top {top_size}, the error on left-out patients is "
-    f"{last_seen['bootstrap, left-out patients']:.1%} and the .632+ error is "
-    f"**{last_seen['.632+']:.1%}**; always answering with the larger class gets "
-    f"{last_seen['always the larger class']:.1%} wrong.",
+    "With the paper's label, the out-of-bag error is least, at "
+    f"{path.value.min():.1%}, with {counted(to_the_end.n_features_, 'gene')}.",
+    f"With the top {top_size} genes, the .632+ error is {mixed:.1%}, and the error on patients who "
+    f"took no part in the selection is **{not_drawn:.1%}**.",
+    f"Always predicting the commoner outcome has an error of {trivial:.1%}.",
 )
 
 # %% [markdown]
 # ## The second stage: a survival forest
 #
-# A survival forest is grown on the genes that passed, the one with the greatest {term}`minimal depth` is dropped, and this is repeated until one is left.
-# The set with the least out-of-bag error is the answer.
-# One sentence of the paper starts this stage from all genes; a larger `screened` moves towards that reading.
+# A *random survival forest*, which predicts the time to the event, is grown on the genes that passed the first stage.
+# A gene's {term}`minimal depth` is how far down the trees it is first used, so the gene with the greatest depth is the least important.
+# That gene is dropped, the forest is grown again, and so on until one gene is left.
+# The method chooses the set with the least out-of-bag error.
+#
+# Here the error is 1 minus Harrell's {term}`C-index`: the share of pairs of patients in which the one given the higher risk had the event first.
+# One sentence of the paper starts this stage from all the genes; raise `screened` to move towards that reading.
 
 # %% tags=["method"]
 def second_stage(trees=trees, min_split=min_split, seed=seed):
@@ -160,20 +170,26 @@ all_error = 1 - clone(forest).fit(complete, y).oob_score_
 # %% tags=["remove-input"]
 names = paper.gene_names(patients, list(expression.columns[chosen]))
 page.say(
-    f"On all patients the method ends with **{counted(len(chosen), 'gene')}**: {', '.join(names)}.",
-    "A probe with no gene symbol appears under its own name.",
-    f"The out-of-bag error, one minus concordance, goes from {all_error:.3f} with all "
-    f"{X.shape[1]:,} genes to {found.oob_errors_.min():.3f}.",
+    f"On all patients, this run ends with **{counted(len(chosen), 'gene')}**: {', '.join(names)}.",
+    "(A measurement whose gene we cannot name appears under its code on the array.)",
+    f"The out-of-bag error is {found.oob_errors_.min():.3f} with the chosen genes, against "
+    f"{all_error:.3f} with all {X.shape[1]:,}.",
 )
 
 # %% [markdown]
 # ## Do a few genes beat all of them?
 #
-# That comparison is the paper's, and it is not a fair one: every out-of-bag patient helped to choose the few genes.
-# **As published**, we select on all patients, with a new seed for each split, and train only the last forest on the training part.
-# **Corrected**, both stages see only the training part, and the first predicts status at the horizon.
-# The final forests predict the same survival times under both, and the one on all genes selects nothing, so it runs once.
-# One more run selects inside the split but keeps the paper's label, to tell the effect of the label from that of the leak.
+# That is the paper's comparison, but it favours the chosen genes, because every out-of-bag patient helped to choose them.
+# This is {term}`leakage`.
+# To measure it, we split the patients into a training set and a test set many times, and follow two protocols.
+#
+# - **As published** is our run of the paper's steps. The genes are selected on all patients, with a new random seed for each split, and only the final forest is limited to the training set.
+# - **Corrected**, both stages see only the training set, and the first stage uses status at the horizon as its label.
+#
+# A third run selects on the training set but keeps the paper's label, to separate the effect of the leak from that of the label.
+# We also run both protocols on {term}`shuffled outcomes`, where there is nothing to find.
+# For comparison we add a forest on all the genes, the {term}`clinical model` (Cox regression on the clinical variables alone), and a trivial model that gives everyone the same risk.
+# As in the paper, the C-index covers the whole of follow-up.
 
 # %% tags=["method"]
 def gene_models(select, sizes, tree_counts=()):
@@ -188,12 +204,17 @@ def gene_models(select, sizes, tree_counts=()):
     return models | {f"{n} trees": pipeline(None, n_estimators=n) for n in tree_counts}
 
 # %%
-task = ev.Survival(y, ev.time_grid(y, horizon), curves=False)
+task = ev.Survival(y, [y["time"].max()], curves=False)
 splits = ev.holdout(task.strata, test_size, gene_repeats, seed)
 sizes = sorted({size for size in (1, 2, 5, 20) if size < top_size} | {10, top_size})
 at_horizon = stages.TwoStages(screen, narrow, horizon)
-to_ten = clone(both).set_params(narrow__n_features_to_select=10, narrow__record_errors=False)
 all_genes = {"all genes": Pipeline([("impute", variables.imputer()), ("forest", forest)])}
+
+
+def ten_genes(select):
+    """A forest on ten genes, from an elimination that need go no further."""
+    stop = {"narrow__n_features_to_select": 10, "narrow__record_errors": False}
+    return gene_models(clone(select).set_params(**stop), [10])
 
 
 def run(protocol, models):
@@ -203,13 +224,11 @@ def run(protocol, models):
 results = (
     run(ev.AS_PUBLISHED, gene_models(both, [*sizes, None]))
     + run(ev.CORRECTED, gene_models(at_horizon, [*sizes, None], (100, 1000)) | all_genes)
-    + run(ev.AS_PUBLISHED_SHUFFLED, gene_models(both, [10, None]))
-    + run(ev.CORRECTED_SHUFFLED, gene_models(at_horizon, [10, None]) | all_genes)
+    + run(ev.AS_PUBLISHED_SHUFFLED, ten_genes(both))
+    + run(ev.CORRECTED_SHUFFLED, ten_genes(at_horizon) | all_genes)
     + ev.controls(patients.clinical, task, splits)
 )
-same_label = ev.Results.join(
-    run(protocol, gene_models(to_ten, [10])) for protocol in (ev.CORRECTED, ev.CORRECTED_SHUFFLED)
-)
+same_label = run(ev.CORRECTED, ten_genes(both))
 
 # %% tags=["hide-input"]
 scores = results.summary("harrell_c")
@@ -220,7 +239,7 @@ by_size = [
     for c in [results.estimate((f"{size} genes", protocol), "harrell_c")]
 ]
 out_of_bag = found.oob_errors_.rename("value").rename_axis("genes").reset_index()
-out_of_bag["protocol"] = "out of bag, as in the paper"
+out_of_bag["protocol"] = "out of bag, on all patients"
 by_size = pd.concat([pd.DataFrame(by_size), out_of_bag], ignore_index=True)
 
 
@@ -229,90 +248,95 @@ page.figure(
     "genes_kept",
     figures.genes_kept(by_size, sizes, 1 - results.estimate("all genes", "harrell_c").value),
     by_size,
-    "Error against the number of genes, with 95% bands; compare the paper's Figure 3. Selection "
-    "has helped new patients only where the corrected line runs below the dotted one.",
+    f"Error against the number of genes kept in {the_cohort}; compare the paper's Figure 3. The "
+    "two lines with 95% bands are measured on test patients. Selecting genes helps new patients "
+    "only where the corrected line runs below the dotted line, which is the forest on all genes.",
     alt="Out-of-bag, as-published and corrected error against the number of genes kept.",
 )
 
 # %% tags=["remove-input"]
 shown = ["10 genes", "as many as chosen", "all genes", ev.CLINICAL_ONLY, ev.TRIVIAL]
-main, label = scores[scores.model.isin(shown)], "Harrell's C on test patients (0 to 1)"
+main, label = scores[scores.model.isin(shown)], "Harrell's C-index on test patients"
 page.figure(
     "gene_scores",
     plots.intervals(main, "model", label, hue="protocol", reference=0.5),
     main,
-    f"Concordance over {gene_repeats} splits, with 95% intervals. A shuffled run has nothing to "
-    "find, so one that lies clearly right of the dashed line shows leakage.",
-    alt="Concordance of forests on selected genes and on all genes under each protocol, beside "
+    f"The C-index in {the_cohort}, as a mean over {gene_repeats} splits with its 95% interval. The "
+    "dashed line at 0.5 is chance, so a run on shuffled outcomes that lies clearly to its right "
+    "shows leakage. “As many as chosen” is the number of genes with the least out-of-bag error.",
+    alt="The C-index of forests on selected genes and on all genes under each protocol, beside "
     "the controls.",
 )
 
 # %% [markdown]
-# ## From the published result to the honest one
+# ## From the paper's result to the corrected one
 #
-# We start from the paper's comparison, and change one thing at a time.
+# We start from the paper's way of judging ten genes, and make one correction at a time.
 
 # %% tags=["hide-input"]
-def step(words, protocol, runs=results, model="10 genes"):
-    shuffled = runs.estimate((model, f"{protocol}, shuffled"), "harrell_c").value
-    score = runs.estimate((model, protocol), "harrell_c")
-    return {"step": words, "protocol": protocol, **vars(score), "shuffled": shuffled}
+def step(words, protocol, model="10 genes"):
+    shuffled = results.estimate((model, f"{protocol}, shuffled"), "harrell_c").value
+    c_index = results.estimate((model, protocol), "harrell_c")
+    return {"step": words, "protocol": protocol, **vars(c_index), "shuffled": shuffled}
 
 
 def out_of_bag_c(protocol):
-    fits = results.kept["10 genes", protocol]
-    return np.mean([1 - fit.oob_errors_[min(10, top_size)] for fit in fits])
+    return np.mean([fit.ten_out_of_bag_ for fit in results.kept["10 genes", protocol]])
 
 
 ten = "ten genes" if top_size >= 10 else counted(top_size, "gene")
-clinic = results.estimate(ev.CLINICAL_ONLY, "harrell_c")
+clinical_c = results.estimate(ev.CLINICAL_ONLY, "harrell_c")
 steps = pd.DataFrame([
     {
-        "step": f"{ten.capitalize()}, chosen and scored on all patients (out of bag)",
+        "step": f"{ten.capitalize()}, chosen and tested on all patients (out of bag)",
         "protocol": ev.AS_PUBLISHED,
         "value": out_of_bag_c(ev.AS_PUBLISHED),
         "shuffled": out_of_bag_c(ev.AS_PUBLISHED_SHUFFLED),
     },
-    step("Scored on test patients, who helped to choose the genes", ev.AS_PUBLISHED),
-    step("Genes chosen without the test patients", ev.CORRECTED, same_label),
-    step(f"First stage by status at {horizon:g} years, not when last seen", ev.CORRECTED),
-    step("All genes, with no selection", ev.CORRECTED, model="all genes"),
-    {"step": "Clinical findings alone", "protocol": ev.CLINICAL_ONLY, **vars(clinic)},
+    step("Tested on a test set, which still helped to choose the genes", ev.AS_PUBLISHED),
+    {"step": "Genes chosen without the test set", "protocol": ev.AS_PUBLISHED}
+    | vars(same_label.estimate("10 genes", "harrell_c")),
+    step(f"Genes chosen by status at {horizon:g} years, not when last seen", ev.CORRECTED),
+    step("For comparison: all genes", ev.CORRECTED, model="all genes"),
+    {"step": "For comparison: clinical model", "protocol": ev.CLINICAL_ONLY, **vars(clinical_c)},
 ])[["step", "protocol", "value", "low", "high", "shuffled"]]
+advantage = results.difference("10 genes", "all genes", "harrell_c")
 
 # %% tags=["remove-input"]
-_, leaky, _, honest, every, _ = steps.itertuples()
+_, leaky, _, corrected, every, _ = steps.itertuples()
 page.story(
     steps,
-    "Chance of ranking two patients rightly (Harrell's C)",
-    claimed="Forests can pick **ten genes** that predict survival a little better than all 1,554.",
-    arises=f"Picked with the test patients in view, {ten} score **{leaky.value:.2f}**, and "
-    f"{leaky.shuffled:.2f} when outcomes are shuffled. A coin scores 0.50.",
-    left=f"Picked without them, {ten} score **{honest.value:.2f}**. All genes score "
-    f"{every.value:.2f}, and clinical findings alone {clinic.value:.2f}.",
+    "Harrell's C-index (0.5 is chance, 1 is perfect)",
+    claimed="**Ten genes**, chosen by forests, predict survival a little better than all 1,554.",
+    arises=f"Chosen with the test patients included, {ten} reach a C-index of "
+    f"**{leaky.value:.2f}**, and {leaky.shuffled:.2f} even on shuffled outcomes. Chance is 0.5.",
+    left=f"Chosen without them, {ten} reach **{corrected.value:.3f}** and all genes "
+    f"{every.value:.3f}, a difference of {advantage}. The clinical model reaches "
+    f"{clinical_c.value:.3f}.",
     reference=0.5,
 )
 
 # %% tags=["hide-input"]
-advantage = results.difference("10 genes", "all genes", "harrell_c")
 with_all = results.by_split("all genes", "harrell_c")
 unleaked = same_label.by_split("10 genes", "harrell_c") - with_all
 single = results.by_split(("10 genes", ev.AS_PUBLISHED), "harrell_c") - with_all
 page.say(
-    f"The score of {ten} minus that of all is {single.mean():+.3f} as published, "
-    f"{results.interval('all genes', unleaked, (-1, 1)):+.3f} with the leak closed and the paper's "
-    f"label kept, and **{advantage:+.3f}** fully corrected.",
-    "Corrected, their score minus that of the clinical-only model is "
+    f"In our run of the paper's steps, using {ten} in place of all genes changes the C-index by "
+    f"{single.mean():+.3f}.",
+    "Once the test patients no longer help to choose the genes, the change is "
+    f"{results.interval('all genes', unleaked, (-1, 1)):+.3f}, and with the label corrected too it "
+    f"is **{advantage:+.3f}**.",
+    f"Corrected, the C-index of {ten} minus that of the clinical model is "
     f"{results.difference('10 genes', ev.CLINICAL_ONLY, 'harrell_c'):+.3f}.",
 )
-too_few = (Untested("Ten genes are not a selection from so few."),) * 2 if top_size <= 10 else None
-reading = "genes chosen on all patients, and scored on one split"
+too_few = (Untested("With ten genes or fewer, there is none to drop."),) * 2 if top_size <= 10 else None
+reading = "the genes are chosen on all patients, and then tested on one split"
 page.decide(ten_beat_all=too_few or (Runs(single, reading), advantage))
 
 # %% [markdown]
 # ## Would other patients give the same genes?
 #
-# Many genes rise and fall together, so many short lists predict about equally well, and chance decides among them.
+# Many genes rise and fall together, so many short lists predict about equally well, and chance decides which one is chosen.
 
 # %% tags=["hide-input"]
 selections = results.kept["10 genes", ev.CORRECTED]
@@ -320,8 +344,8 @@ share = np.bincount(np.concatenate([each.chosen_ for each in selections])) / len
 ever = np.argsort(-share, kind="stable")[: np.count_nonzero(share)]
 stability = pd.DataFrame({"gene": paper.gene_names(patients, list(expression.columns[ever]))})
 stability["value"] = share[ever]
-stability["list"] = np.where(
-    np.isin(ever, chosen), "also chosen on all patients", "not chosen on all patients"
+stability["list"] = pd.Categorical.from_codes(
+    1 - np.isin(ever, chosen), ["also chosen on all patients", "not chosen on all patients"]
 )
 counts = [each.n_chosen_ for each in selections]
 # Each as-published split has already selected on all patients, with a seed of its own.
@@ -334,16 +358,16 @@ page.figure(
     "gene_stability",
     figures.stability(stability),
     stability,
-    "The genes chosen most often under the corrected protocol. A stable method would give bars "
-    "that all reach 1.",
+    f"The genes that the corrected protocol chose most often in {the_cohort}. If the method were "
+    "stable, every bar would reach 1.",
     alt="Bar chart of how often each gene was chosen across training sets.",
 )
 page.say(
-    f"The {gene_repeats} training sets chose lists of length {min(counts)} to {max(counts)}, with "
-    f"{counted(len(ever), 'different gene')} in all.",
-    f"The number chosen more than half the time is **{(stability.value > 0.5).sum()}**.",
-    f"Even with the same patients, {len(reruns)} seeds gave lengths of {min(rerun_sizes.values)} to "
-    f"{max(rerun_sizes.values)}.",
+    f"The {gene_repeats} training sets each chose between {min(counts)} and {max(counts)} genes, "
+    f"and {counted(len(ever), 'different gene')} in all.",
+    f"Of those, **{(stability.value > 0.5).sum() or 'none'}** appeared in more than half of the lists.",
+    f"Even on all the patients, changing only the random seed ({len(reruns)} runs) gave lists of "
+    f"between {min(rerun_sizes.values)} and {max(rerun_sizes.values)} genes.",
 )
 
 # %% tags=["hide-input"]
@@ -352,29 +376,30 @@ page.decide(about_ten=too_few or (rerun_sizes, rerun_sizes))
 # %% [markdown]
 # ## The genes that the paper names
 #
-# Our copy of the paper has no list of the selected genes, but its discussion names eighteen findings by symbol.
-# The NKI file names its columns by probe, and we translate those with the array's own annotation.
-# We add two that were named later, NM_016359 (*NUSAP1*) and Contig55725_RC (*CDCA7*).
-# Many other probes have no symbol, so a gene that we cannot find may still be among them.
-# The paper credits six of the genes to the forest alone and *TYMP* to other classifiers, so counting all eighteen may ask more than it does; we judge both lists.
-# The corrected verdicts reflect the change of label as well as that of patients.
+# Our copy of the paper has no list of the selected genes, but its discussion names eighteen.
+# It credits six of them to the forest alone, and *TYMP* to other classifiers.
+# Asking the forest to find all eighteen may therefore be unfair, so we judge the six separately.
+#
+# The NKI file names each column by its {term}`probe`, the spot on the array that measures a gene, and we translate probes to genes with the array's own annotation.
+# We add two probes whose genes were named later: NM_016359 (*NUSAP1*) and Contig55725_RC (*CDCA7*).
+# Many other probes have no gene name, so a gene that we cannot find may still be among them.
 
 # %% tags=["hide-input"]
 measured = patients.find_genes(paper.GENES)
 position = expression.columns.get_indexer(list(measured.values()))
 fits = {
-    "other seeds": reruns,
-    "other patients": same_label.kept["10 genes", ev.CORRECTED],
-    "and label": selections,
+    "passes, on all patients": reruns,
+    "passes, in training sets": same_label.kept["10 genes", ev.CORRECTED],
+    "passes, in training sets with the corrected label": selections,
 }
 passes = {
     name: pd.DataFrame([np.isin(position, fit.top_) for fit in each], columns=list(measured))
     for name, each in fits.items()
 }
 second_rank = {column: rank for rank, column in enumerate(found.top_, 1)}
-named = pd.DataFrame({"gene": list(measured), "column": list(measured.values())})
-named["rank, first stage"] = found.order_.argsort()[position] + 1
-named["rank, second stage"] = [str(second_rank.get(i, "dropped")) for i in position]
+named = pd.DataFrame({"gene": list(measured), "probe": list(measured.values())})
+named["rank in first stage"] = found.order_.argsort()[position] + 1
+named["rank in second stage"] = [str(second_rank.get(i, "dropped")) for i in position]
 for name, passing in passes.items():
     named[name] = passing.mean().to_numpy()
 
@@ -382,10 +407,10 @@ for name, passing in passes.items():
 if measured:
     page.table(
         "named_genes",
-        named.sort_values("rank, first stage"),
-        f"Where each of the paper's genes ranks among {X.shape[1]:,} on all patients; the top "
-        f"{top_size} pass the first stage. The last three columns give the share of runs in which "
-        "it passes, as the seed, the patients and then the label change.",
+        named.sort_values("rank in first stage"),
+        f"The paper's genes in {the_cohort}. The ranks, out of {X.shape[1]:,} genes, come from one "
+        f"run on all patients, and the top {top_size} pass the first stage. The last three columns "
+        "give the share of repeated runs in which the gene passes.",
     )
 
 # %% tags=["hide-input"]
@@ -395,17 +420,17 @@ def passing_share(genes, whose):
         return (Untested(f"This cohort measures {len(among)} of these genes."),) * 2
     by_seed, by_patients, by_label = (table[among].mean(axis=1) for table in passes.values())
     page.say(
-        f"Of {whose}, this cohort measures {len(among)}. On average **{by_seed.mean():.0%}** of "
-        f"those pass as the seed changes, {by_patients.mean():.0%} in training sets with the paper's "
-        f"label, and **{by_label.mean():.0%}** when the label is status at {horizon:g} years."
+        f"This cohort measures {len(among)} of {whose}. On average, **{by_seed.mean():.0%}** of "
+        f"them pass the first stage on all patients. In training sets, {by_patients.mean():.0%} "
+        f"pass with the paper's label, and **{by_label.mean():.0%}** with status at {horizon:g} years."
     )
     return Runs(by_seed), ev.refitted_interval(by_label, splits, counts=True, within=(0, 1))
 
 
 if absent := [gene for gene in paper.GENES if gene not in measured]:
-    page.say(f"We cannot find {', '.join(absent)}.")
-page.say(f"By chance, {top_size / X.shape[1]:.0%} of any genes would pass the first stage.")
-credited = f"the six that it credits to the forest alone ({', '.join(paper.FOREST_GENES)})"
+    page.say(f"We cannot find {', '.join(absent)} among this cohort's genes.")
+page.say(f"A gene picked at random would pass the first stage {top_size / X.shape[1]:.0%} of the time.")
+credited = f"the six genes credited to the forest alone ({', '.join(paper.FOREST_GENES)})"
 page.decide(
     named_genes=passing_share(paper.GENES, f"the paper's {len(paper.GENES)} genes"),
     forest_genes=passing_share(paper.FOREST_GENES, credited),
@@ -414,9 +439,9 @@ page.decide(
 # %% [markdown]
 # ## Does MYB raise mortality?
 #
-# The paper reasons that *MYB* goes with the oestrogen receptor ({term}`ER`), and so can raise mortality.
-# Its own introduction describes a group of tumours high in *MYB* whose patients all survived.
-# A forest's ranking has no direction, so we ask Kaplan-Meier and Cox regression.
+# The paper reasons that the gene *MYB* is active in tumours that have the oestrogen receptor ({term}`ER`), and so can raise mortality.
+# Its own introduction, however, describes a group of tumours high in *MYB* whose patients all survived.
+# A forest's ranking does not say whether more of a gene is good or bad, so we use {term}`Kaplan-Meier` curves and {term}`Cox regression <Cox model>`.
 
 # %% tags=["hide-input"]
 levels = variables.filled(expression[list(patients.find_genes(["MYB", "ESR1"]).values())])
@@ -424,32 +449,33 @@ myb, ratios = (Untested("The cohort does not measure MYB."),) * 2, {}
 if "MYB" in measured and levels[measured["MYB"]].nunique() > 2:
     levels = levels.loc[:, levels.nunique() > 1]
     levels = ((levels - levels.mean()) / levels.std()).rename(columns={measured["MYB"]: "MYB level"})
-    given = {"nothing else": levels[["MYB level"]]}
+    given = {"nothing": levels[["MYB level"]]}
     clinical = variables.as_numbers(patients.clinical)
-    given["the clinical variables"] = pd.concat([given["nothing else"], clinical], axis=1)
+    given["the clinical variables"] = pd.concat([given["nothing"], clinical], axis=1)
     if levels.shape[1] > 1:
-        given["ESR1, the receptor's gene"] = levels
+        given["ESR1, the gene for the oestrogen receptor"] = levels
     ratios = {k: hazards.hazard_ratio("MYB level", given[k], y, cox_penalty) for k in given}
-    myb = (ratios["nothing else"], ratios["the clinical variables"])
+    myb = (ratios["nothing"], ratios["the clinical variables"])
     place, names = levels["MYB level"].rank(pct=True), ["low MYB", "middle MYB", "high MYB"]
     thirds = pd.cut(place, [0, 1 / 3, 2 / 3, 1], labels=names)
-    curves = ev.kaplan_meier_table(y, thirds, least=page.least)
+    curves = ev.kaplan_meier_table(y, thirds)
 
 # %% tags=["remove-input"]
 if ratios:
     page.figure(
         "myb_survival",
-        plots.kaplan_meier(curves, "Free of the event (probability)"),
+        lambda table: plots.kaplan_meier(table, "Free of the event (probability)"),
         curves,
-        "Survival in the thirds of patients with low, middle and high MYB, with 95% bands. "
-        "If the paper is right, the high third has the lowest curve.",
+        f"Survival in {the_cohort}, divided into thirds by the expression of MYB, with 95% bands. "
+        "If MYB raised mortality, the patients with high MYB would have the lowest curve.",
         alt="Kaplan-Meier curves by third of MYB expression.",
     )
     page.table(
         "myb_hazard",
-        pd.DataFrame({"allowing for": list(ratios), "hazard ratio": list(ratios.values())}),
-        "The hazard ratio for one standard deviation more MYB, with its 95% interval. "
-        "Below 1, more MYB goes with fewer events. None of these shows a cause.",
+        pd.DataFrame({"adjusted for": list(ratios), "hazard ratio": list(ratios.values())}),
+        f"The hazard ratio for one standard deviation more MYB in {the_cohort}, with its 95% "
+        "interval. A ratio below 1 means that patients with more MYB have the event at a lower "
+        "rate. These are associations, and do not show a cause.",
     )
 else:
     page.say("This cohort does not measure MYB.")
@@ -460,8 +486,8 @@ page.decide(myb_harms=myb)
 # %% [markdown]
 # ## How many trees are enough?
 #
-# More trees cannot overfit; they only average away the forest's own randomness.
-# We grow forests of 1,000 trees on the chosen genes, and score their first few trees, then more and more.
+# Adding trees cannot make a forest overfit; it only averages away the forest's own randomness.
+# We grow forests of 1,000 trees on the chosen genes, and measure the error of their first 10 trees, their first 20, and so on.
 
 # %%
 tree_counts = [10, 20, 50, 100, 200, 300, 500, 750, 1000]
@@ -479,8 +505,9 @@ page.figure(
     "error_by_trees",
     figures.error_by_trees(settling),
     settling,
-    f"The mean and range of the error over {gene_repeats} seeds; compare the paper's Figure 4. "
-    "A flat curve shows that there are enough trees. It does not show that the error is honest.",
+    f"The mean and range of the out-of-bag error in {the_cohort}, over {gene_repeats} random seeds; "
+    "compare the paper's Figure 4. A flat curve shows that there are enough trees. The error itself "
+    "is still too low, since these patients chose the genes.",
     alt="Out-of-bag error against the number of trees.",
 )
 
@@ -488,8 +515,9 @@ page.figure(
 out_of_bag_fall = Runs(by_trees[100] - by_trees[1000])
 fall = results.difference("1000 trees", "100 trees", "harrell_c")
 page.say(
-    f"From 100 to 1,000 trees the error falls by {out_of_bag_fall.spread.value:z.3f} out of bag, and "
-    f"by {fall:.3f} on test patients under the corrected protocol. A negative fall is a rise."
+    f"From 100 to 1,000 trees, the out-of-bag error falls by {out_of_bag_fall.spread.value:z.4f}.",
+    f"Under the corrected protocol, the error on test patients falls by {fall:.4f}, where a "
+    "negative number would be a rise.",
 )
 page.decide(stable_error=(out_of_bag_fall, fall))
 
@@ -502,9 +530,10 @@ page.verdicts()
 # %% [markdown] tags=["exercise"]
 # ## Exercises
 #
-# **1. Price the leak.**
-# `results.difference(first, second, "harrell_c")` compares two runs split by split, and a run is a pair such as `("10 genes", ev.CORRECTED)`.
-# Set `from_nothing` to the mean concordance that ten genes gain, on shuffled outcomes, by being chosen before the split.
+# **1. Measure the leak.**
+# `results.difference(first, second, "harrell_c").value` is the mean difference in the C-index between two runs.
+# A run is named by its model and protocol, as in `("10 genes", ev.CORRECTED_SHUFFLED)` or `("10 genes", ev.AS_PUBLISHED_SHUFFLED)`.
+# Set `from_nothing` to the C-index that ten genes gain on shuffled outcomes by being chosen before the split.
 
 # %% tags=["solution"]
 from_nothing = results.difference(
@@ -512,7 +541,7 @@ from_nothing = results.difference(
     ("10 genes", ev.CORRECTED_SHUFFLED),
     "harrell_c",
 ).value
-page.say(f"With nothing to find, the leak changes concordance by {from_nothing:+.2f}.")
+page.say(f"With nothing to find, the leak changes the C-index by {from_nothing:+.2f}.")
 
 # %% [markdown] tags=["solution"]
 # Among so many genes, some fit any outcomes by luck, and that luck carries over to test patients who helped to pick them.
@@ -525,7 +554,7 @@ page.check(from_nothing, gap, hint)
 
 # %% [markdown] tags=["exercise"]
 # **2. Find the planted leak.**
-# A colleague says that a forest needs no test set.
+# A colleague says that a forest needs no test set, because it has out-of-bag patients.
 # Here is her analysis of 60 **simulated** patients, whose genes are pure noise.
 
 # %%
@@ -533,7 +562,7 @@ noise = np.random.default_rng(0).normal(size=(60, 500))
 lives = Surv.from_arrays(np.ones(60, bool), np.arange(1, 61))
 hers = second_stage(trees=100, min_split=10, seed=0).set_params(step=0.3)
 few = clone(hers).fit_transform(noise, lives)
-page.say(f"Her out-of-bag concordance is {clone(hers.estimator).fit(few, lives).oob_score_:.2f}.")
+page.say(f"Her out-of-bag C-index is {clone(hers.estimator).fit(few, lives).oob_score_:.2f}.")
 
 
 def tested(model, genes):
@@ -542,21 +571,22 @@ def tested(model, genes):
     return runs.estimate("it", "harrell_c").value
 
 # %% [markdown] tags=["exercise"]
-# Set `repaired` to a pipeline of `hers` and `hers.estimator` that can be scored honestly, and try it with `tested(repaired, noise)`.
+# `hers` is her gene selection, and `hers.estimator` is her forest.
+# Set `repaired` to a `Pipeline` of the two, so that the selection sees only training patients, and get its C-index with `tested(repaired, noise)`.
 
 # %% tags=["solution"]
 repaired = Pipeline([("narrow", hers), ("forest", hers.estimator)])
-page.say(f"On test patients the concordance is {tested(repaired, noise):.2f}.")
+page.say(f"On test patients the C-index is {tested(repaired, noise):.2f}.")
 
 # %% [markdown] tags=["solution"]
 # Her out-of-bag patients had helped to choose the genes.
-# As a step of the pipeline the elimination sees only training patients, and noise scores about 0.5.
+# As a step of the pipeline the elimination sees only training patients, and noise gives a C-index of about 0.5.
 
 # %% tags=["check"]
-def selects_honestly(answer):
+def selects_inside(answer):
     planted = np.c_[noise[:, 1:], lives["time"]]
     selects = clone(answer).fit(planted, lives)[-1].n_features_in_ < 500
     return selects and tested(answer, planted) > 0.75
 
 
-page.check(repaired, selects_honestly, "One step should drop genes, and the last predict survival.")
+page.check(repaired, selects_inside, "One step should drop genes, and the last predict survival.")

@@ -9,9 +9,10 @@
 # %% [markdown]
 # # Which risk factors matter?
 #
-# A forest has no coefficients, so the paper ranks the clinical variables by two other measures.
-# It finds grade first by one and diameter first by the other, and reads the low importance of the treatments as a sign that they work.
+# A {term}`random forest` has no coefficients, so Ghosh and others (2023) rank the clinical variables by two other measures.
+# They find tumour grade first by one and tumour size (their "diameter") first by the other, and take the low importance of the treatments as a sign that the treatments work.
 # Here you will compute both measures, see how far chance moves them, and learn what importance cannot tell you.
+# {doc}`classifiers` describes the variables.
 
 # %% tags=["parameters"]
 cohort: str = "auto"  # A cohort name or file; "auto" is the cohort of the paper, or its stand-in
@@ -42,13 +43,16 @@ from bclit.page import Page
 page = Page("survival_forests")
 patients = page.load(cohort)
 clinical, y = variables.as_numbers(patients.clinical), patients.y
+the_cohort = f"the `{patients.name}` cohort"
 
 # %% [markdown]
-# ## Two measures
+# ## Two measures of importance
 #
-# Each tree leaves some patients {term}`out of bag`, and can be tested on them.
-# A variable's {term}`permutation importance` is the rise in the error on those patients, one minus {term}`concordance`, when its values are shuffled.
-# Its {term}`minimal depth` is how far from the root it is first used, so there a *small* number means an important variable.
+# Each tree of a survival forest is grown on a random sample of the patients, and can be tested on the rest, who are {term}`out of bag`.
+# The forest's error on them is 1 minus Harrell's {term}`C-index`, the share of pairs of patients whose risks it puts in the right order.
+#
+# - A variable's {term}`permutation importance` is how much that error rises when the variable's values are shuffled. A *large* number means an important variable.
+# - Its {term}`minimal depth` is how many splits below the top of a tree it is first used, on average. A *small* number means an important variable.
 
 # %%
 node, complete = variables.node_size(min_split, patients), variables.filled(clinical)
@@ -57,34 +61,37 @@ importance, depth = forest.permutation_importance(), forest.minimal_depth()
 
 # %% tags=["remove-input"]
 columns = {
-    "importance": importance["importance"],
+    "permutation importance": importance["importance"],
     "its standard error over trees": importance["se"],
-    "above the cut": importance["importance"] > cut,
+    f"importance above {cut:g}": importance["importance"] > cut,
     "minimal depth": depth["depth"].map("{:.2f}".format),
-    "within the threshold": depth["selected"],
+    "shallower than by chance": depth["selected"],
 }
-ranked = pd.DataFrame(columns).rename_axis("variable").sort_values("importance", ascending=False)
+ranked = pd.DataFrame(columns).rename_axis("variable")
+ranked = ranked.sort_values("permutation importance", ascending=False)
 threshold = depth["threshold"].iloc[0]
 page.table(
     "ranking",
     ranked,
-    "One forest on all patients; compare the paper's Table 5. The cut, below which the paper sees "
-    f"an effect of treatment, is {cut:g}. The threshold, {threshold:.2f}, is the depth to expect "
-    "of a variable that is picked at random.",
+    f"One forest on all patients of {the_cohort}; compare the paper's Table 5. The paper takes an "
+    f"importance below a cut-off, here {cut:g}, as a sign that a treatment works. A variable that "
+    f"the trees picked only by chance would have a minimal depth of about {threshold:.2f}.",
     digits=4,
 )
 page.say(
-    f"This forest puts **{ranked.index[0]}** first by importance and "
+    f"This forest puts **{ranked.index[0]}** first by permutation importance and "
     f"**{depth['depth'].idxmin()}** first by minimal depth.",
-    "The paper's order by depth is diameter, age, nodes, grade and angioinvasion.",
+    "The paper's order by minimal depth is size, age, nodes, grade and angioinvasion.",
 )
 
 # %% [markdown]
 # ## Would other patients give the same order?
 #
-# **As published**, the patients are fixed, and only the forest's own randomness can change the order; we repeat it with new seeds.
-# **Corrected**, we refit on each of many training sets, and scale their spread to that of a new cohort of this size (the *delete-d jackknife*).
-# With the outcomes **shuffled**, we see what each variable gets when none of them matters.
+# We grow many forests in each of three ways.
+#
+# - **As published** is our run of the paper's steps. Every forest has all the patients, so only its own randomness can change the order.
+# - **Corrected**, each forest has a different random part of the patients. These parts overlap, so we widen the spread of their results to what a new cohort of this size would show (the *delete-d jackknife*).
+# - With {term}`shuffled outcomes`, we see what each variable gets when none of them matters.
 
 # %%
 splits = ev.holdout(y["event"], test_size, rank_repeats, seed)
@@ -118,28 +125,28 @@ def with_intervals(measure):
 importances, depths = with_intervals("importance"), with_intervals("depth")
 
 # %% tags=["remove-input"]
-rise = "Rise in out-of-bag error (1 − C)"
+rise = "Permutation importance (rise in 1 − C-index)"
 page.figure(
     "importance",
     plots.intervals(importances, "variable", rise, hue="protocol", reference=cut),
     importances,
-    f"Permutation importance over {rank_repeats} forests, with 95% intervals. As published, the "
-    "line is the range to expect of one forest; shuffled, it spans 95% of the shuffles. The dashed "
-    "line is the paper's cut. A variable is shown to matter only if it lies clear of its shuffled "
-    "range.",
+    f"Permutation importance in {the_cohort}, as a mean over {rank_repeats} forests. Each line "
+    "covers 95% of what to expect from another random seed (as published), another cohort "
+    "(corrected) or another shuffle. A variable is shown to matter only if it lies clear of its "
+    "shuffled line. The dashed line is the paper's cut-off.",
     alt="Permutation importance of each clinical variable as published, corrected and with "
     "shuffled outcomes.",
 )
 
 # %% tags=["remove-input"]
-label = "Minimal depth (splits from the root)"
+label = "Minimal depth (splits below the top of the tree)"
 page.figure(
     "minimal_depth",
     plots.intervals(depths, "variable", label, hue="protocol", reference=threshold),
     depths,
-    "Minimal depth, drawn in the same way; further left is more important, and the dashed line is "
-    "the threshold. Training sets are smaller and grow shallower trees, so compare variables "
-    "within a colour.",
+    f"Minimal depth in {the_cohort}, drawn in the same way. Further left is more important, and "
+    "the dashed line is the depth to expect by chance. The corrected forests have fewer patients "
+    "and so shallower trees; compare variables only within one colour.",
     alt="Minimal depth of each clinical variable as published, corrected and with shuffled "
     "outcomes.",
 )
@@ -150,14 +157,14 @@ nearest = refits["shuffled"]["depth"].mean().nsmallest(2).index
 nearest = [f"**{name}** ({clinical[name].nunique():,} distinct values)" for name in nearest]
 below = (refits["shuffled"]["importance"] < cut).to_numpy().mean()
 page.say(
-    f"Across the {rank_repeats} training sets, first place by importance went to "
-    f"{', '.join(f'{name} in {count}' for name, count in firsts.items())}.",
-    f"With shuffled outcomes, {below:.0%} of importances fall below the cut, "
-    f"and the variables nearest the root are {' and '.join(nearest)}.",
+    f"Of the {rank_repeats} corrected forests, "
+    f"{', '.join(f'{count} put {name} first' for name, count in firsts.items())} by importance.",
+    f"With shuffled outcomes, where no variable has any effect, {below:.0%} of importances still "
+    f"fall below the paper's cut-off, and the least minimal depth goes to {' and '.join(nearest)}.",
 )
 
 # %% [markdown]
-# The paper does not give the size of its leaves or how many cuts it tried, and close ranks can change with either.
+# The paper does not say how large its trees were or how many cut-points they tried, and either can swap two variables that rank close together.
 
 # %% tags=["hide-input"]
 def leads(standard, measure, sign):
@@ -165,7 +172,7 @@ def leads(standard, measure, sign):
     if (column := variables.column_for(patients, standard)) is None:
         return (Untested("No covariate gives this variable as a number."),) * 2
     by_seed, by_patients = (sign * refits[protocol][measure] for protocol in designs)
-    single = Runs(ranking.single_leads(by_seed, column), "the log-rank rule")
+    single = Runs(ranking.single_leads(by_seed, column), "trees split by the usual log-rank rule")
     return single, ranking.lead(by_patients, [column], splits, possible[measure][1])
 
 
@@ -175,27 +182,29 @@ page.decide(
 )
 
 # %% [markdown]
-# If minimal depth were fair, all variables would share one depth when the outcomes are shuffled.
-# But a measurement in millimetres offers dozens of cuts and a yes-or-no variable offers one, so the first wins more splits by luck.
+# If minimal depth were unbiased, all variables would have the same depth when the outcomes are shuffled.
+# But a size in millimetres offers dozens of places to cut and a yes-or-no variable offers one, so size wins more splits by luck.
 #
-# ## Three repairs
+# ## Four other ways to measure importance
 #
-# The paper mentions two remedies for such biases: growing trees on subsamples in place of bootstrap samples, and *conditional* importance, which shuffles a variable only among patients who are alike in its correlates.
-# A third is the conditional inference forest of the previous page, which gives each variable one chance at each split.
-# The paper ranks under both of its split rules, so we add the approximate one too.
+# The paper mentions two remedies for such biases.
+# One is to sample each tree's patients *without replacement*.
+# The other is *conditional importance*, which shuffles a variable only among patients who are alike in the variables that are correlated with it.
+# A third remedy is the *conditional inference forest* of {doc}`survival_models`, which gives every variable one chance at each split.
+# The paper also ranks the variables with an *approximate* form of the {term}`log-rank test` that chooses the splits, so we add that as a fourth.
 
 # %%
 subsampled = clone(forest).set_params(bootstrap=False, max_samples=0.632)
 approximate = survival_forest(ranking_trees, node, seed, rule="approximate")
 unbiased = conditional_forest(ranking_trees, node, seed)
 variants = {
-    "bootstrap": importance,
-    "approximate rule": approximate.fit(complete, y).permutation_importance(),
-    "subsample": subsampled.fit(complete, y).permutation_importance(),
+    "as above": importance,
+    "approximate log-rank": approximate.fit(complete, y).permutation_importance(),
+    "without replacement": subsampled.fit(complete, y).permutation_importance(),
     "conditional importance": forest.permutation_importance(
         conditional=True, threshold=correlated
     ),
-    "conditional forest": unbiased.fit(complete, y).permutation_importance(),
+    "conditional inference forest": unbiased.fit(complete, y).permutation_importance(),
 }
 
 # %% tags=["remove-input"]
@@ -204,45 +213,46 @@ page.figure(
     "importance_variants",
     plots.intervals(kinds, "variable", rise, hue="kind", reference=cut),
     kinds,
-    "Five kinds of importance on all patients. These 95% intervals cover only the randomness of "
-    "the trees. A variable that shrinks under conditional importance was borrowing from its "
-    "correlates.",
+    f"Five kinds of permutation importance on all patients of {the_cohort}. These 95% intervals "
+    "cover only the randomness of the trees. If a variable's conditional importance is much "
+    "smaller than the others, it owed its importance to variables that are correlated with it.",
     alt="Five kinds of permutation importance for each clinical variable.",
 )
-winners = [f"**{table.importance.idxmax()}** ({name})" for name, table in variants.items()]
+winners = pd.Series([table.importance.idxmax() for table in variants.values()]).value_counts()
 shallowest = [model.minimal_depth()["depth"].idxmin() for model in (approximate, unbiased)]
 page.say(
-    f"First place goes to {', '.join(winners)}.",
-    f"The least minimal depth belongs to **{shallowest[0]}** under the approximate rule, "
-    f"and to **{shallowest[1]}** in the conditional forest.",
+    f"Of these five, {' and '.join(f'{n} put **{name}** first' for name, n in winners.items())}.",
+    f"By minimal depth, the approximate log-rank rule puts **{shallowest[0]}** first, "
+    f"and the conditional inference forest puts **{shallowest[1]}** first.",
 )
 
 # %% [markdown]
-# ## In which direction?
+# ## Does a variable raise the risk or lower it?
 #
 # Neither measure says whether a high value is good or bad.
-# A *partial plot* does: it gives every patient the same value of one variable, and averages the forest's predictions.
+# A *partial-dependence plot* does: it gives every patient the same value of one variable, leaves her other variables alone, and averages the forest's predicted risks.
 
 # %% tags=["hide-input"]
 time, partial = ev.time_grid(y, horizon)[-1], []
-edge = min(0.25, max(0.02, page.least / len(y)))  # An extreme could be one patient's value.
 for name in ranked.index[:6]:
-    held = complete[name].value_counts().sort_index()
-    grid = held.index[held >= page.least].to_numpy()
-    if len(held) > 5 or not len(grid):
-        grid = np.linspace(*complete[name].quantile([edge, 1 - edge]), 15)
-    risk = 1 - forest.partial_dependence(name, grid, times=[time]).iloc[:, 0]
-    partial.append(pd.DataFrame({"variable": name, "set to": grid, "value": risk.to_numpy()}))
+    known = clinical[name].dropna()
+    held = known.value_counts().sort_index()
+    grid, support = held.index.to_numpy(), held.to_numpy()
+    if len(held) > 5:
+        grid = np.linspace(*known.quantile([0.02, 0.98]), 15)
+        support = ev.support(known, grid)
+    risk = 1 - forest.partial_dependence(name, grid, times=[time]).iloc[:, 0].to_numpy()
+    partial.append(pd.DataFrame({"variable": name, "set to": grid, "value": risk, "support": support}))
 partial = pd.concat(partial, ignore_index=True)
 
 # %% tags=["remove-input"]
 page.figure(
     "partial_plots",
-    figures.partial_plots(partial, time),
+    lambda table: figures.partial_plots(table, time),
     partial,
-    "Partial plots of the most important variables, each in its own units. A steep line is a "
-    "strong association. It describes the forest, and not what would happen if the variable "
-    "could be changed.",
+    f"Partial-dependence plots of the most important variables in {the_cohort}, each in its own "
+    "units. A steep line means a strong association. It describes the forest's predictions, and "
+    "not what would happen to a patient if the variable could be changed.",
     alt="Predicted risk against each of the most important clinical variables.",
 )
 
@@ -250,8 +260,8 @@ page.figure(
 # ## Importance is not a treatment effect
 #
 # The paper takes an importance below −0.0022 to mark a treatment that "can almost cure" the disease.
-# We can test that reading where the truth is known.
-# In this **simulation**, half of 1,000 patients are treated at random, and we choose the treatment's hazard ratio.
+# We can test that interpretation where the truth is known.
+# In this **simulation**, half of 1,000 patients are treated at random, and we choose the treatment's {term}`hazard ratio`: the factor by which it multiplies the death rate.
 
 # %%
 simulated = {}
@@ -269,23 +279,23 @@ page.figure(
     "simulated_treatment",
     figures.simulated_treatment(simulation, cut),
     simulation,
-    "Simulated data. A near cure, at the left, and a poison, at the right, both have a large "
-    "positive importance. Only a treatment that does little or nothing comes near the paper's "
-    "cut, which is dashed.",
+    "Simulated patients. A very effective treatment (left) and a very harmful one (right) both "
+    "have a large positive importance. Only a treatment that does little or nothing comes near "
+    "the paper's cut-off, which is the dashed line.",
     alt="Importance against the true hazard ratio of a simulated treatment, forming a V with its "
     "lowest point at no effect.",
 )
 
 # %% [markdown]
 # So a negative importance means only that the forest found no use for a variable.
-# Nor does that show a treatment to be useless.
-# Doctors give it to the patients at most risk, which can hide a real benefit: this is {term}`confounding by indication`.
+# In real patients, that does not show a treatment to be useless either.
+# Doctors give it to those at most risk, which can hide a real benefit: this is {term}`confounding by indication`.
 
 # %% tags=["hide-input"]
 treated, treated_splits = patients, splits
 treated_refits = {protocol: refits[protocol]["importance"] for protocol in designs}
 if patients.stands_in_for and not patients.treatments:
-    page.say("The stand-in records no treatments, so this table and its verdict use another cohort.")
+    page.say("The stand-in cohort records no treatments, so this section uses another cohort.")
     treated = page.load("rotterdam", paper="rotterdam")
     treated_splits = ev.holdout(treated.y["event"], test_size, rank_repeats, seed)
     # More patients need fewer trees for the same precision.
@@ -296,13 +306,14 @@ if patients.stands_in_for and not patients.treatments:
 
 treatments, known = variables.treatment_columns(treated), variables.as_numbers(treated.clinical)
 effects = []
-for name in variables.widely_held(known, page.least).intersection(treatments):
+for name in treatments:
     percent = 100 * treated_refits[ev.CORRECTED][name]
     effects.append({
         "treatment": name,
-        "importance, times 100": ev.refitted_interval(percent, treated_splits, within=(-100, 100)),
-        "hazard ratio, alone": hazards.hazard_ratio(name, known[[name]], treated.y, cox_penalty),
-        "given the other variables": hazards.hazard_ratio(name, known, treated.y, cox_penalty),
+        "support": variables.support(known)[name],
+        "importance × 100": ev.refitted_interval(percent, treated_splits, within=(-100, 100)),
+        "hazard ratio, unadjusted": hazards.hazard_ratio(name, known[[name]], treated.y, cox_penalty),
+        "hazard ratio, adjusted": hazards.hazard_ratio(name, known, treated.y, cox_penalty),
     })
 
 # %% tags=["remove-input"]
@@ -310,12 +321,13 @@ if effects:
     page.table(
         "treatments",
         pd.DataFrame(effects),
-        "Each treatment's corrected importance and its hazard ratios, with 95% intervals. A change "
-        "between the two ratios shows that treated patients differed from the rest. Neither is "
-        "the result of a trial.",
+        f"Each treatment in the `{treated.name}` cohort: its corrected permutation importance, and "
+        "its hazard ratio before and after adjusting for the other clinical variables, with 95% "
+        "intervals. A gap between the two ratios shows that treated patients differed from the "
+        "rest. Treatment was not randomised, so neither ratio measures its effect.",
     )
 else:
-    page.say("This cohort records no treatment that enough patients had.")
+    page.say("This cohort records no treatments.")
 
 # %% tags=["hide-input"]
 single = greatest = Untested("The cohort records no treatments.")
@@ -324,7 +336,7 @@ if treatments:
     greatest = -ev.least(-ev.refitted_interval(x, treated_splits, len(treatments)) for x in each)
     greatest = greatest.clipped(-1, 1)
     if ev.AS_PUBLISHED in treated_refits:
-        single = Runs(treated_refits[ev.AS_PUBLISHED][treatments].max(axis=1), "the log-rank rule")
+        single = Runs(treated_refits[ev.AS_PUBLISHED][treatments].max(axis=1), "trees split by the usual log-rank rule")
 page.decide(treatments_below=(single, greatest))
 
 # %% [markdown]
@@ -337,14 +349,16 @@ page.verdicts()
 # ## Exercises
 #
 # **1. Plant a useless variable.**
-# Add a column of noise with `complete.assign(noise=np.random.default_rng(seed).normal(size=len(y)))`, and fit `clone(forest)` to it.
+# `complete` holds the clinical variables with their missing values filled in.
+# Add a column of noise with `complete.assign(noise=np.random.default_rng(seed).normal(size=len(y)))`, and fit `clone(forest)` to that and `y`.
+# The fitted forest's `minimal_depth()["depth"]` has a value for each variable.
 # Set `beaten` to the number of real variables whose minimal depth is greater than that of the noise.
 
 # %% tags=["solution"]
 noisy = complete.assign(noise=np.random.default_rng(seed).normal(size=len(y)))
-depths = clone(forest).fit(noisy, y).minimal_depth()["depth"]
-beaten = (depths > depths["noise"]).sum()
-page.say(f"Pure noise is nearer the root than {beaten} of the real variables.")
+with_noise = clone(forest).fit(noisy, y).minimal_depth()["depth"]
+beaten = (with_noise > with_noise["noise"]).sum()
+page.say(f"By minimal depth, pure noise looks more important than {beaten} of the real variables.")
 
 # %% [markdown] tags=["solution"]
 # The noise has as many possible cuts as there are patients, so it often finds a lucky one.
@@ -353,4 +367,4 @@ page.say(f"Pure noise is nearer the root than {beaten} of the real variables.")
 # %% tags=["check"]
 planted = complete.assign(noise=np.random.default_rng(seed).normal(size=len(y)))
 reference = clone(forest).fit(planted, y).minimal_depth()["depth"]
-page.check(beaten, reference.gt(reference["noise"]).sum(), "Deeper is further from the root.")
+page.check(beaten, reference.gt(reference["noise"]).sum(), "Count the depths that exceed that of the noise.")

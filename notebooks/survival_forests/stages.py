@@ -37,6 +37,8 @@ class TwoStages(BaseEstimator):
         The positions of all genes by the first stage, and of the screened ones by the second.
     n_chosen_, oob_errors_
         How many genes gave the least out-of-bag error, and that error for each number.
+    ten_out_of_bag_
+        Harrell's C-index, out of bag, of a forest on the best ten.
     """
 
     screen: BaseEstimator
@@ -49,6 +51,8 @@ class TwoStages(BaseEstimator):
         narrow = clone(self.narrow).fit(X[:, top], y)
         self.top_ = top[narrow.ranking_.argsort()]
         self.n_chosen_, self.oob_errors_ = narrow.n_features_, narrow.oob_errors_
+        ten = clone(self.narrow.estimator).fit(X[:, self.top_[:10]], y)
+        self.ten_out_of_bag_ = ten.oob_score_
         return self
 
     @property

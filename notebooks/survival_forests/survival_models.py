@@ -9,10 +9,10 @@
 # %% [markdown]
 # # Forests against Cox regression
 #
-# A survival model predicts a whole curve for each patient, and so needs no horizon and discards no follow-up.
-# The paper reports that a random survival forest draws better curves than Cox regression or a conditional inference forest.
-# Here you will fit all three to the clinical variables, and learn how to score a curve when some patients are {term}`censored <Censoring>`.
-# The background is in {doc}`/notebooks/primers/cox`, {doc}`/notebooks/primers/forests` and {doc}`/notebooks/primers/judging`.
+# A survival model predicts a whole curve for each patient: her chance of being free of the event at every time.
+# Ghosh and others (2023) report that a random survival forest predicts these curves better than Cox regression or a conditional inference forest.
+# Here you will fit all three to the clinical variables, and learn how to judge a curve when some patients are {term}`censored <Censoring>`, that is, still free of the event when last seen.
+# {doc}`classifiers` describes the variables, and the background is in {doc}`/notebooks/primers/cox`, {doc}`/notebooks/primers/forests` and {doc}`/notebooks/primers/judging`.
 
 # %% tags=["parameters"]
 cohort: str = "auto"  # A cohort name or file; "auto" is the cohort of the paper, or its stand-in
@@ -41,7 +41,7 @@ from bclit import plots
 from bclit.baselines import Cox
 from bclit.claims import Runs
 from bclit.forests import ConditionalInferenceForest, RandomSurvivalForest
-from bclit.markup import counted
+from bclit.markup import counted, precision
 from bclit.notebooks.survival_forests import figures, hazards, paper, variables
 from bclit.page import Page
 
@@ -49,55 +49,59 @@ from bclit.page import Page
 page = Page("survival_forests")
 patients = page.load(cohort)
 clinical, y = variables.as_numbers(patients.clinical), patients.y
+the_cohort = f"the `{patients.name}` cohort"
 
 # %% [markdown]
 # ## Cox regression
 #
-# The {term}`Cox model` gives a patient with variables $x$ the {term}`hazard`
+# A patient's {term}`hazard` is the rate at which the event happens at time $t$, among those who are still free of it.
+# The {term}`Cox model` gives a patient with variables $x$ the hazard
 #
 # $$
 # h(t \mid x) = h_0(t) \exp(\beta \cdot x) .
 # $$
 #
+# Here $h_0$ is shared by all patients, and $\beta$ holds a coefficient for each variable.
 # One more unit of $x_j$ multiplies her hazard by the {term}`hazard ratio` $e^{\beta_j}$, at all times.
-# That assumption of *proportional hazards* can be tested, by asking whether the model's (Schoenfeld) residuals drift with time.
+# That assumption of *proportional hazards* can be tested, by asking whether the model's errors (its Schoenfeld residuals) drift with time.
 
 # %%
 ratios = hazards.hazard_ratios(clinical, y, cox_penalty)
 
 # %% tags=["remove-input"]
-ratios = ratios[ratios.index.isin(variables.widely_held(clinical, page.least))]
+ratios["support"] = variables.support(clinical)
 page.table(
     "hazard_ratios",
-    ratios.rename(columns={"p, constant over time": "p for a constant ratio"}),
-    "The estimate is the hazard ratio for one unit of each variable with the others held fixed, "
-    "with its 95% interval. A small p is evidence that the ratio changes with time.",
+    ratios.rename(columns={"p, constant over time": "p-value for proportional hazards"}),
+    f"Cox regression in {the_cohort}. The estimate is the hazard ratio for one more unit of each "
+    "variable, with the others held fixed, and its 95% interval. A small p-value is evidence that "
+    "the ratio changes with time.",
     digits=3,
 )
 clear = ratios.index[(ratios.low > 1) | (ratios.high < 1)]
 drifting = ratios.index[ratios["p, constant over time"] < 0.05 / clinical.shape[1]]
 page.say(
-    f"The interval excludes 1 for **{'; '.join(clear) or 'no variable'}**.",
-    "Allowing for the number of tests, the ratio clearly changes with time for "
-    f"**{'; '.join(drifting) or 'no variable'}**.",
+    f"The hazard ratio clearly differs from 1 for **{variables.listed(clear)}**.",
+    "After allowing for the number of tests (Bonferroni), it clearly changes with time for "
+    f"**{variables.listed(drifting)}**.",
 )
 
 # %% [markdown]
 # ## Three forests
 #
-# A survival tree divides the patients again and again, and gives each leaf its own Kaplan-Meier curve.
-# A *random survival forest* averages many trees, each grown on a bootstrap sample, with a few variables drawn at random for each split.
-# It takes the cut with the largest {term}`log-rank <Log-rank test>` statistic,
+# A survival tree divides the patients again and again, and gives each final group, or *leaf*, its own {term}`Kaplan-Meier` curve.
+# A *random survival forest* averages many trees, each grown on a {term}`bootstrap` sample of the patients, with a few variables drawn at random for each split.
+# Among those it takes the cut-point with the largest {term}`log-rank <Log-rank test>` statistic,
 #
 # $$
 # \frac{\left| \sum_k \left( d_{k,\text{left}} - d_k \, n_{k,\text{left}} / n_k \right) \right|}{\text{its standard deviation}} ,
 # $$
 #
-# where $n_k$ patients are at risk at the $k$th event time and $d_k$ have the event.
-# The paper's second rule, the *approximate* one, uses a simpler standard deviation.
+# where $n_k$ patients are at risk at the $k$th event time, $d_k$ have the event, and "left" counts those on one side of the cut.
+# The paper also tries a simpler formula for the standard deviation, and we call the result the *approximate forest*.
 #
 # A variable with many values gets many chances of a lucky cut.
-# A *conditional inference forest* removes that advantage: it picks the variable by a permutation test, and only then looks for the cut.
+# A *conditional inference forest* ("conditional forest" in the figures) removes that advantage: it picks the variable by a significance test, and only then looks for the cut-point.
 
 # %% tags=["method"]
 def survival_forest(trees=trees, min_split=min_split, seed=seed, rule="logrank"):
@@ -124,8 +128,9 @@ impute = ("impute", variables.imputer())
 models = {name: Pipeline([impute, ("model", e)]) for name, e in estimators.items()}
 
 # %% [markdown]
-# The paper's closing section calls grade significant, by Cox regression and by the conditional forest, and a sentence later calls age alone so.
-# A forest gives no p-values, but the test at the root of its trees does: it correlates each variable with the patients' log-rank scores.
+# The paper's closing section says that Cox regression and the conditional forest find grade significant, and a sentence later that they find only age significant.
+# A forest has no p-values, but the test that chooses its trees' first split does.
+# That test correlates each variable with the patients' *log-rank scores*: whether each had the event, minus the number of events expected in the time for which she was followed.
 
 # %%
 steps, hazard = nelson_aalen_estimator(y["event"], y["time"])
@@ -135,12 +140,12 @@ significant = clinical.columns[chi2.sf(statistic, 1) < 0.05 / clinical.shape[1]]
 
 # %% tags=["remove-input"]
 page.say(
-    "Taking the variables one at a time, and allowing for their number, that test finds "
-    f"**{'; '.join(significant) or 'no variable'}**."
+    "Taking the variables one at a time, and allowing for their number, that test is significant "
+    f"for **{variables.listed(significant)}**."
 )
 
 # %% [markdown]
-# ## Scoring a curve
+# ## Measuring the error of a predicted curve
 #
 # The {term}`Brier score` at time $t$ is the mean squared gap between the predicted chance of surviving to $t$ and what happened:
 #
@@ -148,13 +153,19 @@ page.say(
 # \text{BS}(t) = \frac{1}{n} \sum_i w_i(t) \left( \mathbf{1}[T_i > t] - \hat S(t \mid x_i) \right)^2 .
 # $$
 #
-# The {term}`censoring weights` $w_i(t)$ let patients still followed stand in for those who are not.
-# The *integrated* score is its mean from time 0 to the end of a grid.
-# The trivial model gives everyone the same Kaplan-Meier curve.
-# The book's clinical-only control is Cox regression with splines and a ridge penalty chosen on the training patients.
+# Here $\mathbf{1}[T_i > t]$ is 1 if patient $i$ was still free of the event at $t$, and $\hat S$ is her predicted chance of that.
+# The {term}`censoring weights` $w_i(t)$ let the patients who are still followed stand in for those who are not.
+# The *integrated* Brier score is the average of the Brier score from time 0 to a chosen end.
+# We also give Uno's {term}`C-index`, the chance that the model puts two patients in the right order of risk.
 #
-# The paper holds out 30% of the patients, 100 times.
-# Nothing is selected here, so the protocols differ only in when gaps are filled; if there are none, one run serves for both.
+# We compare the paper's models with two others.
+# The *trivial* model gives everyone the same Kaplan-Meier curve.
+# The book's {term}`clinical model` is Cox regression on the same variables, with {term}`splines <Spline>` and a tuned {term}`penalty`.
+# We also run the survival forest on {term}`shuffled outcomes`, where there is nothing to find.
+#
+# Like the paper, we set aside 30% of the patients as a test set, and repeat that 100 times.
+# The paper's steps need no correction here, except that we fill in missing values after the split.
+# So if no values are missing, the *corrected* run is also our run of the paper's steps.
 
 # %%
 task = ev.Survival(y, ev.time_grid(y, years, points=15), by_time=True)
@@ -171,20 +182,20 @@ for protocol in dict.fromkeys([published, ev.CORRECTED]):
 # %% tags=["remove-input"]
 scores = results.summary("ibs", "uno_c")
 page.say(
-    f"Every split is scored at the same {len(task.times)} times, from {task.times[0]:.3g} to "
-    f"{end:.3g} years.",
-    f"The number still followed at the last is {page.count((y['time'] >= end).sum())}.",
+    f"We compute the Brier score at {counted(len(task.times), 'time')}, up to {end:.3g} years.",
+    f"By then, {page.count((y['time'] >= end).sum(), of=len(y))} of the {len(y):,} patients are "
+    "still being followed.",
 )
 if results.withheld:
     advice = "A smaller `years` may bring the Brier scores back."
-    page.warn("Some scores are withheld", f"{results.withheld[0]} {advice}")
+    page.warn("Some measures are left out", f"{results.withheld[0]} {advice}")
 page.figure(
     "survival_scores",
-    plots.intervals(scores, "model", "Score (0 to 1)", "protocol", "metric", sharex=False),
+    plots.intervals(scores, "model", "On test patients (0 to 1)", "protocol", "metric", sharex=False),
     scores,
-    f"Scores on test patients to {end:.3g} years over {repeats} splits, with 95% intervals; "
-    "compare the paper's Table 3. A high concordance (C) is good, and so is a low Brier score.",
-    alt="Concordance and integrated Brier score of four survival models, the controls "
+    f"Performance up to {end:.3g} years in {the_cohort}, as a mean over {repeats} splits with its "
+    "95% interval; compare the paper's Table 3. A low Brier score and a high C-index are good.",
+    alt="C-index and integrated Brier score of four survival models, the controls "
     "and shuffled runs.",
 )
 
@@ -198,27 +209,29 @@ gaps = pd.DataFrame(
 
 # %% tags=["remove-input"]
 page.say(
-    f"The survival forest's integrated Brier score is **{results.estimate(forest, 'ibs'):.3f}**, and "
-    f"Kaplan-Meier, which knows nothing of the patient, scores "
+    f"The survival forest's integrated Brier score is **{results.estimate(forest, 'ibs'):.3f}**.",
+    "That of the trivial model, which ignores every variable, is "
     f"{results.estimate(ev.TRIVIAL, 'ibs'):.3f}.",
-    f"The paper reports {paper.BRIER} and does not say where its integral ends, so that figure "
-    "cannot be called better or worse than either.",
+    f"The paper reports {paper.BRIER}, but does not say over how many years it averages, so its "
+    "figure cannot be called better or worse than either.",
 )
 page.table(
     "survival_differences",
     gaps,
-    f"The survival forest's score to {end:.3g} years minus each rival's, split by split. Pairing "
-    "removes the luck of the split that all models share, so these intervals, and not the overlap "
-    "of those above, say who is ahead.",
+    f"The survival forest's result minus each rival's, up to {end:.3g} years in {the_cohort}. The "
+    "forest is ahead if the difference is negative for the Brier score, or positive for the "
+    "C-index. Comparing models on the same splits removes the luck that they share, so use these "
+    "intervals, and not the overlap in the figure, to say which is better.",
     across="metric",
     digits=3,
 )
 
 # %% [markdown]
-# ## Where should the integral end?
+# ## Over how many years should the error be averaged?
 #
-# That choice can move the score more than the choice of model does, and late times rest on few patients.
-# So we show every end, and give the corrected verdicts at the one nearest to `horizon`, as the rest of the book does.
+# That choice can change the integrated Brier score more than the choice of model does, and late times rest on few patients.
+# So we show the result for every end point.
+# The corrected verdicts use the one nearest to the book's {term}`horizon`, which is five years unless you change it.
 
 # %% tags=["hide-input"]
 def integrated_to(name, time):
@@ -229,8 +242,9 @@ def integrated_to(name, time):
 
 
 time, ratio = task.times[np.abs(task.times - horizon).argmin()], ev.held_out_ratio(splits)
-# For a private cohort, a time is shown only if enough events separate it from the one before.
-followed = ev.kaplan_meier_table(y, times=task.times, least=page.least).set_index("time").at_risk
+# A private cohort shows only those times that its Kaplan-Meier curve may show.
+followed = page.masked(ev.kaplan_meier_table(y, times=task.times)).dropna(subset="value")
+followed = followed.set_index("time").at_risk
 shown = list(followed.index) or [end]
 everyone = [*models, ev.CLINICAL_ONLY, ev.TRIVIAL]
 areas = {(name, t): integrated_to(name, t) for name in everyone for t in task.times}
@@ -242,14 +256,14 @@ def gain_over(rival, time, comparisons=1):
 
 
 integrated = pd.DataFrame(
-    {"model": name, "Years integrated": float(f"{t:.3g}")}
+    {"model": name, "Years averaged over": float(f"{t:.3g}")}
     | vars(ev.resampled_interval(area, ratio, within=(0, 1)))
     for (name, t), area in areas.items()
     if t in shown
 )
-rivals = {"Kaplan-Meier": ev.TRIVIAL, "Cox": "Cox", "the conditional forest": "conditional forest"}
+rivals = {"Kaplan-Meier": ev.TRIVIAL, "Cox": "Cox", "conditional forest": "conditional forest"}
 gains = pd.DataFrame(
-    {"over": f"Over {label}", "years": t} | vars(gain_over(rival, t))
+    {"over": f"Against {label}", "years": t} | vars(gain_over(rival, t))
     for label, rival in rivals.items()
     for t in shown
 )
@@ -258,10 +272,11 @@ gains = pd.DataFrame(
 labels, start = ("Model", "Integrated Brier score (0 to 1)"), float(f"{time:.3g}")
 page.figure(
     "brier_explorer",
-    plots.explorer(integrated, "model", "Years integrated", *labels, start=start),
+    plots.explorer(integrated, "model", "Years averaged over", *labels, start=start),
     integrated,
-    "Move the slider to end the integral sooner or later. A published score cannot be judged "
-    "without its end point and the trivial model's score.",
+    f"The integrated Brier score in {the_cohort}. Move the slider to average it over more or fewer "
+    "years. A published value cannot be judged without knowing that end point, and what the "
+    "trivial model gets.",
     alt="An interactive chart of each model's integrated Brier score, with a slider for the "
     "years integrated.",
 )
@@ -269,37 +284,41 @@ page.figure(
     "gain_by_horizon",
     figures.gains_by_horizon(gains, time),
     gains,
-    "How much smaller the survival forest's error is than each rival's, with 95% bands. It is "
-    "clearly ahead where the whole band lies above the dashed line. The dotted line is the horizon.",
+    f"How much lower the survival forest's error is than each rival's in {the_cohort}, with 95% "
+    "bands. The forest is clearly ahead where the whole band lies above the dashed line. The dotted "
+    "line marks the horizon.",
     alt="The survival forest's gain over Kaplan-Meier, Cox regression and the conditional forest, "
     "against the years integrated.",
 )
 
 # %% tags=["hide-input"]
 if areas[forest, time].notna().any():
+    before, after = areas[ev.TRIVIAL, time].mean(), areas[forest, time].mean()
+    digits = precision(before, after, 4)
     page.say(
-        f"To {time:.3g} years, the forest takes the error from Kaplan-Meier's "
-        f"{areas[ev.TRIVIAL, time].mean():.3f} to **{areas[forest, time].mean():.3f}**, a gain of "
-        f"{gain_over(ev.TRIVIAL, time):.4f}.",
-        f"To {end:.3g} years the gain is {gain_over(ev.TRIVIAL, end):.4f}.",
-        "At the horizon its gain over the clinical-only control is "
-        f"{gain_over(ev.CLINICAL_ONLY, time):+.4f}.",
+        f"Up to {time:.3g} years, the integrated Brier score is {before:{digits}} for Kaplan-Meier "
+        f"and **{after:{digits}}** for the forest, a reduction of "
+        f"{gain_over(ev.TRIVIAL, time):{digits}}.",
+        f"Against the clinical model, the reduction is {gain_over(ev.CLINICAL_ONLY, time):.4f}.",
+        f"Up to {end:.3g} years, the reduction against Kaplan-Meier is "
+        f"{gain_over(ev.TRIVIAL, end):.4f}.",
     )
 # The paper's Table 3 is a mean over all its splits, so that mean is one run.
-reading, others = f"the integral ends at {end:.3g} years", ["conditional forest", "Cox"]
+reading, others = f"the Brier score is averaged over {end:.3g} years", ["conditional forest", "Cox"]
+trivial = results.estimate(ev.TRIVIAL, "ibs").value
 lead = results.lead((forest, published), [(name, published) for name in others], "ibs")
 page.decide(
     brier_score=(
-        Runs([results.estimate((forest, published), "ibs").value], reading),
+        Runs([results.estimate((forest, published), "ibs").value], reading, trivial),
         gain_over(ev.TRIVIAL, time),
     ),
     lowest_brier=(Runs([lead.value], reading), ev.least(gain_over(name, time, 2) for name in others)),
 )
 
 # %% [markdown]
-# ## Error and concordance over time
+# ## The error and the C-index over time
 #
-# For its curves of error the paper uses ten-fold {term}`cross-validation`, five times over.
+# The paper also plots the Brier score against time, using ten-fold {term}`cross-validation` repeated five times, and we do the same.
 
 # %%
 fold_splits = ev.kfold(task.strata, folds, fold_repeats, seed)
@@ -315,34 +334,37 @@ page.figure(
     "brier_curves",
     plots.curves(brier.drop(columns=["low", "high"]), "years", *labels, hue="model"),
     brier,
-    "Cross-validated prediction error; compare the paper's Figure 2. Every curve starts near 0, "
-    "because at first everyone is alive and every model says so. A model is useful where it runs "
-    "below the trivial one.",
+    f"The cross-validated Brier score in {the_cohort}; compare the paper's Figure 2. Every curve "
+    "starts near 0, because at first almost nobody has had the event and every model says so. A "
+    "model is useful where its curve runs below the trivial model's.",
     alt="Brier score against time for four survival models and Kaplan-Meier.",
 )
 
 # %% tags=["remove-input"]
 errors = brier.pivot(columns="model", index="years", values="value")[[*models, ev.TRIVIAL]]
-errors.insert(0, "at risk", followed.reindex(shown).to_numpy())
+errors.insert(0, "patients at risk", followed.reindex(shown).to_numpy())
 page.table(
     "brier_table",
     errors.rename(index="{:.3g}".format),
-    "The same errors as numbers; compare the paper's Table 4. That starts from 201 patients at "
-    "risk, and so from only a part of its 272, and its errors fall again late in follow-up.",
+    f"The same Brier scores in {the_cohort}, as numbers. The paper's Table 4 differs in two ways: "
+    "it starts with only 201 of its 272 patients at risk, and its errors fall again late in "
+    "follow-up.",
     digits=3,
 )
 lowest = errors[[forest, *others]].dropna().idxmin(axis=1)
 if len(lowest):
     page.say(
         "Of the paper's three models, the survival forest has the lowest error at "
-        f"**{(lowest == forest).sum()} of the {counted(len(lowest), 'time')}** shown."
+        f"**{(lowest == forest).sum() or 'none'} of the {counted(len(lowest), 'time')}** shown."
     )
 
 # %% [markdown]
-# {term}`Concordance` asks only whether patients are put in the right order.
-# The paper's Figure 1 has the survival forest far ahead, and does not say on which patients it was scored.
-# It defines Harrell's C, which judges our as-published run; to follow concordance over time we use Uno's, which allows for censoring.
-# We score both readings: on new patients, and on the patients to whom each model was fitted.
+# The C-index asks only whether patients are put in the right order.
+# The paper's Figure 1 shows the survival forest far ahead by this measure, but does not say on which patients it was tested.
+# So we try both readings: new test patients, and the training patients to whom each model was fitted.
+#
+# To follow the C-index over time we use Uno's version, which allows for censoring.
+# The paper defines Harrell's version over the whole of follow-up, so we use that to judge whether its result is reproduced.
 
 # %% tags=["hide-input"]
 def on_own_patients(model, X):
@@ -354,23 +376,23 @@ def on_own_patients(model, X):
 
 own = pd.DataFrame({name: on_own_patients(model, X) for name, model in models.items()})
 apparent = pd.DataFrame(
-    {"scored on": "Training patients", "model": name, "years": t, "value": own[name][f"uno_c@{t:g}"]}
+    {"tested on": "Training patients", "model": name, "years": t, "value": own[name][f"uno_c@{t:g}"]}
     for name in models
     for t in shown
 )
 held_out = over_time[(over_time.metric == "uno_c") & (over_time.model != ev.TRIVIAL)]
-concordance = pd.concat([held_out.assign(**{"scored on": "Test patients"}), apparent])
-concordance = concordance[["scored on", "model", "years", "value", "low", "high"]]
+concordance = pd.concat([held_out.assign(**{"tested on": "Test patients"}), apparent])
+concordance = concordance[["tested on", "model", "years", "value", "low", "high"]]
 
 # %% tags=["remove-input"]
 page.figure(
     "concordance_curves",
     figures.concordance(concordance),
     concordance,
-    "Concordance for events up to each time, where 0.5 is chance; compare the paper's Figure 1. "
-    "Early values rest on few events. A model's rise from test patients to training patients is "
-    "how much it has memorised.",
-    alt="Concordance against time for four models, on test patients and on training patients.",
+    f"Uno's C-index for events up to each time in {the_cohort}, where 0.5 is chance; compare the "
+    "paper's Figure 1. Early values rest on few events. The more a model has memorised its training "
+    "patients, the higher its curve is in the right panel than in the left.",
+    alt="The C-index against time for four models, on test patients and on training patients.",
 )
 
 # %% tags=["hide-input"]
@@ -381,11 +403,11 @@ by_memory = {name: sum(on_own_patients(models[name], x) for x in shuffles) for n
 tried = {
     "test patients": tested.pivot(index="metric", columns="model", values="value"),
     "training patients": own,
-    "training patients, shuffled": pd.DataFrame(by_memory) / len(shuffles),
+    "training patients, shuffled outcomes": pd.DataFrame(by_memory) / len(shuffles),
 }
 measures = ["harrell_c"] if results.withheld else ["harrell_c", "ibs"]
 readings = pd.concat({name: table.loc[measures, three] for name, table in tried.items()})
-readings = readings.rename_axis(["scored on", "metric"]).swaplevel().sort_index()
+readings = readings.rename_axis(["tested on", "metric"]).swaplevel().sort_index()
 # The smaller of the two gaps is positive only if the models come in the paper's order.
 in_order = -readings.loc["harrell_c"].diff(axis=1).max(axis=1)
 kindest = in_order.iloc[:2].fillna(-1).idxmax()
@@ -393,22 +415,26 @@ pairs = zip(three, others, strict=False)
 corrected = ev.least(results.difference(a, b, f"uno_c@{time:g}", 2) for a, b in pairs)
 
 # %% tags=["remove-input"]
-caption = "The paper's three models, in its order, under every reading that we tried."
+caption = f"The paper's three models in {the_cohort}, under every reading that we tried."
 page.table("model_readings", readings, caption, digits=3)
+where = " and on ".join(in_order.index[:2][in_order[:2] > 0])
 page.say(
-    "Readings that give the paper's order of concordance: "
-    f"**{'; '.join(in_order.index[in_order > 0]) or 'none'}**.",
-    "An order that also appears with shuffled outcomes ranks the models by how much they memorise.",
+    f"Harrell's C-index puts the three models in the paper's order **on {where}**."
+    if where
+    else "Harrell's C-index puts the three models in the paper's order under neither reading.",
+    "The same order appears on training patients with shuffled outcomes, so there it shows only how "
+    "much each model memorises." if in_order.iloc[2] > 0 else "",
 )
 
 # %% tags=["hide-input"]
-page.decide(concordance_order=(Runs([in_order[kindest]], f"scored on {kindest}"), corrected))
+page.decide(concordance_order=(Runs([in_order[kindest]], f"the models are tested on their {kindest}"), corrected))
 
 # %% [markdown]
 # ## Can the risks be taken at face value?
 #
-# The paper does not check {term}`calibration`, which matters as soon as a risk is quoted to anyone.
-# We group the patients by their cross-validated risk, and compare each group's prediction with its Kaplan-Meier estimate.
+# A model is well {term}`calibrated <Calibration>` if, of the patients to whom it gives a risk of 20%, about 20% have the event.
+# The paper does not check this, although it matters as soon as a risk is quoted to anyone.
+# We group the patients by their cross-validated risk, and compare each group's mean prediction with its Kaplan-Meier estimate.
 
 # %% tags=["hide-input"]
 calibration = []
@@ -420,9 +446,9 @@ calibration = pd.concat(calibration)
 # %% tags=["remove-input"]
 page.figure(
     "calibration",
-    plots.calibration(calibration, "model", time),
+    lambda table: plots.calibration(table, "model", time),
     calibration,
-    "Observed against predicted risk in equal groups of patients, with 95% intervals. "
+    f"Observed against predicted risk in {the_cohort}, in groups of equal size, with 95% intervals. "
     "Points above the diagonal mean that the model understates the risk.",
     alt="A calibration plot for each of four survival models.",
 )
@@ -436,9 +462,9 @@ page.verdicts()
 # %% [markdown] tags=["exercise"]
 # ## Exercises
 #
-# **1. Put the score on a scale.**
-# `results.estimate(name, "ibs").value` is a model's integrated Brier score.
-# Set `explained` to the share of the trivial model's error that the survival forest removes.
+# **1. Put the Brier score on a scale.**
+# `results.estimate(name, "ibs").value` is a model's integrated Brier score, where `name` may be `"survival forest"` or `ev.TRIVIAL`.
+# Set `explained` to the share, from 0 to 1, of the trivial model's error that the survival forest removes.
 
 # %% tags=["solution"]
 ours = results.estimate("survival forest", "ibs").value
@@ -447,7 +473,7 @@ page.say(f"The share is {explained:.3f}." if np.isfinite(explained) else "It is 
 
 # %% [markdown] tags=["solution"]
 # This is the *scaled* Brier score: 0 is no better than Kaplan-Meier, and 1 is perfect.
-# Unlike the raw score, it does not look good merely because events are rare.
+# Unlike the plain Brier score, it does not look good merely because events are rare.
 
 # %% tags=["check"]
 share = gain_over(ev.TRIVIAL, end).value / areas[ev.TRIVIAL, end].mean()
@@ -456,7 +482,8 @@ page.check(explained, share, "Take one minus the ratio of the two scores.")
 # %% [markdown] tags=["exercise"]
 # **2. Let the forest memorise.**
 # Fit `RandomSurvivalForest(trees, min_samples_split=2, min_samples_leaf=1, random_state=seed)` to `variables.filled(clinical)` and `y`.
-# Set `optimism` to its `score` on those same patients minus its `oob_score_`, which uses only the trees that did not see each patient.
+# Its method `score` gives Harrell's C-index, and its `oob_score_` is the C-index from only the trees that did not see each patient.
+# Set `optimism` to the C-index on those same patients minus `oob_score_`.
 
 # %% tags=["solution"]
 complete = variables.filled(clinical)
@@ -464,7 +491,7 @@ deep = RandomSurvivalForest(
     trees, min_samples_split=2, min_samples_leaf=1, random_state=seed
 ).fit(complete, y)
 optimism = deep.score(complete, y) - deep.oob_score_
-page.say(f"The forest flatters itself by {optimism:.2f} in concordance.")
+page.say(f"The C-index is {optimism:.2f} higher on the training patients than out of bag.")
 
 # %% [markdown] tags=["solution"]
 # With one patient in a leaf, a tree that saw her simply recalls her outcome.
@@ -473,5 +500,5 @@ page.say(f"The forest flatters itself by {optimism:.2f} in concordance.")
 # %% tags=["check"]
 filled = variables.filled(clinical)
 reference = survival_forest(min_split=2).set_params(min_samples_leaf=1).fit(filled, y)
-hint = "Subtract the out-of-bag concordance from the training one."
+hint = "Subtract the out-of-bag C-index from the training one."
 page.check(optimism, reference.score(filled, y) - reference.oob_score_, hint)

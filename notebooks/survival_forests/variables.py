@@ -6,13 +6,14 @@ from sklearn.impute import SimpleImputer
 from bclit.cohorts import Cohort
 from bclit.cohorts.own.baseline import variable_of
 from bclit.errors import BclitError
-from bclit.evaluation.descriptions import FEWEST_SHOWN
+
+FEWEST_PER_TERM = 5
 
 
 def as_numbers(clinical: pd.DataFrame) -> pd.DataFrame:
     """The variables that vary, with each category as an indicator against the commonest.
 
-    Categories of under a tenth of the patients, or too few to name, are pooled. No outcome is used.
+    Categories of under a tenth of the patients, or under five, are pooled. No outcome is used.
     """
     columns = {}
     for name, values in clinical.items():
@@ -20,23 +21,19 @@ def as_numbers(clinical: pd.DataFrame) -> pd.DataFrame:
             columns[name] = values
             continue
         counts = values.value_counts().iloc[1:]
-        common = counts >= max(values.count() / 10, FEWEST_SHOWN)
+        common = counts >= max(values.count() / 10, FEWEST_PER_TERM)
         groups = {level: [level] for level in counts.index[common]}
-        for label, levels in (groups | {"rarer kinds": counts.index[~common]}).items():
-            columns[f"{name}: {label}"] = values.isin(levels).astype(float).where(values.notna())
+        for label, levels in (groups | {"rare types": counts.index[~common]}).items():
+            columns[f"{name} ({label})"] = values.isin(levels).astype(float).where(values.notna())
     numbers = pd.DataFrame(columns).astype(float)
     if not (varies := numbers.nunique() > 1).any():
         raise BclitError("No clinical variable differs between patients. Add covariates.")
     return numbers.loc[:, varies]
 
 
-def widely_held(numbers: pd.DataFrame, least: int) -> pd.Index:
-    """The columns in which at least ``least`` patients differ from the commonest value.
-
-    The effect of any other column would tell what happened to those few.
-    """
-    apart = numbers.count() - numbers.apply(lambda values: values.value_counts().max())
-    return numbers.columns[apart >= least]
+def support(numbers: pd.DataFrame) -> pd.Series:
+    """How many patients differ from each column's commonest value, and so determine its effect."""
+    return numbers.count() - numbers.apply(lambda values: values.value_counts().max())
 
 
 def filled(table: pd.DataFrame) -> pd.DataFrame:
@@ -63,10 +60,16 @@ def column_for(patients: Cohort, standard: str) -> str | None:
 def treatment_columns(patients: Cohort) -> list[str]:
     """The columns of ``as_numbers`` that record treatment."""
     given = patients.treatments
-    prefixes = tuple(f"{name}: " for name in given)
+    prefixes = tuple(f"{name} (" for name in given)
     return [c for c in as_numbers(patients.clinical) if c in given or c.startswith(prefixes)]
 
 
 def node_size(min_split: int, patients: Cohort) -> int:
     """``min_split``, lowered in a cohort so small that its trees could not split at all."""
     return max(2, min(min_split, len(patients) // 5))
+
+
+def listed(names: pd.Index) -> str:
+    """Names of variables as they would be written in a sentence."""
+    *first, last = list(names) or ["no variable"]
+    return f"{', '.join(first)} and {last}" if first else last

@@ -25,18 +25,17 @@ def simulated(n=150, p=30, effect=2.0):
 def test_categories_become_indicators_and_gaps_stay_gaps():
     kind = pd.Categorical(["a"] * 20 + ["b"] * 7 + ["c", "d", None])
     numbers = variables.as_numbers(pd.DataFrame({"kind": kind, "age": range(30), "same": 1}))
-    assert list(numbers) == ["kind: b", "kind: rarer kinds", "age"]
+    assert list(numbers) == ["kind (b)", "kind (rare types)", "age"]
     assert numbers.sum().tolist()[:2] == [7, 2]
     assert numbers.iloc[-1].isna().tolist() == [True, True, False]
     with pytest.raises(BclitError, match="No clinical variable differs"):
         variables.as_numbers(pd.DataFrame({"same": [1, 1]}))
 
 
-def test_a_category_of_a_few_patients_is_neither_named_nor_given_an_effect():
+def test_a_category_of_a_few_patients_is_not_named_and_has_little_support():
     numbers = variables.as_numbers(pd.DataFrame({"kind": ["a"] * 12 + ["b"] * 5 + ["secret"] * 3}))
-    assert list(numbers) == ["kind: b", "kind: rarer kinds"]
-    assert list(variables.widely_held(numbers, 5)) == ["kind: b"]
-    assert list(variables.widely_held(numbers, 1)) == list(numbers)
+    assert list(numbers) == ["kind (b)", "kind (rare types)"]
+    assert variables.support(numbers).tolist() == [5, 3]
 
 
 def test_standard_variables_are_found_under_any_name():
