@@ -9,10 +9,10 @@
 # %% [markdown]
 # # When causes compete
 #
-# A woman who dies of a stroke can no longer die of her cancer.
-# The paper sets out forests for such {term}`competing risks`, and concludes that grade and diameter matter most in their presence.
-# Its NKI file records one kind of event, so nothing in it competes.
-# Here you will run those forests on cohorts that record two, and see what goes wrong if the second is treated as censoring.
+# A woman who dies of a stroke can no longer die of her cancer: the two are {term}`competing risks`.
+# Ghosh and others (2023) describe forests for competing risks, and conclude that tumour grade and size matter most when causes of death compete.
+# But their data record only one kind of event.
+# Here you will run those forests on two larger cohorts that record two kinds, and see what goes wrong if the second kind is treated as {term}`censoring`, as if the patient had merely left the study.
 # {doc}`/notebooks/primers/competing_risks` has the background.
 
 # %% tags=["parameters"]
@@ -33,6 +33,7 @@ from bclit import evaluation as ev
 from bclit import plots
 from bclit.claims import Untested
 from bclit.forests import CompetingRiskForest
+from bclit.markup import precision
 from bclit.notebooks.survival_forests import ranking, variables
 from bclit.notebooks.survival_forests.survival_models import survival_forest
 from bclit.page import Page
@@ -46,9 +47,9 @@ metabric = page.load("auto", paper="metabric", stand_in="rotterdam")
 # %% [markdown]
 # ## Two kinds of event
 #
-# In Rotterdam, a relapse competes with death before any relapse.
-# In METABRIC, death from breast cancer competes with death from other causes.
-# Each patient's outcome is the time of her first event, and its number: 1, 2, or 0 if she was censored.
+# In the Rotterdam cohort, the event of interest is {term}`relapse`, and death without a relapse competes with it.
+# In {term}`METABRIC`, the event of interest is death from breast cancer, and death from other causes competes with it.
+# Each patient's outcome is a time and a *cause*: 1 for the event of interest, 2 for the competing event, or 0 if she had neither when last seen.
 
 # %%
 studies = {study.name: study for study in (rotterdam, metabric)}
@@ -57,26 +58,28 @@ clinical = {name: variables.as_numbers(s.clinical) for name, s in studies.items(
 
 # %% tags=["remove-input"]
 kinds = {name: list(study.competing["cause"].cat.categories) for name, study in studies.items()}
-page.say(f"This page uses `{'` and `'.join(studies)}`, whatever the chapter's cohort.")
+page.say("The parameter `cohort` does not change the patients on this page.")
 for name, y in outcomes.items():
-    counts = zip(kinds[name], np.bincount(y["cause"])[1:], strict=True)
-    firsts = " and ".join(f"{cause} for {count:,}" for cause, count in counts)
-    page.say(f"In `{name}` the first event was {firsts} patients.")
+    (first, second), (_, ones, twos) = kinds[name], np.bincount(y["cause"])
+    page.say(f"In `{name}`, the first event was {first} for {ones:,} patients and {second} for {twos:,}.")
 
 # %% [markdown]
 # ## One minus Kaplan-Meier is too high
 #
-# It is tempting to censor the patients who had the other event, and take one minus Kaplan-Meier.
-# But censoring says that a patient may still have the event later, and these patients cannot.
-# The *Aalen-Johansen* estimate of {term}`cumulative incidence` counts only those still free of both:
+# To estimate the risk of one kind of event, it is tempting to censor the patients who had the other kind, and take one minus the {term}`Kaplan-Meier` curve.
+# But censoring assumes that a patient may still have the event later, and these patients cannot.
+# The right quantity is the {term}`cumulative incidence` $F_j(t)$, the chance of an event of cause $j$ by time $t$.
+# Its *Aalen-Johansen* estimate lets only those who are still free of both events go on to have one:
 #
 # $$
 # F_j(t) = \sum_{t_k \le t} S(t_{k-1}) \, \frac{d_{jk}}{n_k} ,
 # $$
 #
 # where $S$ is the chance of no event of any kind, and $d_{jk}$ of the $n_k$ patients at risk have cause $j$ at time $t_k$.
-# A competing-risk forest puts this estimate in every leaf.
-# It splits either by the *generalised log-rank* rule, which compares each cause's hazard, or by *Gray's* rule, which compares the incidences themselves.
+#
+# A *competing-risk forest* is a {term}`random forest` whose trees divide the patients into groups and give each group this estimate.
+# The trees choose their splits by one of two rules.
+# The *log-rank* rule compares each cause's {term}`hazard` on the two sides of a split, and *Gray's* rule compares the cumulative incidences themselves.
 
 # %% tags=["method"]
 def competing_forest(rule="logrank", trees=trees, min_split=min_split, seed=seed):
@@ -93,7 +96,7 @@ for name, y in outcomes.items():
     estimates[name] = {
         "Aalen-Johansen": causes.incidence_at(y, times),
         "one minus Kaplan-Meier": [1 - ev.survival_at(each, times) for each in alone],
-        "forest, out-of-bag mean": forest.oob_cumulative_incidence(times).mean(axis=0),
+        "forest, averaged over patients": forest.oob_cumulative_incidence(times).mean(axis=0),
     }
 
 # %% tags=["remove-input"]
@@ -110,27 +113,35 @@ page.figure(
     "cumulative_incidence",
     figure,
     incidence,
-    "The chance of each kind of event. One minus Kaplan-Meier always lies at or above "
-    "Aalen-Johansen, and the more so the commoner the rival event. The mean of a sound forest's "
-    "curves should follow Aalen-Johansen.",
+    "The risk of each kind of event; each panel names its cohort. One minus Kaplan-Meier always "
+    "lies at or above Aalen-Johansen, and further above it when the other event is common. The "
+    "forest's predictions, each from trees that did not see the patient, should average out to "
+    "Aalen-Johansen.",
     alt="Cumulative incidence of each cause by three estimators.",
 )
 
 # %% tags=["remove-input"]
-at_end = drawn[drawn.time == competing_years].pivot_table("value", "panel", "estimator", sort=False)
-turns = [
-    f"{row['Aalen-Johansen']:.1%} into {row['one minus Kaplan-Meier']:.1%} ({panel})"
-    for panel, row in at_end.iterrows()
-]
-page.say(f"At {competing_years:g} years, one minus Kaplan-Meier turns a risk of {'; '.join(turns)}.")
+at_end = incidence[incidence.time == competing_years].set_index(["cohort", "cause", "estimator"]).value
+for name, (first, _) in kinds.items():
+    risk, naive = (at_end[name, first, by] for by in ("Aalen-Johansen", "one minus Kaplan-Meier"))
+    digits = precision(risk, naive, 1, "%")
+    page.say(
+        f"In `{name}`, the risk of {first} by {competing_years:g} years is **{risk:{digits}}**, but "
+        f"one minus Kaplan-Meier makes it {naive:{digits}}."
+    )
 
 # %% [markdown]
-# ## Predicting the first cause
+# ## Predicting each patient's risk
 #
-# We predict each test patient's chance of the first cause, relapse or death from cancer, and count a patient with the other event as never having it.
-# The trivial model is Aalen-Johansen, and the clinical-only one combines a Cox model for each cause.
-# We add an ordinary survival forest that makes the mistake above.
-# The paper reports no such scores, so there is no as-published run.
+# We now split each cohort into training and test patients many times, and predict each test patient's risk of the event of interest.
+# We compare the two competing-risk forests with three other models:
+#
+# - an ordinary survival forest that makes the mistake above, by censoring the competing event;
+# - {term}`Cox regression <Cox model>` for each cause, with the two combined into a cumulative incidence;
+# - a *trivial* model, which gives everyone the same Aalen-Johansen estimate.
+#
+# We also run one forest on {term}`shuffled outcomes`, where there is nothing to find.
+# The paper reports no such comparison, so there is no result of its own to reproduce.
 
 # %%
 mistaken = causes.RivalsCensored(survival_forest(trees, min_split, seed))
@@ -181,7 +192,10 @@ for name, result in results.items():
 # %% [markdown]
 # ## Each cause has its own risk factors
 #
-# To learn what drives one cause, we let only that cause guide the splits, and measure importance by the error for that cause.
+# To learn what predicts one cause, we let only that cause guide the trees' splits.
+# A variable's {term}`permutation importance` is then the rise in the forest's error for that cause when the variable's values are shuffled.
+# The error is 1 minus Harrell's {term}`C-index`, measured with the trees that did not see each patient.
+# Among the variables, `nodes` counts the lymph nodes that the cancer had reached, and `er`, `pr` and `her2` describe the tumour's receptors.
 
 # %%
 def forest_for(cause):
@@ -195,7 +209,7 @@ for name, y in outcomes.items():
         importances[name][kind] = forest.permutation_importance()
 
 # %% tags=["remove-input"]
-rise = "Rise in out-of-bag error (1 − C)"
+rise = "Permutation importance (rise in 1 − C-index)"
 for name, by_cause in importances.items():
     order = by_cause[kinds[name][0]].importance.sort_values(ascending=False).index
     table = ranking.with_tree_error(by_cause, "cause", order)
@@ -203,16 +217,18 @@ for name, by_cause in importances.items():
         f"importance_{name}",
         plots.intervals(table, "variable", rise, "cause", reference=0),
         table,
-        f"Permutation importance for each cause in `{name}`, with 95% intervals for the randomness "
-        "of the trees. A forest for events of any kind would blend these two rankings.",
+        f"Permutation importance for each cause in the `{name}` cohort, with 95% intervals for the "
+        "randomness of the trees. A forest that did not tell the causes apart would blend these two "
+        "rankings.",
         alt=f"Importance of each clinical variable for the two causes in {name}.",
     )
     leaders = {kind: " and ".join(t.importance.nlargest(2).index) for kind, t in by_cause.items()}
-    page.say(*(f"For {kind} the leaders are **{two}**." for kind, two in leaders.items()))
+    page.say(*(f"For {kind}, the most important are **{two}**." for kind, two in leaders.items()))
 
 # %% [markdown]
-# The paper's claim is about death from cancer, so we judge it on METABRIC, refitting on each training set as on the previous page.
-# Where Rotterdam stands in for METABRIC, relapse takes the place of that death.
+# The paper's claim is about death from cancer, so we judge it in METABRIC.
+# We refit the forest on each training set, to see how much the ranking would vary between cohorts.
+# If METABRIC's files are not available, we use relapse in Rotterdam instead.
 
 # %% tags=["hide-input"]
 name = metabric.name
