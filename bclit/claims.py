@@ -188,7 +188,7 @@ def judge(
         reason = "These are not the paper's patients, so its result cannot be checked."
         reproduced = replace(reproduced, verdict=Verdict.UNTESTED, reason=reason)
     elif reproduced.verdict == Verdict.NO and "differs" in claim:
-        reason = f"{reproduced.reason} The miss may come from our inputs."
+        reason = f"{reproduced.reason} But our inputs could explain the gap."
         reproduced = replace(reproduced, verdict=Verdict.UNCLEAR, reason=reason)
     if own_cohort:
         reproduced = _with_caveat(reproduced, claim.get("differs"))

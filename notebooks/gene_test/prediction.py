@@ -188,6 +188,7 @@ page.decide(**paper.if_measured(six, 6, penalty=(typical, typical)))
 # {term}`R² <R-squared>` is the share of a gene's variance that the predictions explain.
 # It is 1 for perfect predictions, and falls below 0 if they are worse than the test patients' own mean.
 # The root mean squared error, or {term}`RMSE`, is the typical size of an error, in the units of expression.
+# The paper calls an RMSE under 0.5 acceptable; since that depends on the units, we ask instead for an RMSE at least a quarter lower than the trivial model's.
 #
 # The paper reports *adjusted* R², which subtracts an allowance for the number of predictors.
 # That allowance is meant for the patients to whom a model was fitted; test patients need none, and when they are few it is large.
@@ -343,9 +344,9 @@ if page.own_cohort:
     too_small = spreads.filter(like="SD of").max(axis=1) < spreads["SD implied by the paper"]
     worse = spreads["RMSE in the paper"] > spreads["SD of intensities"]
     page.say(
-        f"**{too_small.sum()} of the {len(six)}** genes vary less, by either measurement, than "
+        f"By either measurement, **{study.some(too_small.sum(), len(six))}** genes vary less than "
         "Table 5 implies.",
-        f"For {worse.sum()} of the {len(six)}, the paper's RMSE is larger than the SD of the "
+        f"For {study.some(worse.sum(), len(six))}, the paper's RMSE is larger than the SD of the "
         "intensities that we have, which would make R² negative.",
     )
 

@@ -158,7 +158,7 @@ page.table(
     "Table 2. A dash means that we cannot name the probe's gene.",
 )
 page.say(
-    f"This cohort measures {len(found) or 'none'} of the 20 probes that the paper lists.",
+    f"This cohort measures {study.some(len(found), 20)} probes that the paper lists.",
     f"SVM-RFE keeps {len(listed & set(kept)) or 'none'} of those, and **our signature includes "
     f"{len(listed & set(ours)) or 'none'}**." if found else "",
     "The paper kept the probes with a mutual information of at least 0.9, without giving its scale.",
@@ -310,9 +310,11 @@ if page.own_cohort:
     bright, few = intensity.loc[expression.index[has_both]], patients.take(has_both)
     few_task = study.outcome_task(few, horizon)
     starts |= {
-        "log ratios of her 231 probes": (expression[reporters], task),
+        "log ratios of van ’t Veer's 231 probes": (expression[reporters], task),
         f"intensities of all probes in {len(few)} patients": (bright, few_task),
-        f"intensities of her 231 probes in {len(few)} patients": (bright[reporters], few_task),
+        f"intensities of van ’t Veer's 231 probes in {len(few)} patients": (
+            bright[reporters], few_task
+        ),
     }
 rows = []
 for start, (table, its_task) in starts.items():
@@ -338,8 +340,9 @@ else:
     page.say("This cohort measures none of the paper's probes, so no reading can select them.")
 if page.own_cohort:
     page.say(
-        f"Van ’t Veer's {len(reporters)} probes include **{theirs.probe.isin(reporters).sum()} of the "
-        f"paper's 20**, and {pd.Index(ours).isin(reporters).sum()} of our {len(ours)}.",
+        f"Van ’t Veer's {len(reporters)} probes include "
+        f"**{study.some(theirs.probe.isin(reporters).sum(), 20)}** that the paper lists, "
+        f"and {pd.Index(ours).isin(reporters).sum()} of our {len(ours)}.",
         "She chose them using the outcomes of most of these same patients, so this cohort cannot "
         "give the paper's list an independent test.",
         "Shuffling the outcomes cannot reveal a choice that was made before we received the data.",
@@ -347,7 +350,7 @@ if page.own_cohort:
 
 # %% tags=["hide-input"]
 reading = (
-    f"the most favourable of the {len(readings)} in the table, which starts from {start}, "
+    f"the most favourable of the {len(readings)} that we tried, which starts from {start}, "
     f"{'scaled' if scaled else 'unscaled'}, and ranks them by mutual information with {words}"
 )
 counts = [len(listed & set(chosen)) for chosen in lists]

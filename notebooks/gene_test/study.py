@@ -69,3 +69,8 @@ def check_probes(patients: Cohort) -> None:
         raise UnsuitableCohortError(
             "There is only one gene, so there is nothing to select from or compare."
         )
+
+
+def some(count: int, total: int) -> str:
+    """Part of a total in words, such as "3 of the 6" or "all 6"."""
+    return f"all {total}" if count == total else f"{count or 'none'} of the {total}"

@@ -128,7 +128,10 @@ page.figure(
 page.table("patient_intervals", ranges, "The same predictions in numbers.", across="range")
 width = (ranges.high - ranges.low).groupby(ranges["range"]).mean()
 left = width["predicted for this patient"] / width["measured across the cohort"]
-page.say(f"On average, her intervals are **{left:.0%}** as wide as the range across all patients.")
+page.say(
+    f"On average, her intervals are **{left:.0%}** as wide as the range across all patients.",
+    "So her clinical variables do little or nothing to narrow it." if left > 0.9 else "",
+)
 
 # %% [markdown]
 # A doctor might only need to know whether a gene is high or low.
