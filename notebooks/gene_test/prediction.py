@@ -438,8 +438,12 @@ if page.own_cohort:
 for name, step in openings.items():
     value, _, shuffled = readings.loc[name, "least squares, on training patients"]
     steps.append({"step": step, "protocol": ev.AS_PUBLISHED, "value": value, "shuffled": shuffled})
+known, filled = predictors[ev.AS_PUBLISHED], expression[targets[main]]
+filled = filled.fillna(filled.mean())
+value = np.mean([clone(models["LASSO"]).fit(known, g).score(known, g) for _, g in filled.items()])
+steps.append({"step": "LASSO in place of least squares", "protocol": ev.AS_PUBLISHED, "value": value})
 for protocol, step in (
-    (ev.AS_PUBLISHED, "LASSO in place of least squares, and tested on other patients"),
+    (ev.AS_PUBLISHED, "Tested on other patients"),
     (ev.CORRECTED, "Outcomes no longer used as predictors"),
 ):
     shuffled = mean_r2(f"{protocol}, shuffled").value
