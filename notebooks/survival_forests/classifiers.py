@@ -198,7 +198,8 @@ page.table(
 
 # %% tags=["remove-input"]
 places = accuracy[(accuracy.protocol == ev.AS_PUBLISHED) & (accuracy.model != ev.TRIVIAL)]
-ranked = places.sort_values("value").groupby("features").model
+in_full = {"logistic": "logistic regression"} | {m: f"the {m}" for m in ("forest", "SVM", "tree")}
+ranked = places.replace({"model": in_full}).sort_values("value").groupby("features").model
 ends = [
     f"{ranked.last()[name]} first and {ranked.first()[name]} last on {inputs[name]}"
     for name in features

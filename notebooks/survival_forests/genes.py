@@ -429,7 +429,7 @@ def passing_share(genes, whose):
 
 if absent := [gene for gene in paper.GENES if gene not in measured]:
     page.say(f"We cannot find {', '.join(absent)} among this cohort's genes.")
-page.say(f"A gene picked at random would pass the first stage {top_size / X.shape[1]:.0%} of the time.")
+page.say(f"A gene picked at random has a {top_size / X.shape[1]:.1%} chance of passing the first stage.")
 credited = f"the six genes credited to the forest alone ({', '.join(paper.FOREST_GENES)})"
 page.decide(
     named_genes=passing_share(paper.GENES, f"the paper's {len(paper.GENES)} genes"),

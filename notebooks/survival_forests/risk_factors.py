@@ -222,7 +222,9 @@ page.figure(
 winners = pd.Series([table.importance.idxmax() for table in variants.values()]).value_counts()
 shallowest = [model.minimal_depth()["depth"].idxmin() for model in (approximate, unbiased)]
 page.say(
-    f"Of these five, {' and '.join(f'{n} put **{name}** first' for name, n in winners.items())}.",
+    f"Of these five, {' and '.join(f'{n} put **{name}** first' for name, n in winners.items())}."
+    if len(winners) > 1
+    else f"All five put **{winners.index[0]}** first.",
     f"By minimal depth, the approximate log-rank rule puts **{shallowest[0]}** first, "
     f"and the conditional inference forest puts **{shallowest[1]}** first.",
 )

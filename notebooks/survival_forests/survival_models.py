@@ -82,8 +82,8 @@ clear = ratios.index[(ratios.low > 1) | (ratios.high < 1)]
 drifting = ratios.index[ratios["p, constant over time"] < 0.05 / clinical.shape[1]]
 page.say(
     f"The hazard ratio clearly differs from 1 for **{variables.listed(clear)}**.",
-    "After allowing for the number of tests (Bonferroni), it clearly changes with time for "
-    f"**{variables.listed(drifting)}**.",
+    "After allowing for the number of tests (Bonferroni), there is clear evidence against "
+    f"proportional hazards for **{variables.listed(drifting)}**.",
 )
 
 # %% [markdown]
@@ -469,7 +469,7 @@ page.verdicts()
 # %% tags=["solution"]
 ours = results.estimate("survival forest", "ibs").value
 explained = 1 - ours / results.estimate(ev.TRIVIAL, "ibs").value
-page.say(f"The share is {explained:.3f}." if np.isfinite(explained) else "It is not defined here.")
+page.say(f"The forest removes {explained:.1%} of the error." if np.isfinite(explained) else "")
 
 # %% [markdown] tags=["solution"]
 # This is the *scaled* Brier score: 0 is no better than Kaplan-Meier, and 1 is perfect.
