@@ -40,7 +40,6 @@ from sklearn.linear_model import LinearRegression
 from bclit import evaluation as ev
 from bclit import plots
 from bclit.claims import Untested
-from bclit.evaluation import descriptions
 from bclit.markup import precision
 from bclit.notebooks.gene_test import paper, study
 from bclit.notebooks.gene_test.prediction import regressions
@@ -87,7 +86,7 @@ for name, value in report.iloc[0].items():
     if name.casefold() in given:
         rows.append((name, shown, "you", np.nan))
     elif numeric:
-        rows.append((name, shown, "the cohort's median", descriptions.support(clinical[name], value)))
+        rows.append((name, shown, "the cohort's median", ev.support(clinical[name], value)))
     else:
         rows.append((name, shown, "the commonest value", (clinical[name] == value).sum()))
 page.table(
@@ -110,7 +109,7 @@ for column, gene in label.items():
     test = regress(models, clinical, level, splits, ev.CORRECTED, seed).pooled("LASSO")
     errors = (test.truth - test.predicted).quantile([tail, 1 - tail])
     spread = level.quantile([0.5, tail, 1 - tail])
-    support = descriptions.support(level, spread).min()
+    support = ev.support(level, spread).min()
     rows.append((gene, "predicted for this patient", value, *(value + errors), support))
     rows.append((gene, "measured across the cohort", *spread, support))
 ranges = pd.DataFrame(rows, columns=["gene", "range", "value", "low", "high", "support"])

@@ -31,6 +31,7 @@ from sklearn.pipeline import Pipeline
 
 from bclit import evaluation as ev
 from bclit import plots
+from bclit.baselines import Cox
 from bclit.claims import Untested
 from bclit.forests import CompetingRiskForest
 from bclit.markup import precision
@@ -38,6 +39,7 @@ from bclit.notebooks.survival_forests import ranking, variables
 from bclit.notebooks.survival_forests.survival_models import survival_forest
 from bclit.page import Page
 from bclit.survival import causes
+from bclit.survival.kaplan_meier import KaplanMeier
 
 # %%
 page = Page("survival_forests")
@@ -58,6 +60,7 @@ clinical = {name: variables.as_numbers(s.clinical) for name, s in studies.items(
 
 # %% tags=["remove-input"]
 kinds = {name: list(study.competing["cause"].cat.categories) for name, study in studies.items()}
+kinds["rotterdam"][1] = "death without relapse"
 page.say("The parameter `cohort` does not change the patients on this page.")
 for name, y in outcomes.items():
     (first, second), (_, ones, twos) = kinds[name], np.bincount(y["cause"])
@@ -147,46 +150,69 @@ for name, (first, _) in kinds.items():
 mistaken = causes.RivalsCensored(survival_forest(trees, min_split, seed))
 estimators = {
     "log-rank forest": competing_forest("logrank"),
-    "Gray forest": competing_forest("gray"),
-    "forest, rival censored": mistaken,
-    "Cox for each cause": causes.CauseSpecificCox(),
-    ev.TRIVIAL: causes.AalenJohansen(),
+    "Gray's forest": competing_forest("gray"),
+    "forest that censors cause 2": mistaken,
+    "Cox for each cause": Cox(),  # `evaluate` fits a copy to each cause.
+    ev.TRIVIAL: KaplanMeier(),
 }
 impute = ("impute", variables.imputer())
 models = {name: Pipeline([impute, ("model", e)]) for name, e in estimators.items()}
-control = {"log-rank forest": models["log-rank forest"]}
+control = {"log-rank forest, shuffled": models["log-rank forest"]}
 
 # %%
 results, splits = {}, {}
 for name, y in outcomes.items():
-    task, X = ev.FirstCause(y, competing_years), clinical[name].to_numpy()
+    task, X = ev.Survival(y, [competing_years]), clinical[name].to_numpy()
     splits[name] = ev.holdout(task.strata, test_size, competing_repeats, seed)
     results[name] = ev.evaluate(models, X, task, splits[name])
     results[name] += ev.evaluate(
         control, X, task, splits[name], ev.CORRECTED_SHUFFLED, seed=seed
     )
 
+# %% [markdown]
+# We measure three things in the test patients.
+# The {term}`Brier score` is the mean squared error of the predicted risks, so lower is better.
+# The {term}`AUC` says how well they rank the patients, so higher is better.
+# *Excess risk* is the mean predicted risk minus the observed one, and should be 0.
+
+# %% tags=["hide-input"]
+def excess(name, model):
+    """The mean predicted risk minus the observed one, split by split."""
+    happened, weight = ev.status_at(outcomes[name], competing_years)
+    tested = results[name].pooled((model, ev.CORRECTED_SHUFFLED) if model in control else model)
+    return (tested.risk - (weight * happened)[tested.row]).groupby(tested.split).mean()
+
+
+def interval(name, by_split):
+    return ev.resampled_interval(by_split, ev.held_out_ratio(splits[name]), within=(-1, 1))
+
+
+scores = [result.summary("brier", "auc").assign(cohort=name) for name, result in results.items()]
+excesses = pd.DataFrame(
+    {"model": model, "metric": "Excess risk", "cohort": name} | vars(interval(name, excess(name, model)))
+    for name in results
+    for model in models | control
+)
+scores = pd.concat([*scores, excesses])[["cohort", "model", "metric", "value", "low", "high"]]
+
 # %% tags=["remove-input"]
-scores = pd.concat(r.summary("brier", "auc", "excess").assign(cohort=n) for n, r in results.items())
-scores["model"] = scores.model.where(scores.protocol == ev.CORRECTED, "log-rank forest, shuffled")
-scores["metric"] = scores.metric.replace({"excess": "Excess risk"})
 page.figure(
     "competing_scores",
-    plots.intervals(scores, "model", "Score", hue="cohort", panel="metric", sharex=False),
+    plots.intervals(scores, "model", "On test patients", hue="cohort", panel="metric", sharex=False),
     scores,
-    f"Scores on test patients at {competing_years:g} years over {competing_repeats} splits, with "
-    "95% intervals. The Brier score (lower is better) and AUC run from 0 to 1. Excess risk is the "
-    "mean predicted probability minus the observed one, and should be 0.",
+    f"Predictions of the event of interest by {competing_years:g} years, with a colour for each "
+    f"cohort. Each dot is a mean over {competing_repeats} splits, with its 95% interval.",
     alt="Brier score, AUC and excess predicted risk of the competing-risk models in each cohort.",
 )
 
 # %% tags=["hide-input"]
 for name, result in results.items():
     against_cox = result.difference("log-rank forest", "Cox for each cause", "brier")
-    mistake = result.difference("forest, rival censored", "log-rank forest", "excess")
+    mistake = excess(name, "forest that censors cause 2") - excess(name, "log-rank forest")
     page.say(
-        f"In `{name}`, the log-rank forest's Brier score minus that of Cox is {against_cox:+.4f}, "
-        f"and censoring the rival event moves the mean predicted risk by {mistake:+.3f}."
+        f"In `{name}`, censoring the competing event changes the forest's mean predicted risk by "
+        f"**{interval(name, mistake):+.3f}**.",
+        f"The log-rank forest's Brier score minus that of Cox regression is {against_cox:+.4f}.",
     )
 
 # %% [markdown]

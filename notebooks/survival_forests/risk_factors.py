@@ -35,7 +35,6 @@ from sksurv.util import Surv
 from bclit import evaluation as ev
 from bclit import plots
 from bclit.claims import Runs, Untested
-from bclit.evaluation import descriptions
 from bclit.notebooks.survival_forests import figures, hazards, ranking, variables
 from bclit.notebooks.survival_forests.survival_models import conditional_forest, survival_forest
 from bclit.page import Page
@@ -243,7 +242,7 @@ for name in ranked.index[:6]:
     grid, support = held.index.to_numpy(), held.to_numpy()
     if len(held) > 5:
         grid = np.linspace(*known.quantile([0.02, 0.98]), 15)
-        support = descriptions.support(known, grid)
+        support = ev.support(known, grid)
     risk = 1 - forest.partial_dependence(name, grid, times=[time]).iloc[:, 0].to_numpy()
     partial.append(pd.DataFrame({"variable": name, "set to": grid, "value": risk, "support": support}))
 partial = pd.concat(partial, ignore_index=True)

@@ -367,16 +367,10 @@ if len(lowest):
 # The paper defines Harrell's version over the whole of follow-up, so we use that to judge whether its result is reproduced.
 
 # %% tags=["hide-input"]
-def on_own_patients(model, X):
-    """Every score of a model on the patients to whom it was fitted."""
-    fitted = ev.fit(model, X, task)
-    curves = pd.DataFrame(ev.survival_curves(fitted, X, task.times), columns=task.curve_columns)
-    return pd.Series(task.score(curves.assign(risk=fitted.predict(X), row=range(len(X)))))
-
-
-own = pd.DataFrame({name: on_own_patients(model, X) for name, model in models.items()})
+own = ev.evaluate(models, X, task, None, ev.APPARENT)
 apparent = pd.DataFrame(
-    {"tested on": "Training patients", "model": name, "years": t, "value": own[name][f"uno_c@{t:g}"]}
+    {"tested on": "Training patients", "model": name, "years": t}
+    | {"value": own.by_split((name, ev.APPARENT), f"uno_c@{t:g}").item()}
     for name in models
     for t in shown
 )
@@ -396,26 +390,31 @@ page.figure(
 )
 
 # %% tags=["hide-input"]
-three, random = [forest, *others], np.random.default_rng(seed)
-shuffles = [random.permutation(X) for _ in range(fold_repeats)]
-tested = results.summary("harrell_c", "ibs").query("protocol == @published")
-by_memory = {name: sum(on_own_patients(models[name], x) for x in shuffles) for name in three}
+three = {name: models[name] for name in (forest, *others)}
+whole_follow_up = ev.Survival(y, [y["time"].max()], curves=False)
+
+
+def harrell(splits, protocol, seed=seed):
+    """Each of the paper's three models' mean Harrell's C-index."""
+    run = ev.evaluate(three, X, whole_follow_up, splits, protocol, seed=seed)
+    return pd.Series({name: run.by_split((name, protocol), "harrell_c").mean() for name in three})
+
+
+shuffles = [harrell(None, ev.APPARENT_SHUFFLED, seed + n) for n in range(fold_repeats)]
 tried = {
-    "test patients": tested.pivot(index="metric", columns="model", values="value"),
-    "training patients": own,
-    "training patients, shuffled outcomes": pd.DataFrame(by_memory) / len(shuffles),
+    "test patients": harrell(splits, published),
+    "training patients": harrell(None, ev.APPARENT),
+    "training patients, shuffled outcomes": sum(shuffles) / len(shuffles),
 }
-measures = ["harrell_c"] if results.withheld else ["harrell_c", "ibs"]
-readings = pd.concat({name: table.loc[measures, three] for name, table in tried.items()})
-readings = readings.rename_axis(["tested on", "metric"]).swaplevel().sort_index()
-# The smaller of the two gaps is positive only if the models come in the paper's order.
-in_order = -readings.loc["harrell_c"].diff(axis=1).max(axis=1)
+readings = pd.DataFrame(tried).T.rename_axis("tested on")
+# The smaller of the two leads is positive only if the models come in the paper's order.
+in_order = -readings.diff(axis=1).max(axis=1)
 kindest = in_order.iloc[:2].fillna(-1).idxmax()
 pairs = zip(three, others, strict=False)
 corrected = ev.least(results.difference(a, b, f"uno_c@{time:g}", 2) for a, b in pairs)
 
 # %% tags=["remove-input"]
-caption = f"The paper's three models in {the_cohort}, under every reading that we tried."
+caption = f"Harrell's C-index in {the_cohort}, under every reading that we tried."
 page.table("model_readings", readings, caption, digits=3)
 where = " and on ".join(in_order.index[:2][in_order[:2] > 0])
 page.say(

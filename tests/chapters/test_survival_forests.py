@@ -5,13 +5,14 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.base import clone
 from sksurv.linear_model import CoxPHSurvivalAnalysis
 from sksurv.util import Surv
 
 from bclit import cohorts
+from bclit import evaluation as ev
 from bclit.chapters import load_chapter
 from bclit.errors import BclitError
-from bclit.evaluation.metrics import brier_weights, weighted_brier
 from bclit.notebooks.survival_forests import _shared, genes, hazards, ranking, stages, variables
 
 
@@ -75,10 +76,21 @@ def test_the_shortcut_screens_the_same_genes_as_the_whole_elimination():
 
 
 def test_a_fold_without_events_has_a_brier_score():
-    y = Surv.from_arrays([True, False, False], [1.0, 5.0, 6.0])
-    times = np.array([2.0])
-    brier = weighted_brier(y[1:], np.full((2, 1), 0.8), times, brier_weights(y, y[1:], times))
-    assert brier == pytest.approx([0.04])
+    task = ev.Survival(Surv.from_arrays([True, False, False], [1.0, 5.0, 6.0]), [2.0])
+    fold = pd.DataFrame({"row": [1, 2], "risk": 0.2, "survival@2": 0.8})
+    assert task.score(fold)["brier"] == pytest.approx(0.04)
+
+
+def test_stopping_at_ten_genes_gives_the_ten_of_the_whole_elimination():
+    X, y = simulated()
+    whole = stages.TwoStages(genes.first_stage(50, 16), genes.second_stage(30, 6), None)
+    short = clone(whole).set_params(narrow__n_features_to_select=10, narrow__record_errors=False)
+    assert set(short.fit(X, y).top_[:10]) == set(whole.fit(X, y).top_[:10])
+
+
+def test_variables_are_listed_as_in_a_sentence():
+    lists = [variables.listed(pd.Index(list(names))) for names in ("", "a", "abc")]
+    assert lists == ["no variable", "a", "a, b and c"]
 
 
 def test_the_leagues_entrant_finds_a_planted_gene():
