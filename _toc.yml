@@ -57,6 +57,7 @@ parts:
           - file: notebooks/across_papers/random_genes
           - file: notebooks/across_papers/agreement
           - file: notebooks/across_papers/our_model
+          - file: notebooks/across_papers/recipe
           - file: book/chapters/across_papers/verdicts
   - caption: Doing it yourself
     chapters:

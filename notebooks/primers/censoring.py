@@ -12,6 +12,7 @@
 # What share of patients are still well five years after diagnosis?
 # It sounds like a job for `.mean()`, but some patients have not been followed for five years, and for them we do not know.
 # You will see the two obvious ways round this go wrong, and then write the right one in five lines of pandas.
+# This lesson needs pandas, and no earlier lesson.
 
 # %% tags=["parameters"]
 cohort: str = "auto"  # A cohort name or file; "auto" is the example cohort of each lesson
@@ -34,7 +35,7 @@ page = Page("primers")
 # ## Eight patients
 #
 # Survival data have two columns.
-# `time` is how long we watched a patient, and `event` says why we stopped: either the event happened (a death, say, or a relapse), or it had not happened when we last saw her.
+# `time` is a patient's {term}`follow-up <Follow-up>`, which is how long we watched her, and `event` says why we stopped: either the event happened (a death, say, or a {term}`relapse <Relapse>` of the cancer), or it had not happened when we last saw her.
 # In the second case she is {term}`censored <Censoring>`.
 # Perhaps she moved away, or joined the study shortly before it closed.
 #
@@ -113,7 +114,7 @@ patients = lesson.load(page, cohort, lesson.with_variables, seed)
 horizon = lesson.usable_horizon(page, patients.y, horizon)
 
 # %% [markdown]
-# The same function serves for a whole cohort, and we call the time at which we read its curve the {term}`horizon <Horizon>`.
+# The same function serves for a whole {term}`cohort <Cohort>`, as the patients of one study are called, and we call the time at which we read its curve the {term}`horizon <Horizon>`.
 # We check it against scikit-survival at every time; `assert_allclose` would stop the notebook if the two differed.
 
 # %%
@@ -125,9 +126,10 @@ np.testing.assert_allclose(ours, theirs, atol=1e-12)
 
 # %% tags=["remove-input"]
 page.say(
-    f"The two agree at all {len(times):,} times.",
-    f"Of {len(data):,} patients, {page.count(data.event.sum())} had the event and "
-    f"{page.count((~data.event).sum())} were censored.",
+    f"Our function and scikit-survival agree at all {len(times):,} times.",
+    "Of {:,} patients, {} had the event and {} were censored.".format(
+        len(data), *page.counts(data.event.sum(), (~data.event).sum())
+    ),
     f"Survival at {horizon:.3g} years is **{ours.asof(horizon):.1%}**.",
 )
 
@@ -185,10 +187,10 @@ page.figure(
 ends = answers.pivot(index="method", columns="lost", values="value")
 drift = ends[80] - ends[0]
 page.say(
-    "With 80% lost, assuming that the unknown are well moves the answer by "
+    "When 80% of the patients are lost, assuming that the unknown are well changes the estimate by "
     f"{drift['assume the unknown are well']:+.1f} percentage points,",
-    f"and dropping them moves it by {drift['drop the unknown']:+.1f}.",
-    f"Kaplan-Meier moves by **{drift['Kaplan-Meier']:+.1f}**.",
+    f"and dropping them changes it by {drift['drop the unknown']:+.1f}.",
+    f"The Kaplan-Meier estimate changes by **{drift['Kaplan-Meier']:+.1f}** points.",
 )
 
 # %% [markdown]
@@ -198,17 +200,17 @@ page.say(
 #
 # ## Reading a published curve
 #
-# Papers draw a curve for each group of patients, with a 95% band and the numbers at risk.
-# In breast cancer a usual grouping is by whether the cancer has reached the {term}`lymph nodes <Nodes>`.
+# Papers draw a curve for each group of patients, with a shaded 95% {term}`confidence interval <Confidence interval>` and the numbers still at risk.
+# In breast cancer a usual grouping is by whether the cancer has reached the {term}`lymph nodes <Nodes>` of the armpit (*node-positive*) or not (*node-negative*).
 
 # %%
 second, names = lesson.two_groups(patients)
-curves = ev.kaplan_meier_table(patients.y, np.where(second, names[1], names[0]), least=page.least)
+curves = ev.kaplan_meier_table(patients.y, np.where(second, names[1], names[0]))
 
 # %% tags=["remove-input"]
 page.figure(
     "two_curves",
-    plots.kaplan_meier(curves, "Free of the event (probability)"),
+    lambda table: plots.kaplan_meier(table, "Free of the event (probability)"),
     curves,
     "Read up from a time to get the share who are free of the event. Look at the numbers beneath "
     "before you believe the right-hand end, where one event can make a large step.",
@@ -249,7 +251,7 @@ page.check(
 )
 
 # %% [markdown]
-# The next two exercises use a time part of the way to the horizon.
+# The next two exercises use the time `halfway`, which is half of the horizon.
 
 # %%
 halfway = max(horizon / 2, data.time.min())
@@ -278,7 +280,7 @@ page.check(
 # **3. Break the assumption.**
 # Suppose that every patient with an early event had left the study just before it, too ill to attend.
 # Censor all the events in `data` that came by `halfway`, keeping their times, and set `fooled` to the Kaplan-Meier survival at `horizon`.
-# Where have you seen that number?
+# Compare it with your answer to exercise 2.
 
 # %% tags=["solution"]
 hidden = data.assign(event=data.event & (data.time > halfway))
@@ -286,7 +288,8 @@ fooled = kaplan_meier(hidden).survival.asof(horizon)
 page.say(f"{fooled:.3f}, where the truth is {ours.asof(horizon):.3f}.")
 
 # %% [markdown] tags=["solution"]
-# It is the answer to exercise 2: every patient now gets a survivor's outlook.
+# It equals the answer to exercise 2.
+# With the early events hidden, the curve gives every patient the outlook of one who has already survived them.
 
 # %% tags=["check"]
 page.check(

@@ -9,9 +9,10 @@
 # %% [markdown]
 # # Competing risks
 #
-# A woman who dies of a stroke will never have a relapse of her cancer.
-# If we are studying relapse, it is tempting to call her censored.
-# You will see that this can make probabilities add up to more than 1, and mend it by changing one line of {doc}`Kaplan-Meier </notebooks/primers/censoring>`.
+# A woman who dies of a stroke will never have a {term}`relapse <Relapse>`, a return of her cancer.
+# If we are studying relapse, it is tempting to call her {term}`censored <Censoring>`, as if we had merely lost touch with her.
+# You will see that this can make probabilities add up to more than 1, and mend it by changing one line of the Kaplan-Meier estimate.
+# This lesson builds on {doc}`/notebooks/primers/censoring`, and its last section on {doc}`/notebooks/primers/cox`.
 
 # %% tags=["parameters"]
 cohort: str = "auto"  # A cohort name or file; "auto" is the example cohort of each lesson
@@ -39,8 +40,8 @@ page = Page("primers")
 four = pd.DataFrame({"time": [1, 2, 3, 4], "cause": [2, 1, 2, 1]})
 
 # %% [markdown]
-# Let us try Kaplan-Meier on one cause at a time, treating the other as censoring.
-# As before, we need the share of those at risk who have the event at each time, which is now called the *cause-specific* {term}`hazard <Hazard>`.
+# Let us try Kaplan-Meier on one cause at a time, treating the other as censoring; we will call this the *naive* method.
+# We need the share of those at risk who have each kind of event at each time, which is called the *cause-specific* {term}`hazard <Hazard>`.
 
 
 # %%
@@ -57,7 +58,7 @@ def naive_risk(data):
 # %% tags=["remove-input"]
 wrong = naive_risk(four).iloc[-1]
 page.say(
-    f"By this method the risk of relapse is **{wrong[1]:.1%}** and the risk of dying first is "
+    f"By the naive method the risk of relapse is **{wrong[1]:.1%}** and the risk of dying first is "
     f"**{wrong[2]:.1%}**.",
     f"Together they make {wrong.sum():.1%}.",
 )
@@ -66,7 +67,7 @@ page.say(
 # Censoring means "she may still have the event, out of our sight".
 # So Kaplan-Meier hands a censored patient's share of the risk on to those who remain, and here it has let the dead go on relapsing.
 #
-# ## The repair
+# ## The cumulative incidence
 #
 # To relapse at time $t$, a patient must first get there free of *both* events, and then relapse.
 # The first chance is the ordinary Kaplan-Meier curve $S$ for any event, just before $t$; the second is the hazard of relapse.
@@ -108,7 +109,7 @@ page.say(
 )
 
 # %% [markdown]
-# We check our function against scikit-survival, whose first row is the risk of any event.
+# We check our function against scikit-survival. Its first row is the risk of any event, so we compare with the other two.
 
 # %%
 ours = incidence(hazards(data))
@@ -118,8 +119,9 @@ np.testing.assert_allclose(ours.T, theirs[1:], atol=1e-12)
 
 # %% tags=["hide-input"]
 end = float(f"{data.time.quantile(0.98):.2g}")
-grid = np.linspace(0, end, 121)
-times = lesson.shown_times(page, grid, *(data.time[data.cause == cause] for cause in causes))
+times = np.linspace(0, end, 121)
+# The events of the rarer cause by each time, from which a private cohort's curves are thinned.
+so_far = np.sort(data.time[data.cause == counts[[1, 2]].idxmin()]).searchsorted(times, "right")
 
 
 def on_grid(curves):
@@ -135,11 +137,11 @@ proper, naive = on_grid(ours), on_grid(naive_risk(data))
 layers = proper.assign(**{"free of both": 1 - proper.sum(axis=1)})
 
 # %% tags=["remove-input"]
-page.say("The two agree at every time.")
+page.say("Our function and scikit-survival agree at every time.")
 page.figure(
     "first_events",
-    figures.stacked_states(layers),
-    layers,
+    figures.stacked_states,
+    layers.assign(so_far=so_far),
     "Each patient is in exactly one state, so the bands always fill the height. A band's "
     "thickness is the probability of that first event by that time.",
     alt="Stacked bands for the cumulative incidence of each cause and for being free of both.",
@@ -158,10 +160,11 @@ both = pd.concat(
     names=["method"],
 )
 both = both.rename("value").reset_index()
+both["so_far"] = so_far[times.searchsorted(both.time)]
 page.figure(
     "naive_risk",
-    plots.curves(
-        both,
+    lambda table: plots.curves(
+        table,
         "time",
         "Follow-up (years)",
         "Risk as a first event (probability)",
@@ -184,7 +187,7 @@ page.say(
 )
 
 # %% [markdown]
-# ## Two questions, two tools
+# ## Which quantity answers which question?
 #
 # Treating the other cause as censoring is not always a mistake.
 # Our `hazards` did just that, and the hazards are right; the mistake was to turn one of them into a risk without the other.
@@ -193,8 +196,8 @@ page.say(
 #
 # | The question | The quantity | A test of two groups | A regression |
 # |---|---|---|---|
-# | What drives the disease in those still at risk? | Cause-specific hazard | {term}`Log-rank <Log-rank test>`, which a later lesson builds | {term}`Cox's <Cox model>`, with the other cause censored |
-# | What will happen to this patient? | Cumulative incidence | {term}`Gray's <Gray's test>` | {term}`Fine and Gray's <Fine-Gray model>` |
+# | Which factors speed up the event, among patients still at risk? | Cause-specific hazard | {term}`Log-rank <Log-rank test>`, which a later lesson builds | {term}`Cox's <Cox model>`, with the other cause censored |
+# | How likely is this patient ever to have the event? | Cumulative incidence | {term}`Gray's <Gray's test>` | {term}`Fine and Gray's <Fine-Gray model>` |
 #
 # The answers can differ.
 # Anything that raises one hazard lowers the incidence of the other event, without touching its biology, as exercise 2 shows.
@@ -232,7 +235,7 @@ page.check(
 )
 
 # %% [markdown] tags=["exercise"]
-# **2. A good drug with a bad look.**
+# **2. A good drug that looks harmful.**
 # A drug halves the hazard of cause 2 and does nothing to cause 1.
 # Scale that column of `hazards(data)`, and set `change` to the new cumulative incidence of cause 1 at the last time minus the old one.
 # Has the drug done harm?

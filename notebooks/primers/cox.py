@@ -11,9 +11,9 @@
 #
 # Two survival curves can show that one group fares worse.
 # But by how much, and is it still so among patients who are alike in other ways?
-# The Cox model answers both, and is the yardstick for every survival model in this book.
+# The Cox model answers both, and every other survival model in this book is compared with it.
 # You will fit one by hand, learn to read a hazard ratio, and see what it takes for granted.
-# It builds on {doc}`/notebooks/primers/censoring`.
+# This lesson builds on {doc}`/notebooks/primers/censoring`.
 
 # %% tags=["parameters"]
 cohort: str = "auto"  # A cohort name or file; "auto" is the example cohort of each lesson
@@ -42,8 +42,8 @@ page.say(
 # %% [markdown]
 # ## The hazard is a rate
 #
-# Survival says how many are left.
-# The {term}`hazard <Hazard>` says how fast those who are left are having the event: events per year of being at risk.
+# A survival curve says what share of the patients are still free of the event.
+# The {term}`hazard <Hazard>` says how fast those patients are having it: the number of events for each year that they spend at risk.
 # To estimate it for a period, count the events in it and divide by the time that patients spent in it.
 # A censored patient simply contributes the time for which we watched her.
 
@@ -62,18 +62,19 @@ for start in width * np.arange(5):
     events = data[data.event & data.time.between(start, start + width, "right")].x.value_counts()
     if start < data.groupby("x").time.max().min():
         rows[f"{start:.3g} to {start + width:.3g}"] = [
-            np.nan if 0 < events.get(x, 0) < page.least else hazard(own, start, start + width)
-            for x, own in data.groupby("x")
+            *(100 * hazard(own, start, start + width) for _, own in data.groupby("x")),
+            events.min(),
         ]
-rates = 100 * pd.DataFrame.from_dict(rows, "index", columns=names).rename_axis("years")
+rates = pd.DataFrame.from_dict(rows, "index", columns=[*names, "support"])
+rates["hazard ratio"] = rates[names[1]] / rates[names[0]].replace(0, np.nan)
 
 # %% tags=["remove-input"]
 page.table(
     "hazards",
-    rates.assign(ratio=rates[names[1]] / rates[names[0]].replace(0, np.nan)),
-    "Events per 100 years at risk, in each period after diagnosis. The last column divides the "
-    "second group's hazard by the first's.",
-    digits=1,
+    rates.rename_axis("years after diagnosis"),
+    "Each group's hazard, as events per 100 years at risk. The last column divides the second "
+    "group's hazard by the first's.",
+    digits=2,
 )
 
 # %% [markdown]
@@ -114,7 +115,8 @@ beta = best.x
 
 # %% [markdown]
 # That is the whole fit.
-# The book's own `Cox` must find the same $\beta$ once `alpha=0` turns off its {term}`penalty <Penalty>`, a pull towards zero that {doc}`/notebooks/primers/many_genes` will need.
+# The book's own `Cox` estimator must find the same $\beta$.
+# By default it pulls its coefficients towards zero with a {term}`penalty <Penalty>`, which helps when there are many variables; `alpha=0` turns that off.
 
 # %%
 model = Cox(alpha=0).fit(data[["x"]], patients.y)
@@ -134,8 +136,9 @@ page.figure(
     "partial_likelihood",
     figures.likelihood_hill(profile),
     profile,
-    "How well each hazard ratio explains who had the events. The peak is the estimate, and the "
-    "ratios above the dashed line, within 1.92 of the peak, form its 95% interval.",
+    "How well each hazard ratio explains who had the events. The peak is the estimate. The ratios "
+    "at which the curve lies above the dashed line form its 95% confidence interval; statistical "
+    "theory puts that line 1.92 below the peak.",
     alt="A hill-shaped curve of log partial likelihood against the hazard ratio.",
 )
 page.say(
@@ -145,35 +148,33 @@ page.say(
 )
 
 # %% [markdown]
-# ## Does one ratio fit?
+# ## Is the hazard ratio constant over time?
 #
 # A hazard ratio of 2 does not mean twice the chance of the event, and need not mean half the survival time.
 # It means that the survival curve is *squared*: 90% becomes 81%, and 50% becomes 25%.
 # In general $S(t \mid x) = S_0(t)^{e^{\beta x}}$.
 #
-# That is a strong claim, called *proportional hazards*, and we can look at it by laying the model's curves over Kaplan-Meier's, which make no such claim.
+# That is a strong claim, called {term}`proportional hazards <Proportional hazards>`, and we can look at it by laying the model's curves over Kaplan-Meier's, which make no such claim.
 
 # %%
-grid = np.linspace(0, data.time.quantile(0.95), 100)
-times = lesson.shown_times(page, grid, *(data.time[data.event & (data.x == x)] for x in (0, 1)))
+times = np.linspace(0, data.time.quantile(0.95), 100)
 fitted = model.predict_survival_function(pd.DataFrame({"x": [0, 1]}), times=times)
 
 # %% tags=["remove-input"]
-seen = ev.kaplan_meier_table(patients.y, np.where(second, names[1], names[0]), times, page.least)
-modelled = pd.DataFrame(fitted.T, pd.Index(times, name="time"), names).reset_index()
+seen = ev.kaplan_meier_table(patients.y, np.where(second, names[1], names[0]), times)
+seen = seen[["group", "time", "value", "so_far"]]
+modelled = [fitted[names.index(row.group), times.searchsorted(row.time)] for row in seen.itertuples()]
 both = pd.concat(
-    [
-        seen[["group", "time", "value"]].assign(method="Kaplan-Meier"),
-        modelled.melt("time", var_name="group").assign(method="Cox"),
-    ],
+    [seen.assign(method="Kaplan-Meier"), seen.assign(method="Cox", value=modelled)],
     ignore_index=True,
 )
 page.figure(
     "cox_curves",
-    figures.cox_over_kaplan_meier(both),
+    figures.cox_over_kaplan_meier,
     both,
-    "Where a dashed line leaves its solid one, a single ratio does not fit. The table of hazards "
-    "above is a sharper check: under the model, its last column varies only by chance.",
+    "Solid lines are Kaplan-Meier curves, and dashed lines the Cox model's. Where they part, one "
+    "constant hazard ratio does not fit. The table of hazards above is a sharper check: if hazards "
+    "are proportional, its last column varies only by chance.",
     alt="Kaplan-Meier curves of two groups, overlaid with the curves of a Cox model.",
 )
 
@@ -182,10 +183,10 @@ page.figure(
 #
 # With more variables, $\beta x$ becomes $\beta_1 x_1 + \beta_2 x_2 + \dots$, which is called the *risk score*.
 # Each ratio then compares patients who are alike in all the other variables.
-# We fit each variable alone and then all together, this time with lifelines, which also gives intervals.
+# We fit each variable alone and then all together, this time with the library lifelines, which also gives 95% confidence intervals.
 # A variable with more than two values is scaled, so that its ratio is for a rise of one standard deviation.
 # One with named categories gets a ratio for each of them, against the commonest.
-# In the Rotterdam data, `nodes` counts the lymph nodes with cancer, and `er_fmol` and `pr_fmol` are amounts of two {term}`hormone receptors <ER>`.
+# In the Rotterdam data, `nodes` counts the lymph nodes with cancer, and `er_fmol` and `pr_fmol` are amounts of the {term}`oestrogen and progesterone receptors <ER>`; {term}`grade <Grade>` says how abnormal the cells look.
 
 # %%
 X = patients.clinical
@@ -210,7 +211,7 @@ page.figure(
     figures.hazard_ratios(ratios),
     ratios,
     "Hazard ratios with 95% intervals. Right of the dashed line, a higher value goes with "
-    "earlier events. Where a variable's two marks differ, it was partly speaking for the others.",
+    "earlier events. Where a variable's two marks differ, its ratio alone partly reflects the other variables.",
     alt="Hazard ratios of each clinical variable, fitted alone and together with the others.",
 )
 treatments = [column for column in patients.treatments if column in X]
@@ -222,6 +223,7 @@ page.say(
 )
 
 # %% [markdown]
+# Such a change matters most for treatments.
 # A treatment can look harmful merely because doctors give it to the patients who worry them most.
 # This is {term}`confounding by indication <Confounding by indication>`.
 # The model adjusts only for what was recorded, so even an adjusted ratio is not proof of cause.
@@ -247,30 +249,28 @@ carrier_risk = 1 - (1 - 0.4) ** 3
 page.say(f"A carrier's risk is {carrier_risk:.3f}.")
 
 # %% [markdown] tags=["solution"]
-# The ratio acts on survival, as a power, so no ratio can take a risk past 100%.
+# Survival is raised to the power of the hazard ratio, so no ratio can take a risk past 100%.
 
 # %% tags=["check"]
 page.check(carrier_risk, 0.784, "Raise survival, not risk, to the power of the ratio.", 0.005)
 
 # %% [markdown] tags=["exercise"]
-# **2. Bend the clock.**
-# Replace every time in `data` by its square, fit again with `log_likelihood`, and set `bent` to the new hazard ratio.
+# **2. Stretch time.**
+# Replace every time in `data` by its square, fit again with `log_likelihood`, and set `stretched` to the new hazard ratio.
 # Guess the result first.
 
 # %% tags=["solution"]
 squared = data.assign(time=data.time**2)
-refit = minimize_scalar(
-    lambda beta: -log_likelihood(beta, squared), bounds=(-8, 8)
-)
-bent = np.exp(refit.x)
-page.say(f"{np.exp(beta):.2f} before, and {bent:.2f} after.")
+refit = minimize_scalar(lambda b: -log_likelihood(b, squared), bounds=(-8, 8))
+stretched = np.exp(refit.x)
+page.say(f"The hazard ratio is {np.exp(beta):.2f} before, and {stretched:.2f} after.")
 
 # %% [markdown] tags=["solution"]
 # Nothing changes.
 # The fit uses only who was at risk at each event, which depends on the order of the times and not on their sizes.
 
 # %% tags=["check"]
-page.check(bent, np.exp(beta), "Give the ratio, not β. Does squaring change who is at risk?", 0.01)
+page.check(stretched, np.exp(beta), "Give the ratio, not β. Does squaring change who is at risk?", 0.01)
 
 # %% [markdown] tags=["exercise"]
 # **3. Let the ratio change.**
@@ -279,11 +279,9 @@ page.check(bent, np.exp(beta), "Give the ratio, not β. Does squaring change who
 
 # %% tags=["solution"]
 stayed = data[data.time > data.time.median()]
-refit = minimize_scalar(
-    lambda beta: -log_likelihood(beta, stayed), bounds=(-8, 8)
-)
+refit = minimize_scalar(lambda b: -log_likelihood(b, stayed), bounds=(-8, 8))
 late = np.exp(refit.x)
-page.say(f"{late:.2f} late in follow-up, and {np.exp(beta):.2f} overall.")
+page.say(f"The hazard ratio is {late:.2f} late in follow-up, and {np.exp(beta):.2f} overall.")
 
 # %% [markdown] tags=["solution"]
 # Under proportional hazards the two would differ only by chance.

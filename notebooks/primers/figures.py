@@ -30,7 +30,7 @@ def likelihood_hill(profile: pd.DataFrame) -> Figure:
         profile,
         "ratio",
         "Hazard ratio (second group over first)",
-        "Log partial likelihood, less its peak",
+        "Log partial likelihood, relative to its peak",
     )
     figure.axes[0].axhline(-1.92, color=_GREY, linestyle="--", linewidth=1)
     return figure

@@ -11,8 +11,8 @@
 #
 # The Cox model must be told the shape of each effect, and which variables act together.
 # A tree finds both for itself, by asking yes-or-no questions.
-# You will find a tree's first question by hand, watch a large tree fool itself, and cure it with a ten-line forest.
-# This builds on {doc}`/notebooks/primers/judging`.
+# You will find a tree's first question by hand, see a large tree mistake chance for pattern, and cure that by averaging many trees, in ten lines of code.
+# This lesson builds on {doc}`/notebooks/primers/cox` and {doc}`/notebooks/primers/judging`.
 
 # %% tags=["parameters"]
 cohort: str = "auto"  # A cohort name or file; "auto" is the example cohort of each lesson
@@ -38,7 +38,7 @@ patients = lesson.load(page, cohort, lesson.with_variables, seed)
 horizon = lesson.usable_horizon(page, patients.y, horizon)
 
 # %% [markdown]
-# As before, we train on half of the patients and keep the rest for testing.
+# We train on half of the patients and keep the rest for testing.
 
 # %%
 X, y = patients.clinical, patients.y
@@ -47,12 +47,12 @@ X_train, X_test, y_train, y_test = train_test_split(
 )
 
 # %% [markdown]
-# ## Scoring a question
+# ## Choosing a question by the log-rank statistic
 #
-# A question such as "more than three nodes?" makes two groups, and is a good one if they fare differently.
+# A question such as "is there cancer in more than three lymph nodes?" makes two groups, and is a good one if they fare differently.
 # The {term}`log-rank test <Log-rank test>` measures that.
 # If the groups were alike and one held a third of those at risk, it should get a third of the events.
-# So at each time we compare its events with that expectation, add up the surplus, and set its square against its variance.
+# So at each time we compare its events with that expectation, add up the differences, and divide the square of that sum by its variance.
 # With $d_i$ events among $n_i$ patients at risk, of whom the "yes" group holds the share $p_i$,
 #
 # $$
@@ -75,8 +75,8 @@ def log_rank(yes, y):
 
 
 # %% [markdown]
-# A tree tries every cut of every variable that leaves enough patients on each side, and keeps the best.
-# We check the winner's score against scikit-survival's test.
+# A tree tries every *cut*, or threshold, of every variable that leaves enough patients on each side, and keeps the best.
+# We check the winner's statistic against scikit-survival's test.
 
 # %%
 questions = pd.DataFrame(
@@ -98,15 +98,17 @@ page.figure(
     "questions",
     figures.scores_of_cuts(questions),
     questions,
-    "The score of every cut in the variables that split best, each in its own units. The star "
+    "The log-rank statistic of every cut in the variables that split best, each in its own units. The star "
     "marks the question that the tree asks first.",
     alt="The log-rank statistic against the cut point, in a panel for each of the best variables.",
     patient_rows=True,
 )
 page.say(
-    f"Of {len(questions):,} questions, the best is **{best.variable} > {best.cut:.3g}**, and the "
-    f"library agrees on its score of {best.score:.1f}.",
-    "Do not read that as a test: the best of many scores is large even when nothing is going on.",
+    f"Of {len(questions):,} questions, the best is "
+    + (f"about **{best.variable}**, and " if page.private else f"**{best.variable} > {best.cut:.3g}**, and ")
+    +
+    f"scikit-survival agrees on its log-rank statistic of {best.score:.1f}.",
+    "Do not compare that with 3.84: the largest of many statistics is large even by chance.",
 )
 
 # %% [markdown]
@@ -115,6 +117,7 @@ page.say(
 # Now do the same within each group, and within each of their groups.
 # The final groups are the *leaves*, and a new patient gets the Kaplan-Meier curve of the leaf in which she lands.
 # We leave that repetition to the library: a forest of one tree, with its randomness turned off, is a plain tree.
+# We judge it by the {term}`C-index`, the share of pairs of patients that it puts in the right order.
 
 
 # %%
@@ -137,7 +140,7 @@ grown = {depth: tree(max_depth=depth).fit(X_train, y_train) for depth in depths}
 # %% tags=["hide-input"]
 by_depth = pd.DataFrame(
     [
-        {"depth": depth, "patients": part, "value": concordance(risk(model, rows), outcomes)}
+        {"depth": depth, "tested on": part, "value": concordance(risk(model, rows), outcomes)}
         for depth, model in grown.items()
         for part, rows, outcomes in (
             ("test patients", X_test, y_test),
@@ -153,27 +156,27 @@ page.figure(
         by_depth,
         "depth",
         "Greatest depth of the tree (questions in a row)",
-        "Concordance (0 to 1)",
-        hue="patients",
+        "C-index (0 to 1)",
+        hue="tested on",
     ),
     by_depth,
     "A deeper tree fits its own patients better. Only the line for test patients says whether it "
     "has learnt anything.",
-    alt="Concordance on training and test patients against the depth of a single tree.",
+    alt="The C-index on training and test patients against the depth of a single tree.",
 )
-deepest = by_depth[by_depth.depth == depths[-1]].set_index("patients").value
+deepest = by_depth[by_depth.depth == depths[-1]].set_index("tested on").value
 page.say(
-    f"The deepest tree scores {deepest['training patients']:.2f} on its own patients and "
+    f"The deepest tree has a C-index of {deepest['training patients']:.2f} on its own patients and "
     f"**{deepest['test patients']:.2f}** on new ones."
 )
 
 # %% [markdown]
-# That gap is *overfitting*.
+# That gap is {term}`overfitting <Overfitting>`.
 # A leaf of a few patients mostly records their luck, and slightly different patients would give quite another tree.
 #
 # ## Many trees
 #
-# Errors that differ from tree to tree cancel when we average, so a forest makes its trees differ on purpose, in two ways.
+# Errors that differ from tree to tree cancel when we average, so a {term}`random forest <Random forest>` makes its trees differ on purpose, in two ways.
 # Each tree gets a *bootstrap sample*: as many patients as we have, drawn with replacement.
 # And each question is chosen from only a few of the variables, drawn at random.
 
@@ -191,7 +194,7 @@ by_hand = np.mean(votes, axis=0)
 
 # %% [markdown]
 # The library's forest draws other random samples, so it cannot match ours digit for digit, but it should come close.
-# (It counts a patient drawn twice as one, so its 6 patients a leaf are about our 10.)
+# When it checks the size of a leaf, it counts a patient who was drawn twice only once, so we ask for 6 patients in a leaf where we had 10.
 
 # %%
 forest = RandomSurvivalForest(300, min_samples_leaf=6, random_state=seed)
@@ -226,29 +229,29 @@ page.figure(
         by_size,
         "trees",
         "Trees averaged (count)",
-        "Concordance on test patients (0 to 1)",
+        "C-index on test patients (0 to 1)",
         hue="model",
         log_x=True,
     ),
     by_size,
-    "Unlike more depth, more trees do not overfit: the score settles to a level. The flat lines "
-    "are for comparison.",
-    alt="Test concordance against the number of trees, beside the library's forest and a Cox "
+    "Unlike more depth, more trees do not overfit: the C-index settles to a level. The flat "
+    "lines are the library's forest and a Cox model, for comparison.",
+    alt="The test C-index against the number of trees, beside the library's forest and a Cox "
     "model.",
 )
 page.say(
-    f"The two forests' risks differ by {100 * gap:.1f} percentage points on average, where a "
-    f"single tree is {100 * gap_of_one_tree:.1f} away.",
-    f"Ours has a concordance of **{concordance(by_hand, y_test):.3f}**, the library's "
+    f"Our forest's risks differ from the library's by {100 * gap:.1f} percentage points on "
+    f"average, and those of a single tree by {100 * gap_of_one_tree:.1f}.",
+    f"Our forest has a C-index of **{concordance(by_hand, y_test):.3f}**, the library's "
     f"{library:.3f}, and the Cox model {cox:.3f}.",
-    "One split cannot settle a small difference.",
+    "With only one split of the patients, a difference of 0.01 or so could be chance.",
 )
 
 # %% [markdown]
 # ## What did the forest use?
 #
 # Nobody can read 300 trees, but we can experiment on them.
-# Shuffle one column among the test patients, so that it says nothing, and see how far the score falls.
+# Shuffle one column among the test patients, so that it says nothing, and see how far the C-index falls.
 # This is {term}`permutation importance <Permutation importance>`.
 
 # %%
@@ -267,7 +270,7 @@ falls = (
 )
 page.figure(
     "importance",
-    plots.bars(falls, "variable", "Fall in concordance when the variable is shuffled"),
+    plots.bars(falls, "variable", "Fall in the C-index when the variable is shuffled"),
     falls,
     "A long bar means that the forest leans on that variable. A short one does not mean that it "
     "is irrelevant, since another variable may carry the same information.",
@@ -307,24 +310,24 @@ page.check(
 )
 
 # %% [markdown] tags=["exercise"]
-# **2. Marking your own homework.**
-# Set `flattery` to the library forest's `score` on its training patients, minus its `oob_score_`, which marks each patient using only the trees that missed her.
-# Which of the two is nearer to `intact`, the score on test patients?
+# **2. Testing on the training patients.**
+# The library forest's `score` method gives its C-index. Set `optimism` to that on its training patients, minus its `oob_score_`, which predicts each patient from only the trees that missed her.
+# Which of the two is nearer to `intact`, the C-index on test patients?
 
 # %% tags=["solution"]
-flattery = forest.score(X_train, y_train) - forest.oob_score_
+optimism = forest.score(X_train, y_train) - forest.oob_score_
 page.say(
-    f"The forest flatters itself by {flattery:.3f}.",
-    f"It scores {forest.oob_score_:.3f} out of bag,",
+    f"On its training patients the C-index is too high by {optimism:.3f}.",
+    f"It is {forest.oob_score_:.3f} out of bag,",
     f"and {intact:.3f} on test patients.",
 )
 
 # %% [markdown] tags=["solution"]
-# Only the out-of-bag score estimates how the forest will do on new patients.
+# Only the out-of-bag C-index estimates how the forest will do on new patients.
 
 # %% tags=["check"]
 page.check(
-    flattery,
+    optimism,
     concordance(forest.predict(X_train), y_train) - concordance(forest.oob_prediction_, y_train),
     "Subtract the out-of-bag score from the score on `X_train` and `y_train`.",
     tolerance=0.005,

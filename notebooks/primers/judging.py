@@ -10,9 +10,9 @@
 # # Judging predictions
 #
 # A model says that a patient has a 30% risk of the event within five years.
-# Whatever then happens to her, it was not exactly wrong, so how can we mark it?
+# Whatever then happens to her, it was not exactly wrong, so how can we judge the model?
 # You will build three measures that ask different questions, and meet a bad model that the most popular of them cannot tell from a good one.
-# This builds on {doc}`/notebooks/primers/cox`.
+# This lesson builds on {doc}`/notebooks/primers/censoring` and {doc}`/notebooks/primers/cox`.
 
 # %% tags=["parameters"]
 cohort: str = "auto"  # A cohort name or file; "auto" is the example cohort of each lesson
@@ -37,15 +37,15 @@ patients = lesson.load(page, cohort, lesson.with_variables, seed)
 horizon = lesson.usable_horizon(page, patients.y, horizon)
 
 # %% [markdown]
-# ## Three forecasters
+# ## Three models
 #
-# A model must be marked on patients whom it has not seen, so we train on one half of the cohort and test on the other.
+# A model must be judged on patients whom it has not seen, so we train on one half of the cohort and test on the other.
 # (`y` is how scikit-survival holds outcomes: an array with the fields `event` and `time`.)
-# Each forecaster gives every test patient a risk of the event by the {term}`horizon <Horizon>`, a fixed time after diagnosis.
+# Each of three models gives every test patient a risk of the event by the {term}`horizon <Horizon>`, a fixed time after diagnosis.
 #
-# - **Cox** is a Cox model of the clinical variables.
-# - The **alarmist** takes the Cox model and triples every hazard.
-# - The **trivial** forecaster ignores the patient, and gives everyone the Kaplan-Meier risk.
+# - **Cox** is a Cox model of the clinical variables, such as age, tumour size and lymph nodes.
+# - The **alarmist** takes the Cox model and triples every hazard, so that all its risks are too high.
+# - The **trivial** model ignores the patient, and gives everyone the Kaplan-Meier risk.
 
 # %%
 X, y = patients.clinical, patients.y
@@ -63,11 +63,11 @@ forecasts = {
 event, time = y_test["event"], y_test["time"]
 
 # %% [markdown]
-# ## Concordance: is the order right?
+# ## The C-index: is the order right?
 #
 # Take two patients.
 # If one had the event while the other was still well, a good model gave the first the higher risk.
-# {term}`Concordance`, or C, is the share of such pairs that the model gets right, with half a mark for a tie.
+# The {term}`C-index`, or concordance index, is the share of such pairs that the model gets right; equal risks count as half right.
 # A pair in which the earlier time is censored is skipped, since we cannot tell who came first.
 
 
@@ -88,14 +88,14 @@ np.testing.assert_allclose(concordance(forecasts["Cox"]), theirs)
 # %% tags=["remove-input"]
 c = {name: concordance(risk) for name, risk in forecasts.items()}
 page.say(
-    f"Our loop and scikit-survival agree: the Cox model has a concordance of **{c['Cox']:.3f}**.",
-    f"The trivial forecaster gets {c['trivial']:.3f}, as a coin would, and the alarmist gets "
+    f"Our loop and scikit-survival agree: the Cox model has a C-index of **{c['Cox']:.3f}**.",
+    f"The trivial model gets {c['trivial']:.3f}, as a coin would, and the alarmist gets "
     f"**{c['alarmist']:.3f}**.",
 )
 
 # %% [markdown]
-# The alarmist frightens every patient and loses nothing by it, because it keeps them in the same order.
-# Concordance never looks at the size of a risk.
+# The alarmist overstates every risk and still has the same C-index, because it keeps them in the same order.
+# The C-index never looks at the size of a risk.
 #
 # ## The Brier score: are the numbers close?
 #
@@ -103,8 +103,8 @@ page.say(
 # The {term}`Brier score` is the mean squared gap between that and her predicted risk, so lower is better.
 #
 # Patients censored before the horizon have no 0 or 1, and we saw in {doc}`/notebooks/primers/censoring` that dropping them is biased.
-# So the others stand in for them.
-# If a patient had only an even chance of being followed for long enough, and was, she counts twice.
+# So the patients whose outcome we know are given more weight, to stand in for them.
+# If only half of the patients could be followed as long as one patient was, she counts twice.
 # The chance $G(t)$ of still being followed is one more Kaplan-Meier curve, with censoring as its event, and the {term}`censoring weights <Censoring weights>` are $1 / G$.
 
 # %%
@@ -126,32 +126,32 @@ np.testing.assert_allclose(brier(forecasts["Cox"]), theirs[0])
 # %% tags=["hide-input"]
 scores = pd.DataFrame(
     {
-        "concordance (higher is better)": c,
+        "C-index (higher is better)": c,
         "Brier score (lower is better)": {n: brier(r) for n, r in forecasts.items()},
     }
-).rename_axis("forecaster")
+).rename_axis("model")
 
 # %% tags=["remove-input"]
 page.say(
-    f"Again the library agrees. Of {len(time):,} test patients, {page.count((~known).sum())} were "
-    "censored too early and have no weight;",
-    f"the weights of the rest run from {weight[known].min():.2f} to {weight.max():.2f}.",
+    f"Our Brier score also equals scikit-survival's. Of {len(time):,} test patients, "
+    f"{page.count((~known).sum(), of=len(time))} were censored before the horizon and have no weight.",
+    f"The others have a mean weight of {weight[known].mean():.2f}.",
 )
 page.table(
     "three_forecasters",
     scores,
-    f"The three forecasters on the test patients. The Brier score is at {horizon:.3g} years.",
+    f"The three models on the test patients. The Brier score is at {horizon:.3g} years.",
     digits=3,
 )
 
 # %% [markdown]
 # A Brier score means little by itself.
-# If 5% of patients have the event, saying "5%" to everyone scores 0.0475, which sounds superb and tells nobody anything.
-# Always read it beside the trivial forecaster's.
+# If 5% of patients have the event, saying "5%" to everyone gives a Brier score of 0.0475, which sounds superb and tells nobody anything.
+# Always read it beside the trivial model's.
 #
 # ## Calibration: does 30% mean 30%?
 #
-# The Brier score says how far off a forecaster is, and {term}`calibration <Calibration>` shows in which direction.
+# The Brier score says how far off a model is, and {term}`calibration <Calibration>` shows in which direction.
 # Sort the patients into five groups by predicted risk, and compare each group's mean prediction with its Kaplan-Meier risk.
 
 # %%
@@ -163,12 +163,12 @@ np.testing.assert_allclose(observed, ev.calibration_table(y_test, risk, horizon)
 
 # %% tags=["remove-input"]
 calibration = pd.concat(
-    ev.calibration_table(y_test, forecasts[name], horizon).assign(forecaster=name)
+    ev.calibration_table(y_test, forecasts[name], horizon).assign(model=name)
     for name in ("Cox", "alarmist")
 )
 page.figure(
     "calibration",
-    plots.calibration(calibration, "forecaster", horizon),
+    lambda table: plots.calibration(table, "model", horizon),
     calibration,
     "Each point is a group of test patients, with a 95% interval. On the dashed line, risks can "
     "be taken at face value; below it, they are overstated.",
@@ -181,15 +181,15 @@ distorted = pd.DataFrame(
         {
             "Every hazard multiplied by": factor,
             "measure": measure,
-            "forecaster": name,
+            "model": name,
             "value": score(forecast),
         }
         for factor in (0.125, 0.25, 0.5, 1.0, 2.0, 3.0, 5.0)
         for name, forecast in (
-            ("distorted Cox", 1 - survival**factor),
+            ("Cox, with its hazards multiplied", 1 - survival**factor),
             ("trivial", forecasts["trivial"]),
         )
-        for measure, score in (("Concordance", concordance), ("Brier score", brier))
+        for measure, score in (("C-index", concordance), ("Brier score", brier))
     ]
 )
 
@@ -201,31 +201,32 @@ page.figure(
         "measure",
         "Every hazard multiplied by",
         "Measure",
-        "Score (0 to 1)",
-        hue="forecaster",
+        "Value of the measure (0 to 1)",
+        hue="model",
         start=1.0,
     ),
     distorted,
-    "Move the slider to make the model complacent or alarmist. Only the Brier score notices.",
-    alt="An interactive chart of concordance and Brier score as the model's hazards are "
+    "Move the slider to make all of the Cox model's risks too low (under 1) or too high (over 1). "
+    "The Brier score changes, and the C-index does not.",
+    alt="An interactive chart of the C-index and Brier score as the model's hazards are "
     "multiplied by a factor.",
 )
 
 # %% [markdown]
 # ## The names that you will meet
 #
-# Our concordance is *Harrell's C*, which depends somewhat on how long patients were followed.
-# *Uno's C* corrects that with the censoring weights, and is the one that this book prefers.
-# The {term}`AUC` at a horizon compares just the patients who had the event by then with those who did not.
+# What we computed is *Harrell's C-index*, which depends somewhat on how long patients were followed.
+# *Uno's C-index* corrects that with the censoring weights, and is the one that this book prefers.
+# The {term}`AUC` (area under the ROC curve) at a horizon is the same share, but only of pairs in which one patient had the event by then and the other did not.
 # The *integrated* Brier score is the average over all horizons up to a limit.
 #
-# One split is enough to learn on, but another seed gives other scores.
-# The chapters repeat the split many times and give an interval.
+# One split is enough to learn on, but another random split gives other values.
+# The chapters repeat the split many times and give a 95% confidence interval.
 #
 # ## What to remember
 #
-# - Concordance marks the order of the patients and nothing else.
-# - The Brier score marks the risks themselves, and must be read beside the trivial model's.
+# - The C-index judges the order of the patients and nothing else.
+# - The Brier score judges the risks themselves, and must be read beside the trivial model's.
 # - A calibration plot shows whether a risk can be quoted to a patient.
 #
 # Next, {doc}`/notebooks/primers/competing_risks` deals with more than one kind of event.
@@ -236,11 +237,11 @@ page.figure(
 # **1. With a pencil.**
 # Patient P had the event at 2 years, Q was censored at 3, R had the event at 4, and S was censored at 6.
 # Their predicted risks were 0.4, 0.5, 0.3 and 0.1.
-# Set `c_of_four` to the concordance.
+# Set `c_of_four` to the C-index.
 
 # %% tags=["solution"]
 c_of_four = 3 / 4
-page.say(f"The concordance is {c_of_four}.")
+page.say(f"The C-index is {c_of_four}.")
 
 # %% [markdown] tags=["solution"]
 # Four pairs count: PQ, PR, PS and RS, of which only PQ is in the wrong order.
@@ -256,7 +257,7 @@ page.check(
 
 # %% [markdown] tags=["exercise"]
 # **2. How much better than nothing?**
-# Set `skill` to the share of the trivial forecaster's Brier score that the Cox model removes.
+# Set `skill` to the share of the trivial model's Brier score that the Cox model removes.
 # Like R², it is 0 for a useless model and 1 for a perfect one.
 
 # %% tags=["solution"]
@@ -265,33 +266,33 @@ page.say(f"The share removed is {skill:.3f}.")
 
 # %% [markdown] tags=["solution"]
 # This is the *scaled* Brier score.
-# It is usually small, since a clinical report leaves most of a patient's fate open.
+# It is usually small, since clinical variables explain only a little of what happens to one patient.
 
 # %% tags=["check"]
 errors = scores.iloc[:, 1]  # The table rounds these to three decimals.
 page.check(
     skill,
     (errors.trivial - errors.Cox) / errors.trivial,
-    "Divide the gain by the trivial score.",
+    "Divide the difference by the trivial model's Brier score.",
     tolerance=0.001 / errors.trivial,
 )
 
 # %% [markdown] tags=["exercise"]
-# **3. An oracle.**
-# Score a forecaster who has seen the answers and uses `-time` as the risk, and set `oracle` to its concordance.
+# **3. A model that cheats.**
+# Suppose that a model has seen the answers and uses `-time` as the risk. Set `cheat` to its C-index.
 # Then think: what would happen if a column such as "months of follow-up" were left among a model's predictors?
 
 # %% tags=["solution"]
-oracle = concordance(-time)
-page.say(f"The oracle scores {oracle:.3f}.")
+cheat = concordance(-time)
+page.say(f"Its C-index is {cheat:.3f}.")
 
 # %% [markdown] tags=["solution"]
-# It is 1, but for ties.
-# A column that was recorded after the outcome works in the same way, so on real patients a score near 1 is a reason to look for one.
+# It is 1, or a little less where times are tied.
+# A column that was recorded after the outcome works in the same way, so on real patients a C-index near 1 is a reason to look for such a column.
 
 # %% tags=["check"]
 page.check(
-    oracle,
+    cheat,
     concordance_index_censored(event, time, -time)[0],
     "An earlier time must get a higher risk.",
     0.001,

@@ -10,9 +10,9 @@
 # # Leakage and class imbalance
 #
 # In this lesson we predict the toss of a coin from a tumour's genes, and cross-validation says that we have succeeded.
-# Then we do it again by another route.
-# Both mistakes take one innocent line, and mistakes like them are the reason that this book runs every paper twice.
-# It can be read alone, though {doc}`/notebooks/primers/many_genes` says more about genes.
+# Then we fool ourselves in a second way, by copying rare patients.
+# Each mistake takes one innocent line, and they are the reason that this book runs every paper twice: with its own steps, and corrected.
+# The section "A real outcome" builds on {doc}`/notebooks/primers/censoring`; the rest can be read alone.
 
 # %% tags=["parameters"]
 cohort: str = "auto"  # A cohort name or file; "auto" is the example cohort of each lesson
@@ -48,7 +48,7 @@ patients = lesson.load(page, cohort, lesson.with_genes_and_classes, seed)
 # No method can truly be right more than half the time.
 #
 # We keep the genes that differ most between heads and tails, and give them to a {term}`logistic regression <Logistic regression>`, which turns a weighted sum of them into a chance of heads.
-# We score it by {term}`cross-validation <Cross-validation>`, which divides the patients into five folds, and predicts each fold from a model trained on the other four.
+# We measure its accuracy by {term}`cross-validation <Cross-validation>`, which divides the patients into five folds, and predicts each fold from a model trained on the other four.
 
 # %%
 genes = patients.blocks["expression"].to_numpy()
@@ -72,12 +72,12 @@ page.say(f"The cross-validated accuracy is **{np.mean(leaky == coin):.0%}**.")
 # The cure is to choose the genes inside the loop, from the training patients alone.
 
 # %%
-honest = np.empty_like(coin)
+corrected = np.empty_like(coin)
 for train, test in folds.split(study, coin):
-    merit, _ = f_classif(study[train], coin[train])
-    best = np.sort(np.argsort(merit, kind="stable")[-genes_kept:])
+    difference, _ = f_classif(study[train], coin[train])
+    best = np.sort(np.argsort(difference, kind="stable")[-genes_kept:])
     model = classifier.fit(study[train][:, best], coin[train])
-    honest[test] = model.predict(study[test][:, best])
+    corrected[test] = model.predict(study[test][:, best])
 
 # %% [markdown]
 # A *pipeline* does exactly this for us: it joins the steps into one model, so that all of them are fitted again in each fold.
@@ -86,23 +86,23 @@ for train, test in folds.split(study, coin):
 pipeline = make_pipeline(SelectKBest(k=genes_kept), classifier)
 theirs = cross_val_predict(pipeline, study, coin, cv=folds)
 
-np.testing.assert_array_equal(honest, theirs)
+np.testing.assert_array_equal(corrected, theirs)
 
 # %% tags=["remove-input"]
 page.say(
     "The loop and the pipeline agree on every patient, and their accuracy is "
-    f"**{np.mean(honest == coin):.0%}**."
+    f"**{np.mean(corrected == coin):.0%}**."
 )
 
 # %% [markdown]
 # ## When one class is rare
 #
 # Most patients do well, so the class that matters is often the small one.
-# This is {term}`class imbalance <Class imbalance>`, and its first victim is accuracy.
+# This is {term}`class imbalance <Class imbalance>`, and it makes accuracy misleading.
 # Let one patient in ten, again at random, have the label 1, and consider a "model" that always answers 0.
 #
 # {term}`Balanced accuracy` is harder to fool.
-# It is the mean of *sensitivity*, the share of the 1s that are found, and *specificity*, the share of the 0s that are cleared.
+# It is the mean of *sensitivity*, the share of the 1s that are found, and *specificity*, the share of the 0s that are correctly called 0.
 
 
 # %%
@@ -150,10 +150,12 @@ page.say(
 #
 # ## A real outcome
 #
-# With real labels a leak is harder to see, because a good score might be deserved.
+# With real labels a leak is harder to see, because a good result might be deserved.
 # So this book runs each pipeline four ways.
-# *As published* here means that the genes are chosen before the split, and *corrected* that they are chosen inside it; each is then repeated with the outcomes *shuffled*.
-# The classes are the patients who did and did not have the event by a fixed {term}`horizon <Horizon>`, with {term}`censoring weights <Censoring weights>`, or the cohort's own label if it has no follow-up.
+# *As published* here means that the genes are chosen before the split, and *corrected* that they are chosen inside it; each is then repeated with the {term}`outcomes shuffled <Shuffled outcomes>` among the patients, so that there is nothing to find.
+# The classes are the patients who did and did not have the event by a fixed time, the {term}`horizon <Horizon>`.
+# Patients who were lost before then have no class, so the others get {term}`censoring weights <Censoring weights>` to stand in for them.
+# A cohort that has a label and no follow-up uses that label.
 
 # %%
 task = lesson.classes(page, patients, horizon)
@@ -176,7 +178,7 @@ page.figure(
     "four_ways",
     figure,
     scores,
-    "The AUC is the chance that a patient with the outcome is scored above one without it; the "
+    "The AUC is the chance that a patient with the outcome gets a higher prediction than one without it; the "
     "lines are 95% intervals. Read the shuffled runs first: a sound protocol leaves them at the "
     "dashed line.",
     alt="The AUC of one pipeline as published and corrected, with real and with shuffled outcomes.",
@@ -184,12 +186,12 @@ page.figure(
 auc = scores.set_index("protocol").value
 page.say(
     f"With the leak the AUC is {auc[ev.AS_PUBLISHED]:.2f}, but the same steps give "
-    f"{auc[ev.AS_PUBLISHED_SHUFFLED]:.2f} with nothing to find.",
-    f"The figure to report is **{results.estimate('signature', 'auc'):.2f}**.",
+    f"{auc[ev.AS_PUBLISHED_SHUFFLED]:.2f} on shuffled outcomes.",
+    f"The AUC to report is the corrected one, **{results.estimate('signature', 'auc'):.2f}**.",
 )
 
 # %% [markdown]
-# ## Move the threshold instead
+# ## For a rare class, lower the threshold instead of copying
 #
 # A classifier usually calls a patient positive if her predicted probability exceeds one half, which for a rare outcome it seldom does.
 # But nothing is sacred about one half.
@@ -214,7 +216,7 @@ page.figure(
         "measure",
         "Threshold",
         "Measure",
-        "Score on test patients (0 to 1)",
+        "Value on test patients (0 to 1)",
         start=0.5,
     ),
     by_threshold,
@@ -229,7 +231,7 @@ page.figure(
 # ## What to remember
 #
 # - Whatever learns from data is part of the model: filling gaps, scaling, choosing genes, resampling, tuning. Put it all in the pipeline.
-# - Shuffle the outcomes and run everything again. A score that stays above chance has found a leak.
+# - Shuffle the outcomes and run everything again. If the model still does better than chance, there is a leak.
 # - With a rare class, compare accuracy with always naming the larger class, and give sensitivity and specificity too.
 #
 # You are ready for the papers; {doc}`/book/reading` explains how we judge them.
@@ -297,10 +299,10 @@ for name, offered in (("With", promising), ("Without", scaled)):
 page.check(culprit, 2, "Which line reads the labels before there are any folds?")
 
 # %% [markdown] tags=["exercise"]
-# **3. Balanced data, unbalanced clinic.**
-# On a test set with equal classes, a classifier has a sensitivity and a specificity of 90%, so nine in ten of its alarms are right.
-# In the clinic, 5% of patients have the outcome.
-# Set `precision` to the share of its alarms that are right there.
+# **3. Equal classes in the study, unequal ones in practice.**
+# On a test set with equal classes, a classifier has a sensitivity and a specificity of 90%, so nine in ten of the patients whom it calls positive do have the outcome.
+# In practice, 5% of patients have the outcome.
+# Set `precision` to the share of its positive calls that are then right.
 
 # %% tags=["solution"]
 found, false_alarms = 0.05 * 0.9, 0.95 * 0.1
@@ -308,8 +310,8 @@ precision = found / (found + false_alarms)
 page.say(f"The share that is right is {precision:.2f}.")
 
 # %% [markdown] tags=["solution"]
-# Two alarms in three are false, though the classifier has not changed.
+# Two positive calls in three are false, though the classifier has not changed.
 # That is why the test patients must never be resampled.
 
 # %% tags=["check"]
-page.check(precision, 9 / 28, "Of 1,000 patients, count the true alarms and the false ones.", 0.005)
+page.check(precision, 9 / 28, "Of 1,000 patients, count the true positives and the false ones.", 0.005)

@@ -38,7 +38,7 @@ def load(page: Page, cohort: str, suit: Callable[[Cohort, int], Cohort], seed: i
         name, patients = example, suit(cohorts.load(example), seed)
     whole = page.load(name)
     left_out = [
-        f"{page.count(count)} ({reason})"
+        f"{page.count(count)} patients ({reason})"
         for reason, count in patients.excluded.items()
         if reason not in whole.excluded
     ]
@@ -48,7 +48,7 @@ def load(page: Page, cohort: str, suit: Callable[[Cohort, int], Cohort], seed: i
     if suit is with_variables:
         used = variables(patients.clinical)
         if unused := [name for name in whole.clinical if name not in used]:
-            sentences.append(f"It does without {', '.join(f'`{name}`' for name in unused)}.")
+            sentences.append(f"It does not use {', '.join(f'`{name}`' for name in unused)}.")
     if sentences:
         page.say(*sentences)
     return patients
@@ -156,7 +156,10 @@ def usable_horizon(page: Page, y: np.ndarray, horizon: float) -> float:
     if earliest <= horizon <= latest:
         return horizon
     moved = float(min(max(horizon, earliest), latest))
-    page.say(f"Too few patients bear on {horizon:g} years, so here we use {moved:.3g} years.")
+    page.say(
+        f"This cohort has too few events before {horizon:g} years, or too few patients followed "
+        f"beyond, so the horizon here is {moved:.3g} years."
+    )
     return moved
 
 
@@ -165,17 +168,6 @@ def classes(page: Page, patients: Cohort, horizon: float) -> ev.Classification:
     if not patients.has_follow_up:
         return ev.Classification(patients.outcomes["label"])
     return ev.Classification.at_horizon(patients.y, usable_horizon(page, patients.y, horizon))
-
-
-def shown_times(page: Page, grid: np.ndarray, *event_times: np.ndarray) -> np.ndarray:
-    """The times at which curves may be drawn: for a private cohort, several events apart."""
-    totals = np.array([np.sort(times).searchsorted(grid, "right") for times in event_times]).T
-    kept, last = [], np.zeros(len(event_times))
-    for time, total in zip(grid, totals, strict=True):
-        if page.least == 1 or time == 0 == total.sum() or (total - last >= page.least).all():
-            kept.append(time)
-            last = total
-    return np.array(kept)
 
 
 def _require_events(patients: Cohort) -> None:

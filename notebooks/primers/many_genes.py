@@ -12,7 +12,7 @@
 # A tumour's genes can be measured by the thousand, but patients come by the hundred.
 # In a table of that shape, luck alone produces patterns that look like discoveries.
 # You will test every gene, learn how many findings to believe, and see why two sound studies can publish different lists.
-# This builds on {doc}`/notebooks/primers/judging`.
+# This lesson builds on {doc}`/notebooks/primers/cox` and {doc}`/notebooks/primers/judging`.
 
 # %% tags=["parameters"]
 cohort: str = "auto"  # A cohort name or file; "auto" is the example cohort of each lesson
@@ -38,7 +38,7 @@ patients = lesson.load(page, cohort, lesson.with_genes, seed)
 # ## What is in the table?
 #
 # A cell uses a gene by copying it into RNA, so the amount of that RNA, the gene's {term}`expression <Expression>`, shows how active it is.
-# A microarray measures it with one {term}`probe <Probe>` or more for each gene.
+# A *microarray* is a chip that measures it with one {term}`probe <Probe>` or more for each gene.
 # The values are usually logarithms, often of a ratio to a reference sample, so 0 need not mean "off".
 
 # %%
@@ -57,30 +57,31 @@ page.say(
 #
 # We need a quick measure of how badly each patient fared, which allows for censoring.
 # Add up the cohort's {term}`hazard <Hazard>` over the time for which she was watched: that is the number of events expected of her.
-# Her *surplus* is what happened, 1 or 0, minus that.
-# An early event gives nearly +1, and a long quiet follow-up a negative number.
+# Her *martingale residual* is the number that she had, 1 or 0, minus that.
+# An early event gives nearly +1, and a long follow-up without one gives a negative number.
 #
-# Then we correlate every gene with the surplus: a gene that is high in the patients who fared badly gets a small p-value.
+# Then we correlate every gene with the residual.
+# A gene that is unusually high or low in the patients who fared badly gets a small *p-value*: the chance of so strong a correlation if the gene did not matter.
 
 
 # %%
-def surplus(y):
+def residual(y):
     steps = pd.DataFrame(y).groupby("time").event.agg(["sum", "size"])
     expected = (steps["sum"] / steps["size"][::-1].cumsum()).cumsum()
     return y["event"] - expected.loc[y["time"]].to_numpy()
 
 
 def p_values(genes, y):
-    r = stats.zscore(surplus(y)) @ stats.zscore(genes) / len(y)
+    r = stats.zscore(residual(y)) @ stats.zscore(genes) / len(y)
     t = r * np.sqrt((len(y) - 2) / (1 - r**2))
     return 2 * stats.t.sf(np.abs(t), len(y) - 2)
 
 
 p = p_values(genes, y)
-np.testing.assert_allclose(p, f_regression(genes, surplus(y))[1], atol=1e-6)
+np.testing.assert_allclose(p, f_regression(genes, residual(y))[1], atol=1e-6)
 
 # %% [markdown]
-# scikit-learn agrees.
+# The last line checks our p-values against scikit-learn's.
 # Before we admire the results, let us see what *nothing* looks like: shuffle the outcomes among the patients, so that no gene can matter, and test again.
 
 # %%
@@ -93,8 +94,8 @@ page.figure(
     "p_values",
     figures.p_value_histograms(heights),
     heights,
-    "With nothing to find, p-values spread evenly along the dashed line. Real signal shows as a "
-    "pile at the left, but luck may account for as much of that pile as lies below the line.",
+    "With nothing to find, p-values spread evenly at the height of the dashed line. Genes that "
+    "matter make the leftmost bars taller, but the part of a bar below the line could be luck.",
     alt="Histograms of the genes' p-values with real and with shuffled outcomes.",
 )
 lucky = (p_shuffled < 0.05).sum(axis=1)
@@ -110,8 +111,8 @@ page.say(
 # %% [markdown]
 # ## How many can we believe?
 #
-# If we accept the $k$ best of $m$ genes, and the worst of them has the p-value $p$, luck alone would supply about $m p$.
-# So about $m p / k$ of our list may be false.
+# If we accept the $k$ best of $m$ genes, and the worst of them has the p-value $p$, about $m p$ useless genes would do as well by luck.
+# So a share of about $m p / k$ of our list may be false.
 # Benjamini and Hochberg's rule takes the longest list for which this *false discovery rate* is at most, say, 5%.
 
 # %%
@@ -135,7 +136,8 @@ page.say(
 # With about as many genes as events, a Cox model can put its own patients in almost perfect order, whatever the genes are.
 # The usual cure is a ridge {term}`penalty <Penalty>`, `alpha`, which charges for the square of each coefficient and so keeps them all small.
 #
-# We try a negligible and a strong penalty on ten splits, choosing the genes afresh from the training patients of each.
+# We try a negligible and a strong penalty on ten random splits into training and test patients, choosing the genes afresh from the training patients of each.
+# The measure is the {term}`C-index`, the share of pairs of patients that a model puts in the right order.
 
 # %%
 penalties = {"Almost no penalty": 0.01, "Strong penalty": 300}
@@ -152,12 +154,12 @@ for split in splits:
             rows.append((size, penalty, "training", model.score(X[train], y[train])))
 
 # %% tags=["hide-input"]
-scores = pd.DataFrame(rows, columns=["genes", "penalty", "patients", "c"])
+scores = pd.DataFrame(rows, columns=["genes", "penalty", "tested on", "c"])
 summary = pd.DataFrame(
     [
-        {"genes": size, "penalty": penalty, "patients": f"{part} patients"}
+        {"genes": size, "penalty": penalty, "tested on": f"{part} patients"}
         | vars(ev.resampled_interval(own.c, ev.held_out_ratio(splits), within=(0, 1)))
-        for (size, penalty, part), own in scores.groupby(["genes", "penalty", "patients"])
+        for (size, penalty, part), own in scores.groupby(["genes", "penalty", "tested on"])
     ]
 )
 
@@ -166,8 +168,8 @@ figure = plots.curves(
     summary,
     "genes",
     "Genes in the model (count)",
-    "Concordance (0 to 1)",
-    hue="patients",
+    "C-index (0 to 1)",
+    hue="tested on",
     panel="penalty",
     log_x=True,
 )
@@ -177,15 +179,15 @@ page.figure(
     "overfitting",
     figure,
     summary,
-    "Mean concordance with 95% bands; 0.5 is a coin's. The gap between the lines is what a model "
+    "The mean C-index with its 95% confidence band; guessing gives 0.5. The gap between the lines is what a model "
     "has learnt about its own patients and nobody else.",
-    alt="Training and test concordance against the number of genes, with a weak and a strong "
+    alt="Training and test C-index against the number of genes, with a weak and a strong "
     "penalty.",
 )
-largest = summary[summary.genes == 100].set_index(["penalty", "patients"]).value
+largest = summary[summary.genes == 100].set_index(["penalty", "tested on"]).value
 page.say(
     *(
-        f"With 100 genes and {words}, the model scores "
+        f"With 100 genes and {words}, the model has a C-index of "
         f"{largest[penalty, 'training patients']:.2f} on its own patients and "
         f"**{largest[penalty, 'test patients']:.2f}** on new ones."
         for penalty, words in (
@@ -198,7 +200,7 @@ page.say(
 # %% [markdown]
 # ## Would another study find the same genes?
 #
-# Split the patients into two halves, as if two hospitals had run the same study, and let each publish its best genes.
+# Split the patients into two halves, as if two research groups had run the same study, and let each publish its best genes.
 
 # %%
 halves = ev.holdout(y["event"], test_size=0.5, repeats=1, seed=seed)[0]
@@ -216,7 +218,7 @@ page.say(
 
 # %% [markdown]
 # Lists can differ without either being wrong.
-# Genes work in large teams, such as those that run cell division, and where hundreds carry much the same signal, chance decides which come top.
+# Many genes rise and fall together, such as those of cell division, and where hundreds carry much the same signal, chance decides which come top.
 # So a signature that predicts well has not thereby found *the* genes that matter.
 #
 # ## What to remember
@@ -237,10 +239,10 @@ page.say(
 
 # %% tags=["solution"]
 strict = (p < 0.05 / len(p)).sum()
-page.say(f"{strict} genes, where the false discovery rule accepts {discoveries}.")
+page.say(f"It accepts {strict} genes, and Benjamini and Hochberg's rule {discoveries}.")
 
 # %% [markdown] tags=["solution"]
-# It never accepts more than the false discovery rule does, since certainty costs true genes too.
+# It never accepts more than Benjamini and Hochberg's rule does, and the price of its caution is that it also rejects some genes that do matter.
 
 # %% tags=["check"]
 page.check(
@@ -260,7 +262,7 @@ risks = [
     for own, half in ((one, halves.train), (other, halves.test))
 ]
 agreement = np.corrcoef(risks)[0, 1]
-page.say(f"{agreement:.2f}, with {in_both} of {list_length} genes in common.")
+page.say(f"The correlation is {agreement:.2f}, with {in_both} of {list_length} genes in common.")
 
 # %% [markdown] tags=["solution"]
 # If the correlation is high although the lists barely overlap, they measure the same process.

@@ -1,7 +1,6 @@
 """Which patients the primers use, and that every lesson runs on a reader's awkward cohort."""
 
 from dataclasses import replace
-from types import SimpleNamespace
 
 import jupytext
 import numpy as np
@@ -84,7 +83,7 @@ def test_a_horizon_beyond_follow_up_is_moved_openly(said):
     assert lesson.usable_horizon(page, y, 3.0) == 3.0
     assert not said
     assert (y["time"] > lesson.usable_horizon(page, y, 20.0)).mean() > 0.1
-    assert "Too few patients bear on 20 years" in said[0]
+    assert "too few events before 20 years" in said[0]
 
 
 def test_no_two_categories_are_merged_however_many_columns_they_need():
@@ -98,9 +97,3 @@ def test_no_two_categories_are_merged_however_many_columns_they_need():
     columns = ["size: large against small", "size: middle against small"]
     assert lesson.variables(kept.clinical)["size"] == columns and len(kept) == len(table) - 3
     assert (kept.clinical[columns].sum(axis=1) == 0).sum() == (size == "small").sum()
-
-
-def test_a_private_curve_moves_only_by_several_events_of_each_kind():
-    page = SimpleNamespace(least=5)
-    often, seldom = np.arange(1, 101), np.arange(3, 101, 7)
-    assert list(lesson.shown_times(page, np.arange(101), often, seldom)) == [0, 31, 66]
