@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from bclit.cohorts.cohort import Cohort
+from bclit.cohorts.cohort import PER_YEAR, Cohort
 from bclit.cohorts.own.leaks import FEWEST
 
 
@@ -43,7 +43,8 @@ def describe(cohort: Cohort) -> dict[str, Any]:
         times, survival = kaplan_meier_estimator(event, time)
         half_followed = times[kaplan_meier_estimator(~event, time)[1] <= 0.5]
         summary |= {"endpoint": cohort.endpoint, "events": int(event.sum())}
-        if times[-1] >= 5 or survival[-1] == 0:
+        # Follow-up that was cut at 1,825 days counts as five years.
+        if times[-1] * PER_YEAR["days"] > 1824.5 or survival[-1] == 0:
             summary["survival_5y"] = float(survival[times <= 5].min(initial=1))
         if half_followed.size:
             summary["median_follow_up"] = float(half_followed[0])

@@ -97,6 +97,9 @@ def test_a_cause_of_death_drafts_to_competing_events(read, style, times):
     "columns",
     [
         {"rfs_months": UNTIL, "relapse": BACK, "os_months": MONTHS, "os_status": VITAL},
+        {"months": UNTIL, "first_event": FIRST.map({0: "None", 1: "Recurrence", 2: "Death"})},
+        {"rfs_months": UNTIL, "relapse": FIRST.map({0: "no", 1: "yes", 2: "died before relapse"})},
+        {"rfs_months": UNTIL, "relapse": BACK, "vital_status": VITAL},
         DATED | {"Date of relapse": on(UNTIL).where(BACK)},
         {
             "months": UNTIL,
@@ -108,6 +111,29 @@ def test_death_before_relapse_competes(read, columns):
     cohort = read(columns).with_endpoint("relapse")
     check(cohort, FIRST, UNTIL)
     assert cohort.competing_event == "death without relapse"
+
+
+def test_both_readings_of_disease_free_survival_are_offered(read):
+    columns = {"dfs_months": UNTIL, "dfs": FIRST.map({0: "censored", 1: "relapse", 2: "death"})}
+    with pytest.raises(BclitError, match="not clear") as stop:
+        read(columns)
+    alone, either = re.findall(r"event_values: \[.*?\]", str(stop.value))
+    check(read(columns, alone), FIRST, UNTIL)
+    check(read(columns, either), FIRST > 0, UNTIL)
+
+
+def test_follow_up_cut_at_1825_days_reaches_five_years():
+    table = CORE.assign(os_days=(MONTHS * 30).clip(upper=1825), dead=DEAD & (MONTHS < 60))
+    summary = describe(from_frames(table, time="os_days", event="dead"))
+    assert 0.5 < summary["survival_5y"] < 1
+
+
+def test_competing_events_in_a_column_of_their_own():
+    table = CORE.assign(months=MONTHS, bc_death=FATE == 1, other=(FATE == 2) + 1)
+    settings = {"time": "months", "event": "bc_death", "competing": "other"}
+    with pytest.raises(BclitError, match=r"competing_values: \[2\]"):
+        from_frames(table, **settings)
+    check(from_frames(table, **settings, competing_values=2), FATE)
 
 
 def test_listed_competing_values_follow_their_endpoint_and_subgroup():
@@ -197,6 +223,7 @@ def test_the_first_of_several_events():
         {"rfs_months": UNTIL, "status_at_last_follow_up": DEAD * 1},
         {"rfs_months": UNTIL, "status": words("A", "D", "D")},
         {"rfs_months": UNTIL, "status": words("NED", "DOD", "DOC")},
+        {"time": UNTIL, "recurrence_type": BACK.map({True: "local"}), "status": VITAL},
         {"Event-free survival (months)": UNTIL, "vital_status": VITAL},
     ],
 )

@@ -108,6 +108,7 @@ def test_a_cover_sheet_is_passed_over_and_what_was_read_is_logged(tmp_path, capl
         ("gene,score\nAURKA,1.4\nESR1,0.8\n", "what is meant by 'score'"),
         ("gene,coef,weight\nAURKA,1,2\nESR1,3,4\n", "'coef', 'weight'"),
         ("gene,HR (95% CI)\nAURKA,1.5 (1.2-1.9)\nESR1,0.7 (0.6-0.9)\n", "hazard ratios"),
+        ("Proliferation\nAURKA\n\nHormones\nESR1\n", "several gene sets"),
         ("set,gene\nearly,AURKA\nlate,ESR1\n", "several gene sets"),
         ("Growth,Hormones\nAURKA,ESR1\nMKI67,PGR\n", "several gene sets"),
         ("SET_A\tna\tAURKA\nSET_B\tna\tESR1\n", "several gene sets"),

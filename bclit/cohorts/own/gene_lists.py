@@ -37,8 +37,9 @@ def read_gene_list(path: Path, left_out: list[str]) -> list[str] | dict[str, flo
     if ".gmt" in path.suffixes:
         _check_one_set(name, [row[0] for row in rows])
         return [gene for row in rows for gene in row[2:] if gene]
-    header, table = _header_and_body(rows, left_out)
+    header, table, sections = _header_and_body(rows, left_out)
     roles = _roles(header, table)
+    _check_one_set(name, [] if "weight" in roles else sections)
     named = [column for role in (*_NAMES, "text") for column in roles.get(role, [])]
     _check_roles(name, header, roles, named)
     if table.empty or not (roles.keys() & {*_NAMES, "weight"}):
@@ -83,8 +84,10 @@ def _has_number(row: list[str]) -> bool:
     return any(re.fullmatch(_NUMBER, cell) for cell in row)
 
 
-def _header_and_body(rows: list[list[str]], left_out: list[str]) -> tuple[list[str], pd.DataFrame]:
-    """The header, if there is one, and the rows below it but for remarks and totals."""
+def _header_and_body(
+    rows: list[list[str]], left_out: list[str]
+) -> tuple[list[str], pd.DataFrame, list[str]]:
+    """The header if there is one, the rows of genes, and the remarks that head some of those."""
 
     def is_header(place: int, row: list[str]) -> bool:
         # R and pandas head a lone column x, V1, 0 or 1.
@@ -99,27 +102,30 @@ def _header_and_body(rows: list[list[str]], left_out: list[str]) -> tuple[list[s
     first = next((n for n, row in enumerate(rows) if n and _has_number(row[1:])), 30)
     found = [n for n, row in enumerate(rows[: min(first, 30)]) if is_header(n, row)]
     start = max(found, key=lambda n: (sum(map(bool, map(_role, rows[n]))), -n), default=-1)
-    header, body = rows[start] if found else [], []
+    header, body, above = rows[start] if found else [], list[list[str | None]](), {}
     width = np.median([len(row) for row in rows[start + 1 :]] or [0])
     left_out += [" ".join(filter(None, row)) for row in rows[: max(start, 0)]]
     for row in ([re.sub(_REMARK, "", cell) for cell in row] for row in rows[start + 1 :]):
         cells = list(filter(None, row))
         if re.fullmatch(TOTAL, cells[0]) or _is_remark(cells, len(row) == width):
-            left_out.append(" ".join(cells))
+            above[len(body)] = " ".join(cells)
+            left_out.append(above[len(body)])
         else:
             body.append([None if cell in ("", "NA", "---") else cell for cell in row])
     table = pd.DataFrame(body, dtype="string")
     # R writes no heading over row names.
     short = int(width == len(header) + 1)
     header = [] if len(header) == 1 and _role(header[0]) in (*_NAMES, "set") else header
-    return [*[""] * short, *header, *[""] * table.shape[1]], table.dropna(axis=1, how="all")
+    header = [*[""] * short, *header, *[""] * table.shape[1]]
+    return header, table.dropna(axis=1, how="all"), [above[n] for n in above if n < len(body)]
 
 
 def _is_remark(cells: list[str], usual_width: bool) -> bool:
     """Whether a row is a title, a footnote, a group's heading or the header again."""
     words = {word: word for word in re.findall(r"\b[A-Za-z][a-z]+\b", " ".join(cells))}
     sentence = len(words) > len(cells) / 2 and len(known_symbols(words)) < len(words)
-    prose = bool(words and " " in cells[0]) if len(cells) == 1 else sentence and not usual_width
+    phrase = bool(words and " " in cells[0]) or bool(re.fullmatch("[A-Z][a-z]{6,}", cells[0]))
+    prose = phrase if len(cells) == 1 else sentence and not usual_width
     marked = cells[0].startswith(tuple("*†‡§")) or _role(cells[0]) in _NAMES
     return not _has_number(cells) and (prose or marked)
 

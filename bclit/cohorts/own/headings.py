@@ -31,6 +31,7 @@ ENDPOINTS = {
     "progression": "pf[si]|progress(?:ion)?",
     "metastasis": "d[mrd]f[si]|mfs|dm|(?:distant)?metastas[ie]s|distant(?:relapse|recurrence)",
 }
+ILLNESS = "recur|relaps|metast|progress|contralat"
 DEATHS = ("death", "cancer death")
 _MEANINGS = ({"cause": _CAUSE}, ENDPOINTS, {"last contact": _CONTACT}, {"event": _UNNAMED})
 _recognisers = [recogniser(meanings, PADDING) for meanings in _MEANINGS]

@@ -1,6 +1,7 @@
 """Columns of times, dates and events -> follow-up in years."""
 
 import re
+from dataclasses import replace
 
 import pandas as pd
 
@@ -9,6 +10,7 @@ from bclit.cohorts.cohort import PER_YEAR
 from bclit.cohorts.own.headings import (
     DEATHS,
     ENDPOINTS,
+    ILLNESS,
     counts_every_death,
     endpoint_of,
     unit_in_name,
@@ -40,8 +42,15 @@ def read_follow_up(
     event, competed = dated.astype("boolean"), pd.Series(False, dated.index)
     if settings.event:
         _check_pair(table, settings, columns[0])
-        statuses = read_statuses(table, settings, endpoint, notes)
+        own = replace(settings, competing_values=()) if settings.competing else settings
+        statuses = read_statuses(table, own, endpoint, notes)
         event, competed = statuses == EVENT, (statuses == COMPETING).fillna(False)
+    if settings.competing:
+        other = Endpoint(event=settings.competing, event_values=settings.competing_values)
+        try:
+            competed |= (read_statuses(table, other, "death", []) == EVENT).fillna(False)
+        except BclitError as error:
+            raise BclitError(str(error).replace("event_values", "competing_values")) from None
     spared = ~event.fillna(True)
     if settings.event and usual_name(endpoint) == "cancer death":
         competed |= dated & spared  # A time of death does not give its cause.
@@ -81,7 +90,7 @@ def _dated(column: str) -> int:
         return _CONTACT
     if re.search("death|died|dead|decease|^dod$", words):
         return _DEATH
-    return _ILLNESS if re.search("recur|relaps|metast|progress|contralat", words) else _UNKNOWN
+    return _ILLNESS if re.search(ILLNESS, words) else _UNKNOWN
 
 
 def _event_columns(settings: Endpoint, endpoint: str) -> tuple[list[str], list[str]]:

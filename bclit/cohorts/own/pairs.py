@@ -9,7 +9,14 @@ from dataclasses import replace
 
 import pandas as pd
 
-from bclit.cohorts.own.headings import DEATHS, ENDPOINTS, PADDING, endpoint_of, unit_in_name
+from bclit.cohorts.own.headings import (
+    DEATHS,
+    ENDPOINTS,
+    ILLNESS,
+    PADDING,
+    endpoint_of,
+    unit_in_name,
+)
 from bclit.cohorts.own.leaks import named_like_outcome
 from bclit.cohorts.own.outcomes import read_follow_up
 from bclit.cohorts.own.settings import Endpoint
@@ -47,6 +54,9 @@ def find_endpoints(table: Table) -> dict[str, Endpoint]:
         if name == "cancer death" and "death" in found and not options[name]:
             causes = [*events[name], *events["cause"], *events["death"]]
             options[name] += filter(None, (_of_cancer(table, found["death"], c) for c in causes))
+        elif name in ("relapse", "metastasis") and "death" not in found and events["death"]:
+            # Without a time of their own, deaths are dated by the end of this follow-up.
+            options[name][:0] = [replace(p, competing=events["death"][0]) for p in options[name]]
         if options[name]:
             found[name] = max(options[name], key=functools.partial(merit, name=name))
     return {n: pair for n, pair in found.items() if n in ORDER or patients_with(table, pair, n)}
@@ -126,6 +136,9 @@ def _pairings(
         bare_ones = events.pop("event", [])
         events[lone[0]] = [c for c in bare_ones if lone[0] in DEATHS or not _is_vital(table, c)]
     known = [name for name in ORDER if events.get(name)]
+    # With any other event in the table that has no time, a bare "time" could be that one's.
+    others = [name for name in events if events[name] and re.search(ILLNESS, name)]
+    undated = {name for name in (*known, *others) if not ends[name] or name == "event"}
     found = []
     for name in dict.fromkeys([*named, *known]):
         own = ends[name][:3]
@@ -133,7 +146,7 @@ def _pairings(
         # The last contact dates a death, but not a relapse; a bare "time" the one undated event.
         if not own and name == next((n for n in known if n in ("death", "event")), ""):
             choices += [(column,) for column in last]
-        if not choices and [n for n in known if not ends[n] or n == "event"] == [name]:
+        if not choices and undated == {name}:
             choices += [(column,) for column in plain]
         for column, contact in itertools.product(own if name in ORDER else [], last):
             # Those who died without the event are followed until then.

@@ -46,6 +46,7 @@ class Endpoint:
     date_format: str = ""
     event: str = ""
     event_values: tuple[str, ...] = ()
+    competing: str = ""
     competing_values: tuple[str, ...] = ()
     censored_values: tuple[str, ...] = ()
     blank_event: str = ""
@@ -54,7 +55,8 @@ class Endpoint:
     @property
     def columns(self) -> list[str]:
         """The columns that are named."""
-        return [c for c in (*self.first_of, *self.time, self.start, *self.end, self.event) if c]
+        times = (*self.first_of, *self.time, self.start, *self.end)
+        return [name for name in (*times, self.event, self.competing) if name]
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,7 @@ _CANCER += r"(?=\W*($|related|specific|death|dx|progression|recurrence))"
 _DENIAL = r".*\b(others?|unrelated|intercurrent|non\w*|not?|without|before|free)\b.*"
 # The first form that fits a value gives its kind.
 _KINDS = (
-    ("well", rf"censor(ed)?|lost.*|ned|disease.?free|not? ({_DIED}|{_HAPPENED})"),
+    ("well", rf"censor(ed)?|none|lost.*|ned|disease.?free|not? ({_DIED}|{_HAPPENED})"),
     ("well", r"(alive|living)(\W+(without|no|with no|and well|ned|(?!or ).*free)\b.*)?"),
     ("alive", r"(alive|living)\b.*|awd"),
     ("event", _HAPPENED),
@@ -49,7 +49,7 @@ def kind_of(value: str, column: str = "") -> str:
     text = re.sub(r"^\d+\s*(:|=|- )\s*", "", value.casefold()).replace("_", " ")
     kind = next(kind for kind, form in _KINDS if re.fullmatch(form, text[:200]))
     if not kind and endpoint_of(column) == "cause" and re.search("[a-z]", text):
-        return "well" if text in ("none", "no") else kind_of(f"died of {text}")
+        return "well" if text == "no" else kind_of(f"died of {text}")
     return kind
 
 
@@ -73,7 +73,7 @@ def read_statuses(table: Table, settings: Endpoint, endpoint: str, notes: list[s
         roles = _by_wording({v: kinds[v] for v in kinds if v not in listed}, column, endpoint)
     roles |= listed
     if unclear := [value for value in counts.index if not roles.get(value)]:
-        question = _decision(counts, kinds, unclear, settings)
+        question = _decision(counts, kinds, unclear, settings, usual_name(endpoint))
         raise BclitError(f"{table.where(column)} holds {question}")
     # Notes reach the pages, so they quote no value that few patients have, nor counts beside one.
     common = counts[counts >= FEWEST]
@@ -123,8 +123,9 @@ def _by_wording(kinds: dict[str, str], column: str, endpoint: str) -> dict[str, 
         roles |= dict.fromkeys(FATAL, COMPETING)
         roles["cancer death" if "cancer death" in held else "death"] = EVENT
     # "Relapse-free survival" counts deaths in some studies and not in others.
-    elif "event" in held and name != "event" and not re.search("fs|free", snake(column)):
-        roles |= {"event": EVENT, "other death": COMPETING}
+    elif name not in ("event", "cancer death") and not re.search("fs|free", snake(column)):
+        plain = "event" in held and not any(" " in v for v in kinds if kinds[v] == "death")
+        roles |= {"event": EVENT, "other death": COMPETING, "death": COMPETING if plain else ""}
     flags = {} if re.search(_TWO_FACED, snake(column)) else _FLAGS
     happenings = {v if k == "event" else k for v, k in kinds.items() if k in (*FATAL, "event")}
     if len(happenings) == 1 and "other death" not in held:
@@ -136,7 +137,7 @@ def _by_wording(kinds: dict[str, str], column: str, endpoint: str) -> dict[str, 
 
 
 def _decision(
-    counts: pd.Series, kinds: dict[str, str], unclear: list[str], settings: Endpoint
+    counts: pd.Series, kinds: dict[str, str], unclear: list[str], settings: Endpoint, name: str
 ) -> str:
     """The values with their counts, and the lines that would say what they mean."""
     largest = counts.nlargest(MOST_STATUSES)
@@ -147,8 +148,11 @@ def _decision(
             f"{examples(unclear, 20)}. Add them to event_values, or else list them under "
             "competing_values or censored_values."
         )
-    offers = [[value for value in largest.index if kinds[value] in (*FATAL, "event")]]
-    if not offers[0]:
+    events = [value for value in largest.index if kinds[value] == "event"] * (name not in DEATHS)
+    deaths = [value for value in largest.index if kinds[value] in FATAL] * (name != "cancer death")
+    # An endpoint such as relapse may or may not count deaths.
+    offers = [events, events + deaths] if events else [deaths] * (name in ("death", "event"))
+    if not any(offers):
         offers = [[value] for value in counts.index] if len(counts) <= 2 else [["VALUE", "VALUE"]]
     lines = (f"event_values: [{', '.join(quoted(v[:60]) for v in offer)}]" for offer in offers)
     hint = " Registries write 0 for dead." if "vital" in snake(settings.event) else ""
@@ -156,5 +160,5 @@ def _decision(
         hint += " List a competing event, such as death from another cause, under competing_values."
     return (
         f"{seen}, and it is not clear which mean an event.{hint} "
-        f"Add a line that lists every value that is an event: {' or '.join(lines)}"
+        f"Add a line that lists every value that is an event: {' or '.join(dict.fromkeys(lines))}"
     )
