@@ -1,4 +1,4 @@
-"""validate against lifelines, scikit-survival and R's survival: python benchmarks/validate.py
+"""validate against lifelines, scikit-survival and R: python benchmarks/validate.py
 
 Each peer does only the part of the work that it can, and the Python ones give no intervals.
 R is timed if Rscript is on the path. The patients are simulated, with times tied by the day.
@@ -53,25 +53,32 @@ def by_scikit_survival(table: pd.DataFrame) -> dict[str, float]:
     }
 
 
-def by_r(table: pd.DataFrame) -> tuple[float, dict[str, float]]:
+def by_r(table: pd.DataFrame, script: str, names: list[str]) -> tuple[float, dict[str, float]]:
     with tempfile.TemporaryDirectory() as folder:
         table.to_csv(file := Path(folder, "risks.csv"), index=False)
-        printed = subprocess.check_output(["Rscript", Path(__file__).with_suffix(".R"), file])
+        printed = subprocess.check_output(["Rscript", Path(__file__).with_name(script), file])
     seconds, *values = map(float, printed.split())
-    return seconds, dict(zip(["harrell_c", "uno_c", "slope", "ici"], values, strict=True))
+    return seconds, dict(zip(names, values, strict=True))
 
 
-for patients in (600, 20_000, 200_000):
-    table = simulated(patients)
-    judge = partial(ev.validate, Surv.from_dataframe("event", "time", table), table.risk, 5)
-    ours, scores = cpu_seconds(judge, 5)
-    repeats = 3 if patients < 5000 else 1
-    peers = {"lifelines": cpu_seconds(partial(by_lifelines, table), repeats)}
-    if patients <= 20_000:  # Its concordance takes time in proportion to the pairs.
-        peers["scikit-survival"] = cpu_seconds(partial(by_scikit_survival, table), repeats)
-    if shutil.which("Rscript"):
-        peers["R's survival"] = by_r(table)
+def compare(work: str, table: pd.DataFrame, peers: dict[str, tuple]) -> None:
+    y = table[["event", "time"]].to_records(index=False)
+    ours, scores = cpu_seconds(partial(ev.validate, y, table.risk, 5), 5)
     for peer, (theirs, values) in peers.items():
         gap = max(abs(scores.value[name] - value) for name, value in values.items())
         quality = f"{', '.join(values)} within {gap:.0e}"
-        report(f"validate, {patients:,} patients", peer, ours, theirs, quality)
+        report(f"{work}, {len(table):,} patients", peer, ours, theirs, quality)
+
+
+for patients in (600, 20_000, 200_000):
+    table, repeats = simulated(patients), 3 if patients < 5000 else 1
+    peers = {"lifelines": cpu_seconds(partial(by_lifelines, table), repeats)}
+    if patients <= 20_000:  # Its concordance takes time in proportion to the pairs.
+        peers["scikit-survival"] = cpu_seconds(partial(by_scikit_survival, table), repeats)
+    if has_r := shutil.which("Rscript"):
+        peers["R's survival"] = by_r(table, "validate.R", ["harrell_c", "uno_c", "slope", "ici"])
+    compare("validate", table, peers)
+    if has_r:
+        table["event"] *= np.random.default_rng(1).choice([1, 2], patients, p=[0.6, 0.4])
+        theirs = by_r(table, "validate_competing.R", ["auc", "brier", "scaled_brier"])
+        compare("validate with competing events", table, {"riskRegression": theirs})

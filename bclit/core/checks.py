@@ -58,6 +58,11 @@ def as_causes(y: Any, cause: int = 1) -> np.ndarray:
     return causes
 
 
+def cause_of(y: Any) -> np.ndarray:
+    """The first field of checked outcomes: the event, or its cause."""
+    return y[y.dtype.names[0]]
+
+
 def check_times(name: str, times: Any) -> np.ndarray:
     """One or more times after the start of follow-up, in order and each once."""
     values = np.atleast_1d(times)

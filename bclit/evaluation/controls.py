@@ -1,5 +1,7 @@
 """The trivial and the clinical-only model, against which every score is read."""
 
+from __future__ import annotations
+
 import pandas as pd
 from sklearn.pipeline import Pipeline
 
@@ -18,6 +20,16 @@ def clinical_model(task: Task) -> Pipeline:
 
     The steps are ``encode`` (:func:`spline_encoder`) and ``model``: ridge Cox, logistic or linear
     regression, according to the task, with the penalty that maximises the marginal likelihood.
+
+    Parameters
+    ----------
+    task : Task
+        What is predicted.
+
+    Returns
+    -------
+    Pipeline
+        The model, not yet fitted.
     """
     return Pipeline([("encode", spline_encoder()), ("model", task.control_models()[1])])
 
@@ -28,6 +40,22 @@ def controls(
     """Run the trivial model and, where there are clinical variables, :func:`clinical_model`.
 
     The trivial one is the majority class, the mean or Kaplan-Meier, according to the task.
+
+    Parameters
+    ----------
+    clinical : DataFrame
+        The clinical variables. With no columns, only the trivial model is run.
+    task : Task
+        What is predicted.
+    splits : list of Split
+        The splits of the models that are to be compared with these.
+    check_censoring : bool, default=True
+        As for :func:`evaluate`.
+
+    Returns
+    -------
+    Results
+        The runs ``TRIVIAL`` and ``CLINICAL_ONLY``.
     """
     models = {TRIVIAL: task.control_models()[0]}
     if not clinical.columns.empty:

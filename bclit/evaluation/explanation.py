@@ -1,5 +1,7 @@
 """Why a model gives one patient the risk that it does."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
@@ -15,10 +17,26 @@ def explain(
     others: pd.DataFrame,
     facts: Mapping[str, Sequence[str]] | None = None,
 ) -> pd.Series:
-    """Her risk, less its mean when one fact at a time is swapped for each of the ``others``'.
+    """Tell how much each of a patient's variables raises or lowers her predicted risk.
 
-    ``patient`` is a table of one row. A fact is a column, or a group of them named in ``facts``.
-    The largest effects come first. They describe the model, not causes, and need not add up.
+    The effects describe the model, not causes, and need not add up.
+
+    Parameters
+    ----------
+    risk_of : callable
+        A function from a table of patients to their risks.
+    patient : DataFrame
+        A table of one row.
+    others : DataFrame
+        The patients whose values replace hers.
+    facts : mapping, optional
+        Names for groups of columns that are replaced together. By default each column is one.
+
+    Returns
+    -------
+    Series
+        Her risk, less its mean when one variable at a time takes each of the others' values.
+        The largest come first.
 
     Examples
     --------

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from functools import cached_property
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -28,11 +27,18 @@ class FollowUp:
     Each score's influence allows for the weights having been estimated.
     """
 
+    weight: np.ndarray
+    lost: np.ndarray
+    event: np.ndarray
+    competing: np.ndarray
+    free: np.ndarray
+    y: np.ndarray
+
     def __init__(
         self, y: Any, horizon: float, cause: int = 1, weight: np.ndarray | None = None
     ) -> None:
         self.causes, self.horizon = as_causes(y, cause), horizon
-        if not isinstance(horizon, Real) or not 0 < horizon < np.inf:
+        if not isinstance(horizon, float | int | np.number) or not 0 < horizon < np.inf:
             raise BclitError(f"The horizon must be one time above zero, not {horizon!r}.")
         status = self.causes["cause"] * (self.causes["time"] <= horizon)
         if weight is None:

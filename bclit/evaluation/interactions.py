@@ -1,5 +1,7 @@
 """Whether a feature's link to outcome differs between groups, such as treatments."""
 
+from __future__ import annotations
+
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special, stats
@@ -11,10 +13,26 @@ from bclit.errors import BclitError
 def interaction_p_values(
     X: ArrayLike, group: ArrayLike, outcome: ArrayLike, sample_weight: ArrayLike | None = None
 ) -> np.ndarray:
-    """For each column, a robust score test that its logistic slope is the same in every group.
+    """Test, for each column, that its logistic slope is the same in every group.
 
-    ``outcome`` is 0 or 1, and the weights may be those of censoring. Columns enter as normal
-    scores of their ranks, with gaps in the middle. A group with few events gives large p-values.
+    This is a robust score test. Columns enter as normal scores of their ranks, with gaps in the
+    middle. A group with few events gives large p-values.
+
+    Parameters
+    ----------
+    X : array-like
+        The features, such as genes.
+    group : array-like
+        Each patient's group, such as her treatment.
+    outcome : array-like
+        Each patient's outcome, 0 or 1.
+    sample_weight : array-like, optional
+        Weights, such as those for censoring.
+
+    Returns
+    -------
+    ndarray
+        A p-value for each column.
     """
     genes, group, poor = np.asarray(X, dtype=float), np.asarray(group), np.asarray(outcome)
     if genes.ndim != 2 or not len(genes) == len(group) == len(poor):

@@ -21,6 +21,13 @@ ANYTHING = (-np.inf, np.inf)
 class Estimate:
     """A value with its 95% interval.
 
+    Parameters
+    ----------
+    value : float
+        The estimate.
+    low, high : float
+        The ends of its interval.
+
     Examples
     --------
     >>> f"{Estimate(0.7123, 0.651, 0.774):.2f}"
@@ -88,6 +95,18 @@ def proportion(count: ArrayLike, total: ArrayLike) -> Estimate:
     Given several counts and totals, it is the mean of their shares, such as a balanced accuracy;
     the intervals are then combined by Zou and Donner's method. Counts may be fractional.
 
+    Parameters
+    ----------
+    count : float or array-like
+        The patients counted, which may be fractional.
+    total : float or array-like
+        The patients in all.
+
+    Returns
+    -------
+    Estimate
+        The share.
+
     Examples
     --------
     >>> f"{proportion(0, 55):.3f}"
@@ -114,14 +133,33 @@ def resampled_interval(
     counts: bool = False,
     within: tuple[float, float] = ANYTHING,
 ) -> Estimate:
-    """The mean of scores from overlapping splits, with Nadeau and Bengio's interval.
+    """Give the mean of a measure over overlapping splits, with Nadeau and Bengio's interval.
 
     Splits share patients, so the variance of the mean does not fall as ``1 / splits``; it is
-    ``s² (1 / splits + test_ratio)``, where ``test_ratio`` is test size over training size.
-    With several ``comparisons`` the interval holds for all of them at once (Bonferroni).
-    Splits on which the score is undefined are left out. Scores that are ``counts`` easily tie by
-    chance, so under ten of them that all agree give no interval, rather than one of no width.
-    ``within`` states the least and the most that is possible, and the interval stays there.
+    ``s² (1 / splits + test_ratio)``.
+
+    Parameters
+    ----------
+    scores : array-like
+        The measure on each split. Splits on which it is undefined are left out.
+    test_ratio : float
+        The test size over the training size, as from :func:`held_out_ratio`.
+    comparisons : int, default=1
+        The number of intervals that must hold at once (Bonferroni).
+    counts : bool, default=False
+        Whether the values are counts, which easily tie by chance. Under ten that all agree then
+        give no interval, in place of one of no width.
+    within : tuple of float, optional
+        The least and the most that is possible; the interval stays there.
+
+    Returns
+    -------
+    Estimate
+        The mean, with its 95% interval.
+
+    References
+    ----------
+    Nadeau C and Bengio Y (2003). Inference for the generalization error. Machine Learning.
     """
     values = np.asarray(scores, dtype=float)
     values = values[np.isfinite(values)]
@@ -147,13 +185,43 @@ def refitted_interval(
     training sets overlap, so they differ far less than cohorts would. With None the fits had
     all patients and differ only in seed. A paper reports one run, so that interval is for one
     more seed, and not for their mean.
+
+    Parameters
+    ----------
+    values : array-like
+        What was chosen in each fit.
+    splits : list of Split or None
+        The splits whose training parts gave the fits, or None if each fit had all the patients.
+    comparisons : int, default=1
+        The number of intervals that must hold at once (Bonferroni).
+    counts : bool, default=False
+        Whether the values are counts, which easily tie by chance. Under ten that all agree then
+        give no interval, in place of one of no width.
+    within : tuple of float, optional
+        The least and the most that is possible; the interval stays there.
+
+    Returns
+    -------
+    Estimate
+        The mean, with its 95% interval.
     """
     ratio = 1 / held_out_ratio(splits) if splits else 1.0
     return resampled_interval(values, ratio, comparisons, counts=counts, within=within)
 
 
 def least(estimates: Iterable[Estimate]) -> Estimate:
-    """The smallest of several quantities whose intervals hold simultaneously."""
+    """The smallest of several quantities whose intervals hold simultaneously.
+
+    Parameters
+    ----------
+    estimates : iterable of Estimate
+        The quantities.
+
+    Returns
+    -------
+    Estimate
+        The smallest value, with the smallest of each end.
+    """
     rows = [(each.value, each.low, each.high) for each in estimates]
     return Estimate(*np.min(rows, axis=0).tolist()) if rows else Estimate.exact(np.nan)
 
@@ -161,7 +229,24 @@ def least(estimates: Iterable[Estimate]) -> Estimate:
 def bootstrap(
     statistic: Callable[[np.ndarray], float], patients: int, resamples: int = 500, seed: int = 0
 ) -> Estimate:
-    """A statistic of row positions, with its percentile interval over resampled patients."""
+    """A statistic of row positions, with its percentile interval over resampled patients.
+
+    Parameters
+    ----------
+    statistic : callable
+        A function from an array of row positions to a number.
+    patients : int
+        The number of patients.
+    resamples : int, default=500
+        The number of bootstrap samples.
+    seed : int, default=0
+        Seeds the samples.
+
+    Returns
+    -------
+    Estimate
+        The statistic of all the patients, with its 95% interval.
+    """
     draws = np.random.default_rng(seed).integers(patients, size=(resamples, patients))
     low, high = np.nanquantile([statistic(rows) for rows in draws], [0.025, 0.975])
     return Estimate(float(statistic(np.arange(patients))), float(low), float(high))

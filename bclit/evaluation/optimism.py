@@ -1,5 +1,7 @@
 """The .632+ bootstrap, which estimates a classifier's error without setting patients aside."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 
 import numpy as np
@@ -11,6 +13,20 @@ from bclit.evaluation.tasks import Classification
 
 def error_632_plus(apparent: float, left_out: float, no_information: float) -> float:
     """Efron and Tibshirani's mixture of the training error and the bootstrap's left-out error.
+
+    Parameters
+    ----------
+    apparent : float
+        The error on the training patients.
+    left_out : float
+        The error on the patients whom each bootstrap sample left out.
+    no_information : float
+        The error if predictions and classes were unrelated.
+
+    Returns
+    -------
+    float
+        The .632+ estimate of the error.
 
     Examples
     --------
@@ -31,10 +47,24 @@ def bootstrap_errors(
     draws: int = 100,
     seed: int = 0,
 ) -> dict[str, float]:
-    """The share of patients misclassified: ``apparent``, ``left_out``, ``.632+`` and ``trivial``.
+    """Estimate a classifier's error by the .632+ bootstrap.
 
-    ``classify(rows)`` does all of its learning, selection included, on the patients at those
-    positions, and returns a class for every patient. Patients count by the task's weights.
+    Parameters
+    ----------
+    classify : callable
+        A function that does all of its learning, selection included, on the patients at the
+        positions that it is given, and returns a class for every patient.
+    task : Classification
+        The labels. Patients count by its weights.
+    draws : int, default=100
+        The number of bootstrap samples.
+    seed : int, default=0
+        Seeds the samples.
+
+    Returns
+    -------
+    dict
+        The share misclassified: ``apparent``, ``left_out``, ``.632+`` and ``trivial``.
     """
     everyone = np.arange(len(task.target))
     bags = np.random.default_rng(seed).integers(

@@ -1,6 +1,9 @@
 """The one path by which repeated work is spread over cores or a cluster."""
 
+from __future__ import annotations
+
 import functools
+import logging
 import os
 import sys
 import time
@@ -18,6 +21,7 @@ T = TypeVar("T")
 
 # Starting a worker means importing scikit-learn again, which short jobs never earn back.
 _WORTH_WORKERS_SECONDS = 6.0
+_WORTH_TELLING_SECONDS = 45.0
 
 _nested: ContextVar[bool] = ContextVar("nested", default=False)
 
@@ -28,6 +32,20 @@ def run_parallel(function: Callable[[Any, Any], T], items: Iterable[Any], shared
     ``BCLIT_JOBS`` sets the number of workers, by default one a core; ``BCLIT_SPARK`` names a
     Spark master to use instead. Each worker receives ``shared`` once. Linear algebra runs on
     one thread, so the numbers do not depend on the workers.
+
+    Parameters
+    ----------
+    function : callable
+        A function of ``shared`` and one item.
+    items : iterable
+        The pieces of work.
+    shared : object
+        What every piece needs.
+
+    Returns
+    -------
+    list
+        The function's result for each item, in order.
     """
     pending = list(items)
     if _nested.get():
@@ -35,15 +53,19 @@ def run_parallel(function: Callable[[Any, Any], T], items: Iterable[Any], shared
     if (master := os.environ.get("BCLIT_SPARK")) and len(pending) > 1:
         with spark.cluster(master, shared) as (slots, get_shared):
             return _spread(function, pending, get_shared, slots)
-    workers = worker_count()
-    if workers == 1:
-        return _batch(function, pending, lambda: shared)
     # The first item may pay for compilation, so the second says what the rest will cost.
-    done = _batch(function, pending[:1], lambda: shared)
-    start = time.perf_counter()
-    done += _batch(function, pending[1:2], lambda: shared)
+    done, workers = [], worker_count()
+    for number, item in enumerate(pending[:2], start=1):
+        start = time.perf_counter()
+        done += _batch(function, [item], lambda: shared)
+        seconds = (each := time.perf_counter() - start) * (len(pending) - number)
+        if number == 1 and each > 1 and seconds / workers > _WORTH_TELLING_SECONDS:
+            logging.getLogger("bclit").info(
+                f"A first fit took {each:.0f} s, so the other {len(pending) - 1} of this step "
+                f"may take about {seconds / workers / 60:.0f} min."
+            )
     rest = pending[2:]
-    if len(rest) > 1 and (time.perf_counter() - start) * len(rest) > _WORTH_WORKERS_SECONDS:
+    if workers > 1 and len(rest) > 1 and seconds > _WORTH_WORKERS_SECONDS:
         return done + _spread(function, rest, lambda: shared, workers)
     return done + _batch(function, rest, lambda: shared)
 

@@ -56,7 +56,7 @@ def pool(values: ArrayLike, errors: ArrayLike, logit: bool = False, comparisons:
 
     References
     ----------
-    Viechtbauer, the manual of R's metafor package, ``rma.uni``.
+    ``rma`` in R's metafor package, against which the tests check it.
 
     Examples
     --------

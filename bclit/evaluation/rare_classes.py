@@ -1,5 +1,7 @@
 """Accuracy from cross-validation when a class is too small to appear in every fold."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Self
@@ -19,6 +21,19 @@ class PooledAccuracy:
     instead the pooled score plus what one fold's patients did better than their class as a whole.
     Folds that all miss a class agree with each other, so the interval is never narrower than the
     ``sizes`` of the classes allow.
+
+    Parameters
+    ----------
+    terms : ndarray
+        One value for each fold. Use :meth:`of` to make the object from predictions.
+    test_ratio : float
+        The test size over the training size.
+    recalls : ndarray
+        The share of each class that was classified correctly.
+    sizes : ndarray
+        The number of real patients in each class.
+    is_difference : bool, default=False
+        Whether this is one accuracy minus another.
     """
 
     terms: np.ndarray

@@ -35,16 +35,22 @@ _ENOUGH_SHUFFLES = 5
 
 @dataclass(frozen=True, repr=False)
 class Results:
-    """What :func:`evaluate` returns. Join several with ``+`` or ``Results.join``.
+    """What :func:`evaluate` returns. Join several with ``+`` or :meth:`join`.
 
-    Attributes
+    A *run* is a model's name, for its corrected protocol, or a pair of its name and a protocol.
+    Intervals over random splits are Nadeau and Bengio's. One test set gets its interval from its
+    patients, and cohorts that are left out in turn are pooled by random effects.
+
+    Parameters
     ----------
-    scores
+    scores : DataFrame
         A row for each ``model``, ``protocol``, ``split`` and ``metric``, with its ``value``.
-    predictions
+    predictions : DataFrame
         A row for each model, protocol, split and test patient, whose position is ``row``.
-    kept
+    kept : dict
         For each model and protocol, what ``keep`` returned on each split.
+    tasks : dict, optional
+        The task of each model and protocol.
     """
 
     scores: pd.DataFrame
@@ -54,6 +60,18 @@ class Results:
 
     @classmethod
     def join(cls, parts: Iterable[Results]) -> Results:
+        """Gather several results into one.
+
+        Parameters
+        ----------
+        parts : iterable of Results
+            Runs with different names or protocols.
+
+        Returns
+        -------
+        Results
+            All of the runs.
+        """
         parts = list(parts)
         scores = pd.concat([part.scores for part in parts], ignore_index=True)
         if scores.duplicated(["model", "protocol", "split", "metric"]).any():
@@ -70,7 +88,18 @@ class Results:
         return Results.join([self, other])
 
     def summary(self, *metrics: str) -> pd.DataFrame:
-        """``model, protocol, metric, value, low, high, splits`` for the metrics named, or all."""
+        """Give the mean of each measure for each run, with its 95% interval.
+
+        Parameters
+        ----------
+        *metrics : str
+            The measures; by default all.
+
+        Returns
+        -------
+        DataFrame
+            ``model, protocol, metric, value, low, high, splits``.
+        """
         scores = self.scores[self.scores.metric.isin(metrics)] if metrics else self.scores
         rows = []
         for (model, protocol, metric), part in scores.groupby(
@@ -83,11 +112,37 @@ class Results:
         return table
 
     def estimate(self, run: Run, metric: str) -> Estimate:
-        """One run's mean score, with its interval."""
+        """Give one run's mean of one measure, with its 95% interval.
+
+        Parameters
+        ----------
+        run : str or tuple
+            The model's name, or its name and protocol.
+        metric : str
+            The measure, such as ``"auc"``.
+
+        Returns
+        -------
+        Estimate
+            The mean over splits.
+        """
         return self._interval(self._scores(run, metric), metric)
 
     def by_split(self, run: Run, metric: str) -> pd.Series:
-        """One run's score on each split."""
+        """Give one run's measure on each split.
+
+        Parameters
+        ----------
+        run : str or tuple
+            The model's name, or its name and protocol.
+        metric : str
+            The measure, such as ``"auc"``.
+
+        Returns
+        -------
+        Series
+            The values, by the number of the split.
+        """
         return self._scores(run, metric).value
 
     def runs(self, run: Run, metric: str) -> pd.Series:
@@ -112,7 +167,22 @@ class Results:
         return list(self.scores.get("note", pd.Series()).dropna().unique())
 
     def difference(self, first: Run, second: Run, metric: str, comparisons: int = 1) -> Estimate:
-        """The first run's score minus the second's, paired by split."""
+        """Give the first run's measure minus the second's, paired by split.
+
+        Parameters
+        ----------
+        first, second : str or tuple
+            Two runs on the same patients, folds and target.
+        metric : str
+            The measure, such as ``"auc"``.
+        comparisons : int, default=1
+            The number of intervals that must hold at once.
+
+        Returns
+        -------
+        Estimate
+            The mean difference.
+        """
         a, b = self._scores(first, metric), self._scores(second, metric)
         if a.design.iloc[0] != b.design.iloc[0]:
             raise BclitError(f"{first} and {second} differ in patients, folds, labels or horizon.")
@@ -224,7 +294,8 @@ def _pooled(scores: list[Score], comparisons: int = 1, logit: bool = False) -> E
         return Estimate.of(scores[0], comparisons)
     if not (usable := [(score.value, score.error) for score in scores if score.error > 1e-9]):
         return None
-    mean = pool(*np.transpose(usable), logit=logit, comparisons=comparisons)
+    values, errors = np.transpose(usable)
+    mean = pool(values, errors, logit, comparisons)
     return Estimate(mean.value, mean.low, mean.high)
 
 

@@ -234,7 +234,7 @@ class RiskModel(BaseEstimator):
         self._gives_incidence = hasattr(last, "predict_cumulative_incidence") and bool(
             competing or not hasattr(last, "predict_survival_function")
         )
-        self._y = y if self._takes_status else None
+        self._y = y if self._takes_status else y[:0]
         self.unique_times_ = np.union1d(y["time"], self.horizon)
         self.link_: Cox | None = None
         self.competing_: RiskModel | None = None

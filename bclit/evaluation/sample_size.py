@@ -1,5 +1,7 @@
 """How many patients a survival model needs, by the criteria of Riley and others (2019)."""
 
+from __future__ import annotations
+
 import math
 
 import pandas as pd
@@ -18,12 +20,34 @@ def greatest_r2(events_per_patient: float) -> float:
 def patients_needed(
     parameters: int, r2: float, rate: float, follow_up: float, horizon: float
 ) -> pd.Series:
-    """The fewest patients that meet each criterion; a study needs the largest.
+    """Give the number of patients needed to develop a survival model.
 
-    ``parameters`` counts every candidate coefficient, ``r2`` is the Cox-Snell R² expected,
-    ``rate`` is events a year of follow-up, and ``follow_up`` its mean. The criteria are
-    ``shrinkage`` (coefficients at most 10% too large), ``optimism`` (Nagelkerke's R² at most
-    0.05 too high) and ``overall_risk`` (the risk by ``horizon`` known to within 0.05).
+    The third criterion is solved here, where R's pmsampsize only reports whether it is met.
+
+    Parameters
+    ----------
+    parameters : int
+        The number of candidate coefficients.
+    r2 : float
+        The Cox-Snell R² that the model is expected to reach.
+    rate : float
+        Events for each year of follow-up.
+    follow_up : float
+        The mean follow-up, in years.
+    horizon : float
+        The years by which the risk is predicted.
+
+    Returns
+    -------
+    Series
+        The fewest patients for ``shrinkage`` (coefficients at most 10% too large), ``optimism``
+        (Nagelkerke's R² at most 0.05 too high) and ``overall_risk`` (the risk by the horizon
+        known to within 0.05). A study needs the largest.
+
+    References
+    ----------
+    Riley RD, Snell KIE, Ensor J and others (2019). Minimum sample size for developing a
+    multivariable prediction model: part II. Statistics in Medicine.
 
     Examples
     --------

@@ -4,6 +4,8 @@ The penalty is the one under which the training outcomes are most probable (the 
 likelihood, by Laplace's approximation). It takes two or three fits, and draws no random folds.
 """
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
@@ -40,7 +42,21 @@ def _fit_at_best_penalty(fit: Callable[[float], tuple[np.ndarray, np.ndarray]]) 
 
 @dataclass(repr=False, eq=False, kw_only=True)
 class ShrunkenCox(ProportionalHazards, LinearRisk):
-    """Ridge Cox regression whose penalty, ``alpha_``, maximises the marginal likelihood."""
+    """Ridge Cox regression whose penalty, ``alpha_``, maximises the marginal likelihood.
+
+    Parameters
+    ----------
+    standardise : bool, default=False
+        Whether each feature is first scaled to unit variance. The clinical encoders have
+        already set the scales.
+
+    Attributes
+    ----------
+    alpha_ : float
+        The penalty that was chosen.
+    coef_ : ndarray
+        The log hazard ratio for one unit of each feature.
+    """
 
     standardise: bool = False
 
@@ -57,9 +73,18 @@ class ShrunkenCox(ProportionalHazards, LinearRisk):
 
 
 class ShrunkenLogistic(ClassifierMixin, BaseEstimator):
-    """Ridge logistic regression whose penalty, ``alpha_``, maximises the marginal likelihood."""
+    """Ridge logistic regression whose penalty, ``alpha_``, maximises the marginal likelihood.
+
+    Attributes
+    ----------
+    alpha_ : float
+        The penalty that was chosen.
+    coef_, intercept_ : ndarray
+        The coefficients, as in scikit-learn's ``LogisticRegression``.
+    """
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Fit to the features ``X`` and the classes ``y``, with a weight for each patient."""
         values, labels = validate_data(self, X, y, dtype=float)
         weight = check_weights(sample_weight, len(values))
         self.classes_, _ = check_classes(labels)
@@ -76,10 +101,12 @@ class ShrunkenLogistic(ClassifierMixin, BaseEstimator):
         return self
 
     def predict(self, X: ArrayLike) -> np.ndarray:
+        """Predict each patient's most probable class."""
         best = self.predict_proba(X).argmax(axis=1)
         return self.classes_[best]
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
+        """Predict the chance of each class, as patients by ``classes_``."""
         check_is_fitted(self)
         return self.model_.predict_proba(validate_data(self, X, dtype=float, reset=False))
 

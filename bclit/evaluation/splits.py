@@ -196,7 +196,9 @@ def as_splits(given: Any, strata: np.ndarray, groups: ArrayLike | None = None) -
             splits.append(Split(train, test, repeat, (start, tested.mean())))
     else:
         splits = [] if isinstance(given, Split) or not np.iterable(given) else list(given)
-        splits = [Split(*map(np.asarray, s)) if isinstance(s, tuple) else s for s in splits]
+        splits = [
+            Split(np.asarray(s[0]), np.asarray(s[1])) if isinstance(s, tuple) else s for s in splits
+        ]
     if not splits or not all(isinstance(split, Split) for split in splits):
         raise BclitError("Give a list of splits, as kfold makes, or a scikit-learn splitter.")
     for split in splits:

@@ -123,8 +123,19 @@ class Task(ABC):
 class Classification(Task):
     """Predict a label. With two classes, the one that sorts last is the positive one.
 
-    Given ``follow_up`` and ``horizon``, patients are weighted by the inverse probability of
-    censoring, in fitting and in scoring, and the label of one censored earlier is never used.
+    The measures are ``accuracy`` and ``balanced_accuracy`` and, for two classes, ``sensitivity``,
+    ``specificity``, ``precision``, ``f1``, ``mcc``, ``auc`` and ``aupr``.
+
+    Parameters
+    ----------
+    labels : array-like
+        Each patient's class.
+    follow_up : structured array, optional
+        The event (or its cause) and the time. With it, patients are weighted by the inverse
+        probability of censoring, in fitting and in scoring, and the label of one who was
+        censored before the horizon is never used.
+    horizon : float, default=5.0
+        The time at which the labels were read.
     """
 
     predicts = "class"
@@ -141,7 +152,20 @@ class Classification(Task):
 
     @classmethod
     def at_horizon(cls, y: np.ndarray, horizon: float) -> Classification:
-        """Predict 1 for an event by ``horizon`` years and 0 for none."""
+        """Predict 1 for an event by the horizon and 0 for none.
+
+        Parameters
+        ----------
+        y : structured array
+            The event (or its cause) and the time.
+        horizon : float
+            The time, in the unit of ``y``.
+
+        Returns
+        -------
+        Classification
+            The task, with censoring weights.
+        """
         return cls(status_at(y, horizon)[0].astype(int), y, horizon)
 
     @property
@@ -204,10 +228,15 @@ class Classification(Task):
 
 
 class Regression(Task):
-    """Predict a number, scored by ``rmse`` and ``r2``.
+    """Predict a number, measured by ``rmse`` and ``r2``.
 
-    Held-out patients need no allowance for the number of predictors. Give ``predictors`` only to
-    follow a paper that made one all the same: it adds ``adjusted_r2``.
+    Parameters
+    ----------
+    values : array-like
+        Each patient's number.
+    predictors : int, optional
+        The number of predictors, which adds ``adjusted_r2``. Held-out patients need no such
+        allowance, so give it only to follow a paper that made one.
     """
 
     predicts = "number"

@@ -57,8 +57,7 @@ def validate(
     McLernon and others (2023). Assessing performance and clinical usefulness in prediction models
     with survival outcomes. Annals of Internal Medicine.
 
-    Van Geloven and others (2022). Validation of prediction models in the presence of competing
-    risks. BMJ 377:e069249.
+    Van Geloven and others (2022), a guide to validation with competing risks. BMJ 377:e069249.
 
     Examples
     --------

@@ -52,7 +52,20 @@ class SurvivalModel(BaseEstimator):
     standardise: bool = True
 
     def fit(self, X: ArrayLike, y: np.ndarray) -> Self:
-        """Fit to features ``X`` and scikit-survival's structured array of event and time."""
+        """Fit the model.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_patients, n_features)
+            The features.
+        y : structured array
+            scikit-survival's array of the event and the time.
+
+        Returns
+        -------
+        estimator
+            The fitted model.
+        """
         values, sets = read_patients(self, X, y)
         design = self._fit_design(values)
         self._fit(design, sets)
@@ -60,12 +73,36 @@ class SurvivalModel(BaseEstimator):
         return self
 
     def predict(self, X: ArrayLike) -> np.ndarray:
-        """The risk of each patient: higher means an earlier event."""
+        """Predict each patient's risk score.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_patients, n_features)
+            The features.
+
+        Returns
+        -------
+        ndarray
+            The risk scores: higher means an earlier event.
+        """
         check_is_fitted(self)
         return self._risk(self._design(_numbers(self, X, reset=False)))
 
     def score(self, X: ArrayLike, y: np.ndarray) -> float:
-        """Harrell's concordance index."""
+        """Measure how well the model ranks patients.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_patients, n_features)
+            The features.
+        y : structured array
+            The event and the time.
+
+        Returns
+        -------
+        float
+            Harrell's C-index over the whole follow-up.
+        """
         return concordance(y, self.predict(X)).value
 
     def _fit_design(self, X: np.ndarray) -> np.ndarray:
@@ -163,10 +200,22 @@ class ProportionalHazards(SurvivalModel):
     def predict_survival_function(
         self, X: ArrayLike, return_array: bool = False, *, times: ArrayLike | None = None
     ) -> np.ndarray:
-        """Survival as an array of patients by ``times``.
+        """Predict each patient's chance of being free of the event.
 
-        Without ``times`` it follows scikit-survival: a step function for each patient or, with
-        ``return_array``, their values at ``unique_times_``.
+        Parameters
+        ----------
+        X : array-like of shape (n_patients, n_features)
+            The features.
+        return_array : bool, default=False
+            Whether to give the values at ``unique_times_`` in place of step functions.
+        times : array-like, optional
+            The times wanted.
+
+        Returns
+        -------
+        ndarray
+            Patients by ``times`` or, without them, scikit-survival's step function for each
+            patient.
         """
         hazard = np.exp(np.minimum(self.predict(X) - self.offset_, 300))
         grid = self.unique_times_ if times is None else np.atleast_1d(times)

@@ -15,6 +15,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, clone
 
+from bclit.core.checks import cause_of
 from bclit.survival.cox import Cox
 
 STEPS = 40  # to the horizon, within each of which the causes' hazards are taken as proportional
@@ -37,15 +38,15 @@ def one_event(y: np.ndarray, counted: np.ndarray) -> np.ndarray:
 def cut_at(y: np.ndarray, horizon: float) -> np.ndarray:
     """Outcomes, with or without competing events, whose follow-up is stopped at ``horizon``."""
     cut = y.copy()
-    cut[y.dtype.names[0]][y["time"] > horizon] = 0
+    cause_of(cut)[y["time"] > horizon] = 0
     cut["time"] = np.minimum(y["time"], horizon)
     return cut
 
 
 def incidence_at(y: np.ndarray, times: ArrayLike) -> np.ndarray:
     """The Aalen-Johansen estimate of cumulative incidence, as causes by times."""
-    y = y[np.lexsort((y[y.dtype.names[0]] == 0, y["time"]))]
-    cause, at_risk = y[y.dtype.names[0]].astype(int), np.arange(len(y), 0, -1)
+    y = y[np.lexsort((cause_of(y) == 0, y["time"]))]
+    cause, at_risk = cause_of(y).astype(int), np.arange(len(y), 0, -1)
     leaving = -np.diff(np.cumprod(1 - (cause > 0) / at_risk), prepend=1)
     incidence = (leaving * (cause == np.arange(1, cause.max(initial=1) + 1)[:, None])).cumsum(1)
     return np.pad(incidence, ((0, 0), (1, 0)))[:, np.searchsorted(y["time"], times, side="right")]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bclit.core.checks import as_causes, check_choice, check_times
+from bclit.core.checks import as_causes, cause_of, check_choice, check_times
 from bclit.errors import UnsuitableCohortError
 
 # Five years are often written as 1,825 days, which is a little short of five times 365.25.
@@ -17,7 +17,7 @@ def censoring_survival(y: np.ndarray, times: ArrayLike) -> np.ndarray:
 
     Events leave before the censorings that they are tied with, as in R.
     """
-    return _uncensored(y[y.dtype.names[0]] == 0, y["time"], times)
+    return _uncensored(cause_of(y) == 0, y["time"], times)
 
 
 def censoring_weights(causes: np.ndarray, horizon: float) -> np.ndarray:

@@ -46,7 +46,7 @@ def concordance(
 
     References
     ----------
-    Therneau and Atkinson, the vignette "Concordance" of R's survival package.
+    ``concordance`` in R's survival package, against which the tests check it.
 
     Examples
     --------

@@ -1,5 +1,7 @@
 """Cox regression."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from functools import partial
 
@@ -20,13 +22,22 @@ class Cox(ProportionalHazards, LinearRisk):
 
     Parameters
     ----------
-    alpha
+    alpha : float or array-like, default=1.0
         The log partial likelihood loses ``alpha / 2`` times each squared coefficient. Give one
         value, or one for each column; zero leaves a column unpenalised. With one for each, time
         grows as the cube of the features.
-    standardise
-        Whether the penalty acts on features of unit variance, so that their units do not matter.
-        ``coef_`` is in the original units either way.
+    standardise : bool, default=True
+        Whether the penalty acts on features of unit variance, so that their units do not
+        matter.
+
+    Attributes
+    ----------
+    coef_ : ndarray
+        The log hazard ratio for one unit of each feature, in its original units.
+
+    References
+    ----------
+    R's glmnet and survival packages, against which the tests check it.
 
     Examples
     --------

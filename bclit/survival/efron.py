@@ -133,7 +133,7 @@ class PlainCox(ProportionalHazards, LinearRisk):
 
     References
     ----------
-    Therneau, the manual of R's survival package, ``coxph``.
+    ``coxph`` in R's survival package, against which the tests check it.
 
     Examples
     --------

@@ -1,5 +1,7 @@
 """The loop, the adapter and the measures give one answer, and withhold what they cannot give."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -21,6 +23,7 @@ from sksurv.util import Surv
 from bclit import evaluation as ev
 from bclit.baselines import Cox, PlainCox
 from bclit.errors import BclitError
+from bclit.evaluation import parallel
 from bclit.forests import RandomSurvivalForest
 
 rng = np.random.default_rng(0)
@@ -195,3 +198,12 @@ def test_a_pooled_interval_is_no_narrower_than_the_fixed_effect_one():
     assert found.new_low <= found.low
     two = ev.pool([0.72, 0.82], [0.02, 0.02], logit=True)
     assert 0 < two.new_low < two.low < 0.72 and 0.82 < two.high < two.new_high < 1
+
+
+def test_slow_work_is_announced_after_its_first_fit(monkeypatch, caplog):
+    clock = iter(range(0, 1000, 30))
+    monkeypatch.setenv("BCLIT_JOBS", "1")
+    monkeypatch.setattr(parallel, "time", SimpleNamespace(perf_counter=lambda: next(clock)))
+    with caplog.at_level("INFO", "bclit"):
+        assert ev.run_parallel(pow, range(11), 2)[-1] == 1024
+    assert "other 10 of this step may take about 5 min" in caplog.text
