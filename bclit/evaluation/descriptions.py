@@ -8,13 +8,16 @@ from numpy.typing import ArrayLike
 from scipy.special import ndtri
 from sksurv.util import Surv
 
-from bclit.core.checks import _status_and_time
+from bclit.core.checks import as_causes
 from bclit.evaluation.intervals import proportion
+from bclit.survival.causes import incidence_at
+from bclit.survival.censoring import censoring_weights
 from bclit.survival.kaplan_meier import survival_at
 
 FEWEST_SHOWN = 5
 
 _MOST_LEVELS = 8
+_STATUSES = {1: "had the event", 2: "had a competing event", 0: "free of the event", 3: "censored"}
 
 
 def kaplan_meier_table(
@@ -55,16 +58,16 @@ def kaplan_meier_table(
        time  value  at_risk
     0   2.0   0.25        3
     """
-    status, time = _status_and_time(y, competing=True)
-    counted = status > 0 if cause is None else status == cause
-    monthly = np.arange(np.floor(time.max() * 12) + 1) / 12
+    y = as_causes(y, cause or 1)
+    y["cause"] = y["cause"].clip(max=2 if cause else 1)
+    monthly = np.arange(np.floor(y["time"].max() * 12) + 1) / 12
     grid = monthly if times is None else np.asarray(times, dtype=float)
     labels = pd.Series(np.full(len(y), "all patients") if groups is None else groups)
     tables = []
     for group, rows in pd.Series(range(len(y))).groupby(
         labels.reset_index(drop=True), observed=True
     ):
-        table = _incidence(status[rows] > 0, counted[rows], time[rows], grid)
+        table = _incidence(y[rows], grid)
         if cause is None:
             table[["value", "low", "high"]] = 1 - table[["value", "high", "low"]].to_numpy()
         table.insert(0, "group", group)
@@ -97,9 +100,9 @@ def calibration_table(
         The mean ``predicted`` risk, the cumulative incidence ``value`` with its 95% interval from
         ``low`` to ``high``, and the number of ``patients``.
     """
-    (status, time), risk, rows = _status_and_time(y, competing=True), np.asarray(risk), []
+    y, risk, rows = as_causes(y, cause), np.asarray(risk), []
     for own in np.array_split(np.argsort(risk, kind="stable"), max(1, min(groups, len(y) // 10))):
-        seen = _incidence(status[own] > 0, status[own] == cause, time[own], np.array([horizon]))
+        seen = _incidence(y[own], np.array([horizon]))
         rows.append((risk[own].mean(), *seen.loc[0, ["value", "low", "high"]], len(own)))
     return pd.DataFrame(rows, columns=["predicted", "value", "low", "high", "patients"])
 
@@ -146,19 +149,13 @@ def patient_table(
         rows.append((variable, level, n, f"{n:,} ({share})", n if is_a_value else np.nan))
 
     if y is not None:
-        status, time = _status_and_time(y, competing=True)
+        y, title = as_causes(y), f"status at {horizon:g} years" if horizon < np.inf else "outcome"
         rows.append(("patients", "", total, f"{total:,}", np.nan))
-        ended = np.where(time <= horizon, status.clip(max=2), 0)
-        outcomes = {
-            "had the event": ended == 1,
-            "had a competing event first": ended == 2,
-            "free of the event": (ended == 0) & (time >= horizon),
-            "censored" + " earlier" * int(horizon < np.inf): (ended == 0) & (time < horizon),
-        }
-        for level, who in outcomes.items():
-            if who.any():
-                title = f"status at {horizon:g} years" if horizon < np.inf else "outcome"
-                count(title, level, int(who.sum()))
+        status = np.where(y["time"] <= horizon, y["cause"].clip(max=2), 0)
+        status[censoring_weights(y, horizon) == 0] = 3
+        for code, level in _STATUSES.items():
+            if n := (status == code).sum():
+                count(title, level, n)
         if np.isfinite(median := median_follow_up(y)):
             rows.append(("follow-up, years", "median", total, f"{median:.1f}", total // 2))
     for name, values in clinical.items():
@@ -192,9 +189,9 @@ def median_follow_up(y: np.ndarray) -> float:
     float
         The median of the reverse Kaplan-Meier curve, or infinity if it stays above a half.
     """
-    status, time = _status_and_time(y, competing=True)
-    times = np.unique(time)
-    followed = survival_at(Surv.from_arrays(status == 0, time), times)
+    y = as_causes(y)
+    times = np.unique(y["time"])
+    followed = survival_at(Surv.from_arrays(y["cause"] == 0, y["time"]), times)
     return float(times[followed <= 0.5].min(initial=np.inf))
 
 
@@ -228,21 +225,18 @@ def _level(level: object) -> str:
     return f"{level:g}" if isinstance(level, float) else str(level)
 
 
-def _incidence(
-    ended: np.ndarray, counted: np.ndarray, time: np.ndarray, times: np.ndarray
-) -> pd.DataFrame:
-    """The cumulative incidence of the ``counted`` events, with its interval, at ``times``."""
-    steps, step = np.unique(time, return_inverse=True)
+def _incidence(y: np.ndarray, times: np.ndarray) -> pd.DataFrame:
+    """The cumulative incidence of the first cause, with its interval, at ``times``."""
+    steps, step = np.unique(y["time"], return_inverse=True)
     n = np.bincount(step)[::-1].cumsum()[::-1].astype(float)
-    left, events = np.bincount(step, ended), np.bincount(step, counted)
-    free = np.r_[1, np.cumprod(1 - left / n)[:-1]]
-    curve = np.cumsum(free * events / n)
+    left, events = np.bincount(step, y["cause"] > 0), np.bincount(step, y["cause"] == 1)
+    free, curve = np.r_[1, np.cumprod(1 - left / n)[:-1]], incidence_at(y, steps)[0]
     greenwood, joint = left / (n * np.maximum(n - left, 1)), free * events / n**2
 
     def by_then(terms: np.ndarray) -> np.ndarray:
         return np.r_[0, terms.cumsum()][steps.searchsorted(times, side="right")]
 
-    value = by_then(free * events / n).round(14)
+    value = incidence_at(y, times)[0].round(14)
     # The sum over earlier steps of greenwood * rise² - 2 * joint * rise, multiplied out.
     variance = value**2 * by_then(greenwood) - 2 * value * by_then(greenwood * curve + joint)
     variance += by_then(greenwood * curve**2 + 2 * joint * curve + joint * free * (1 - events / n))
@@ -253,6 +247,6 @@ def _incidence(
     # Before the first event and after the last patient's, that variance is zero.
     for row in np.flatnonzero((value == 0) & (times > 0)):
         high[row] = proportion(0, max(at_risk[row], 1)).high
-    low[value == 1] = proportion(*[counted.sum() or 1] * 2).low
+    low[value == 1] = proportion(*[int(events.sum()) or 1] * 2).low
     columns = {"time": times, "value": value, "low": low, "high": high, "at_risk": at_risk}
     return pd.DataFrame(columns | {"so_far": by_then(events).astype(int)})

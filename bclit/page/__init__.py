@@ -1,5 +1,5 @@
 """What a notebook shows: computed sentences, tables, figures, verdicts and self-checks."""
 
-from bclit.page.outputs import Page
+from bclit.page.notebook import Page
 
 __all__ = ["Page"]

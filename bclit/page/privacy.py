@@ -4,12 +4,15 @@ Statistics are computed exactly. A table says in its columns how many patients s
 rows, and :func:`gate` is the one place that acts on them.
 """
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from bclit.cohorts import Cohort
 from bclit.evaluation.intervals import Estimate
 from bclit.plots.charts import flat
 
@@ -23,6 +26,99 @@ NOTE = (
 # Each value of these columns has its own total, of which the counts are parts.
 _TOTALS = ("cohort", "variable", "protocol", "model", "metric", "measure", "horizon")
 _PLACES = ("time", "threshold", "group", *_TOTALS)
+
+
+class Gate:
+    """What a page may tell of the ``cohorts`` that it has loaded."""
+
+    cohorts: list[Cohort]
+
+    @property
+    def private(self) -> bool:
+        """Whether any cohort that the page has loaded is private."""
+        return not all(cohort.public for cohort in self.cohorts)
+
+    @property
+    def least(self) -> int:
+        """The fewest patients for whom a cell, step or point on this page may stand."""
+        return FEWEST if self.private else 1
+
+    def shows(self, *counts: float) -> bool:
+        """Whether a percentage, mean or verdict that rests on these counts may be published.
+
+        Parameters
+        ----------
+        *counts : float
+            Numbers of patients.
+
+        Returns
+        -------
+        bool
+            False if the page is private and any of them is above zero and under five.
+        """
+        return not (self.private and any(map(is_small, counts)))
+
+    def counts(self, *parts: float) -> list[str]:
+        """The parts of one total, in words from which no small count can be worked out.
+
+        Parameters
+        ----------
+        *parts : float
+            Numbers of patients.
+
+        Returns
+        -------
+        list of str
+            Such as ``"315"`` or, on a private page, ``"fewer than 5"`` and ``"899 to 902"``.
+        """
+        exact = np.array(parts, float)[:, None]
+        low, high = bounds(exact) if self.private else (exact, exact)
+        return list(map(in_words, low.ravel(), high.ravel()))
+
+    def count(self, patients: float, of: float | None = None) -> str:
+        """A number of patients, in words that are safe to publish.
+
+        Parameters
+        ----------
+        patients : float
+            The number.
+        of : float, optional
+            The total that it is part of, if a reader knows it. The rest is then protected too.
+
+        Returns
+        -------
+        str
+            The number, or a range as from :meth:`counts`.
+        """
+        return self.counts(patients, 0 if of is None else of - patients)[0]
+
+    def masked(self, data: pd.DataFrame, counts: Iterable[Any] = ()) -> pd.DataFrame:
+        """A table as it may be drawn. :meth:`figure` does this for you.
+
+        Parameters
+        ----------
+        data : DataFrame
+            The exact table.
+        counts : iterable, optional
+            Further columns that count patients, as in :meth:`table`.
+
+        Returns
+        -------
+        DataFrame
+            On a private page, a small count is NaN and a range is its middle.
+        """
+        return gate(data, counts, words=False) if self.private else data
+
+    def _gated(self, data: pd.DataFrame, counts: Iterable[Any]) -> tuple[pd.DataFrame, str]:
+        """The table as it may be published, and a note for its caption if that changed it."""
+        exact = data.drop(columns=UNSHOWN, errors="ignore")
+        safe = gate(data, counts) if self.private else exact
+        return safe, "" if safe.equals(exact) else f" {NOTE}"
+
+    def _has_private_rows(self, data: pd.DataFrame, patient_rows: bool) -> bool:
+        private = [cohort for cohort in self.cohorts if not cohort.public]
+        names = {cohort.clinical.index.name for cohort in private} - {None}
+        return bool(private) and (patient_rows or bool(names & set(data.index.names)))
 
 
 def is_small(counts: Any) -> Any:

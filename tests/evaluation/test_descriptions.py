@@ -39,15 +39,21 @@ def test_curves_and_their_intervals_match_scikit_survival():
 
 
 def test_table_one_does_not_count_the_dead_as_lost():
-    y = np.rec.fromarrays([[1, 2, 2, 0, 0, 1, 2], [1.0, 2, 3, 4, 5, 6, 7]], names="cause,time")
+    y = np.rec.fromarrays([[1, 2, 2, 0, 0, 1, 2], [1, 2, 3, 4, 5.5, 6, 7]], names="cause,time")
     table = ev.patient_table(pd.DataFrame({"age": range(50, 57)}), y, 5).set_index("level")
     assert table.patients.iloc[1:5].to_dict() == {
         "had the event": 1,
-        "had a competing event first": 2,
+        "had a competing event": 2,
         "free of the event": 3,
-        "censored earlier": 1,
+        "censored": 1,
     }
-    assert table.summary[["median", "median (quartiles)"]].tolist() == ["5.0", "53 (51.5 to 54.5)"]
+    assert table.summary[["median", "median (quartiles)"]].tolist() == ["5.5", "53 (51.5 to 54.5)"]
+
+
+def test_follow_up_of_1825_days_reaches_five_years():
+    y = Surv.from_arrays([True, False, False], [1, 1825 / 365.25, 1825 / 365.25])
+    table = ev.patient_table(pd.DataFrame(index=range(3)), y, 5).set_index("level")
+    assert table.patients["free of the event"] == 2
 
 
 def test_groups_keep_their_order_and_a_patient_without_one_is_left_out():
