@@ -7,28 +7,28 @@
 # ---
 
 # %% [markdown]
-# # Which blocks earn their place?
+# # Which kinds of data add information?
 #
-# The paper's reason for joining five kinds of data is that each adds something, the images above all.
-# It also says that protein matters greatly and copy number very little, but it reports no model without any of them.
-# Here you will make that test, by taking each block away and by adding each to what the clinic knows.
+# The paper (Dhillon and Singh, 2020) joins five *blocks*, or kinds of measurement on a tumour, because it expects each to add something, and the microscope images above all.
+# It also says that protein matters greatly and {term}`copy number` very little, but it reports no model that leaves a block out.
+# Here you will make that test, by taking each block away, and by adding each to the clinical variables.
 
 # %% tags=["parameters"]
 cohort: str = "auto"  # A cohort name or file; "auto" is the cohort of the paper, or its stand-in
 seed: int = 0  # Seeds every split and shuffle (0 to 1000000000)
-horizon: float = 5.0  # Years that divide short from long survival (0.1 to 50)
+horizon: float = 5.0  # Years that divide short-term from long-term survivors (0.1 to 50)
 repeats: int = 20  # Random splits into training and test patients (2 to 1000)
 test_size: float = 0.3  # Share of the patients held out for testing (0.1 to 0.5)
-threshold: str = "youden"  # How training risks set the cut between short and long (one of: youden, share)
-event: str = "status_file"  # The event of the as-published run on the shared table (one of: death, status_file)
+threshold: str = "youden"  # How the threshold between short-term and long-term survivors is set in the training patients (one of: youden, share)
+event: str = "status_file"  # What counts as the event when the steps of the paper are run on the table of Sun and others (one of: death, status_file)
 max_missing: float = 0.1  # Features missing in more than this share of patients are dropped (0 to 1)
 clusters: int = 5  # Clusters for k-means imputation, which the paper does not give (1 to 50)
 max_p: float = 0.5  # Genes pass the differential-expression filter below this p-value (0.000001 to 1)
 baseline_width: float = 1.0  # Standard deviations from the median that count as baseline expression (0 to 5)
 features: dict = {"expression": 50, "copy_number": 10, "methylation": 40, "protein": 120, "images": 130}  # Features kept from each block; any other block keeps 50
-kernel: str = "linear"  # The hidden layer of the machines (one of: linear, rbf, poly, random)
+kernel: str = "linear"  # The hidden layer of the ELM models (one of: linear, rbf, poly, random)
 l1_ratio: float = 0.5  # The share of the lasso in the elastic net, which the paper calls alpha (0.01 to 1)
-members: int = 100  # Machines in each ensemble (1 to 5000)
+members: int = 100  # Models in each ensemble (1 to 5000)
 folds: int = 3  # Folds of the cross-validation that tunes a model within its training patients (2 to 20)
 block_model: str = "ELMBoost"  # The model that is fitted with and without each block (one of: ELMBJ, ELMBJEN, ELMCox, ELMCoxEN, ELMCoxBoost, ELMBoost)
 block_penalty: float = 4.0  # Ridge penalty, for each feature, on a block that is added to the clinical model (0.001 to 1000)
@@ -42,7 +42,7 @@ from bclit import evaluation as ev
 from bclit import plots
 from bclit.baselines import Cox
 from bclit.claims import Runs, Untested
-from bclit.markup import counted
+from bclit.markup import counted, precision
 from bclit.notebooks.multi_omics import columns, measures, runs
 from bclit.notebooks.multi_omics.preparation import preparation
 from bclit.notebooks.multi_omics.twelve_models import make_machines
@@ -51,17 +51,20 @@ from bclit.page import Page
 page = Page("multi_omics")
 patients = page.load(cohort)
 unselected = columns.load_unselected(page)
+columns.introduce(page)
+first_cohort, second_cohort = map(columns.described, (patients, unselected))
 design = measures.Design(horizon, test_size, repeats, seed, threshold)
 recipe = {"features": features, "horizon": horizon, "max_missing": max_missing}
 recipe |= {"clusters": clusters, "max_p": max_p, "baseline_width": baseline_width}
 model = make_machines(kernel, True, l1_ratio, members, folds, seed)[block_model]
 
 # %% [markdown]
-# ## Alone, and left out
+# ## Each block alone, and each left out
 #
-# A block may predict well alone and still add nothing, if the others carry the same news.
-# So we fit the model to each block alone, and to all the blocks but one.
-# The paper's scaling gives some blocks almost no say in the kernel, which would settle the question unfairly, so on this page every feature has unit variance.
+# A block may predict well alone and still add nothing, if the others carry the same information.
+# So we fit one of {doc}`the paper's models </notebooks/multi_omics/twelve_models>` to each block alone, and to all the blocks but one.
+# The paper puts the blocks on different scales, which gives some of them little influence on the model.
+# For a fair comparison, on this page we scale every feature to a variance of 1.
 
 
 # %%
@@ -80,13 +83,14 @@ def pipelines(group, prepare, sets, model):
     }
 
 # %% [markdown]
-# ## Added to the clinic
+# ## Each block added to the clinical variables
 #
-# A hospital already has its clinical record, so the useful question is what a block adds to that.
-# A few clinical variables would be lost among hundreds of features if all were shrunk alike.
-# So we start from the clinical control, a {term}`Cox model` on splines, and keep the penalty that it chooses for them.
-# A block of $p$ features joins it with a ridge penalty of `block_penalty` $\times\, p$, on features of unit variance.
-# That penalty is fixed beforehand, and allows every block about the same say.
+# A doctor already knows clinical variables such as age and stage, so the useful question is what a block adds to those.
+# We start from the {term}`clinical model`, a {term}`Cox model` of those variables, and add the block's features to it.
+# A {term}`penalty` shrinks the coefficients, to limit overfitting.
+# If all were shrunk alike, the few clinical variables would be lost among hundreds of features, so they keep the clinical model's own penalty.
+# A block of $p$ features gets a ridge penalty of `block_penalty` $\times\, p$.
+# That is fixed beforehand, and gives a large block about as much influence as a small one.
 
 
 # %%
@@ -111,8 +115,7 @@ corrected = pipelines(unselected, prepare, combinations(blocks), model)
 corrected |= pipelines(unselected, prepare, added, BesideClinical(standardise=False))
 
 # %% [markdown]
-# The first test runs under both protocols, and the second only corrected.
-# The paper reports no such run, so as published we take the mean of the splits.
+# We make both tests in the corrected run, and the first also with the paper's steps.
 
 
 # %%
@@ -122,30 +125,36 @@ results += runs.controls(unselected, design, ev.CORRECTED)
 
 prepare = preparation(patients, "short", **recipe)
 published = pipelines(patients, prepare, combinations(list(patients.blocks)), model)
-results += runs.run(published, patients, design, ev.AS_PUBLISHED, event)
+results += runs.run(published, patients, design, ev.AS_PUBLISHED, event, brief=True)
 
 # %% [markdown]
-# ## What each block does
+# ## Results
+#
+# With the paper's steps, we measure the {term}`AUC` for *the paper's label*, which counts everyone with under five years of {term}`follow-up` as a short-term survivor.
+# In the corrected run, we measure Uno's {term}`C-index` for who really had the event first.
+# Guessing gives 0.5 for both.
 
 # %% tags=["remove-input"]
 judged_by = {ev.AS_PUBLISHED: "auc", ev.CORRECTED: "uno_c"}
-panels = {ev.AS_PUBLISHED: "As published: AUC, paper's label", ev.CORRECTED: "Corrected: Uno's C"}
+panels = {ev.AS_PUBLISHED: "AUC for the paper's label", ev.CORRECTED: "Uno's C-index"}
 scores = results.summary("auc", "uno_c")
 scores = scores[scores.metric == scores.protocol.map(judged_by)]
 shown = scores[~scores.model.isin(added)].assign(panel=lambda rows: rows.protocol.map(panels))
 shown = shown.sort_values("protocol", kind="stable")
 page.figure(
     "block_scores",
-    plots.intervals(shown, "model", "Test score (0.5 is chance)", "protocol", "panel", 0.5),
+    plots.intervals(shown, "model", "Value in test patients", "protocol", "panel", 0.5),
     scores,
-    f"{block_model} on each set of blocks, over {repeats} splits, with 95% intervals. A block that "
-    "scores well as published and not corrected predicts the paper's label, but not survival.",
-    alt="Scores of each block alone and of all blocks but one, as published and corrected.",
+    f"{block_model} on each set of blocks, over {repeats} splits, with 95% intervals. The left "
+    f"panel is our run of the paper's steps on {first_cohort}, and the right is the corrected run "
+    f"on {second_cohort}. The panels differ in their measure, so compare the rows within each. The "
+    "trivial model gives every patient the same risk.",
+    alt="Results for each block alone and for all blocks but one, as published and corrected.",
 )
 
 # %% [markdown]
-# Those intervals overlap partly because some splits are easy for every model.
-# Comparing two models split by split removes that, and gives each block's gain.
+# Those intervals are wide partly because some splits are easy for every model, and others hard.
+# Comparing two models split by split removes that variation, and gives the gain from each block.
 
 # %% tags=["hide-input"]
 def gain(block, added_to, with_it, without):
@@ -158,7 +167,8 @@ def gain(block, added_to, with_it, without):
 others = blocks if len(blocks) > 1 else []
 gains = [gain(block, "the other blocks", "all blocks", f"without {block}") for block in others]
 for name in added:
-    gains.append(gain(name.removeprefix("clinical + "), "the clinic", name, ev.CLINICAL_ONLY))
+    block = name.removeprefix("clinical + ")
+    gains.append(gain(block, "the clinical model", name, ev.CLINICAL_ONLY))
 gains = pd.DataFrame(gains)
 
 # %% tags=["remove-input"]
@@ -166,25 +176,29 @@ if len(gains):
     shown = gains.assign(panel="Added to " + gains["added to"])
     page.figure(
         "block_gains",
-        plots.intervals(shown, "block", "Gain in Uno's C, corrected", panel="panel", reference=0),
+        plots.intervals(shown, "block", "Gain in Uno's C-index", panel="panel", reference=0),
         gains,
-        "The gain from adding each block, with 95% intervals. A block earns its place only if the "
-        "whole interval lies to the right of zero.",
-        alt="The gain in concordance from adding each block.",
+        f"The gain from adding each block, in the corrected run on {second_cohort}, with 95% "
+        "intervals. A block is shown to add information only if its whole interval lies to the "
+        "right of zero.",
+        alt="The gain in C-index from adding each block.",
     )
     top, events = gains.loc[gains.value.idxmax()], ev.status_at(unselected.y, horizon)[0].sum()
+    form = precision(top["without"], top["with"])
     page.say(
         f"The interval lies wholly above zero in **{(gains.low > 0).sum() or 'none'} of",
-        f"{counted(len(gains), 'comparison')}**. At best, adding {top['block']} to",
-        f"{top['added to']} takes the concordance from {top['without']:.2f} to {top['with']:.2f}.",
-        f"The number of events by the horizon, {page.count(events)}, limits what gain can be seen.",
+        f"{counted(len(gains), 'comparison')}**. The most favourable result comes from adding",
+        f"{top['block']} to {top['added to']}, which takes the C-index from",
+        f"{top['without']:{form}} to {top['with']:{form}}. With {page.count(events)} events by",
+        f"{horizon:g} years, a small gain could go unseen.",
     )
 if len(blocks) == 1:
     page.say("This cohort has one block, so there is none to take away.")
 
 # %% [markdown]
-# The paper makes two claims about its blocks.
-# The shared table has two candidates for the event, so as published we test the claims under each; the verdicts rest on the one that `event` names.
+# The paper makes two claims about its blocks: that images add information, and that protein matters far more than copy number.
+# On Sun's table, a model can be fitted with either of {doc}`two events </notebooks/multi_omics/twelve_models>`: death, or the table's *status column*, which marks the women who were alive and well at their last visit.
+# We try both, and the verdicts rest on the one that the parameter `event` names.
 
 # %% tags=["hide-input"]
 contrasts = {
@@ -196,10 +210,9 @@ events, by_event = {"death": patients.endpoint}, {"death": results}
 if columns.preselected(patients):
     events["status_file"] = "the status column"
     needed = {name: published[name] for pair in possible.values() for name in pair}
-    by_event = {
-        each: results if each == event else runs.run(needed, patients, design, ev.AS_PUBLISHED, each)
-        for each in events
-    }
+    other = "death" if event == "status_file" else "status_file"
+    by_event = {event: results}
+    by_event[other] = runs.run(needed, patients, design, ev.AS_PUBLISHED, other, brief=True)
 gaps = {
     (claim, each): found.difference(*((name, ev.AS_PUBLISHED) for name in pair), "auc")
     for claim, pair in possible.items()
@@ -210,25 +223,30 @@ gaps = {
 def evidence(claim):
     if claim not in possible:
         return (Untested("This cohort lacks the blocks that the claim compares."),) * 2
-    judged = event if event in events else "death"
-    reading = f"{events[judged]} as the event, and the mean of the splits"
-    return Runs([gaps[claim, judged].value], reading), results.difference(*possible[claim], "uno_c")
+    first, second = (results.by_split((name, ev.AS_PUBLISHED), "auc") for name in possible[claim])
+    reading = f"{events.get(event, patients.endpoint)} is the event, and each split is one run"
+    return Runs(first - second, reading), results.difference(*possible[claim], "uno_c")
 
 
 # %% tags=["remove-input"]
 if gaps:
+    wording = {
+        "images_add": "with images minus without",
+        "protein_over_copies": "protein alone minus copy number alone",
+    }
     readings = pd.DataFrame(
-        {"comparison": " minus ".join(possible[claim]), "event": events[each]} | vars(gap)
+        {"difference in AUC": wording[claim], "event": f"{events[each]} as the event"} | vars(gap)
         for (claim, each), gap in gaps.items()
     )
-    caption = "Differences in the as-published AUC under each event, with 95% intervals."
+    caption = f"Our run of the paper's steps on {first_cohort}, with 95% intervals."
     page.table("block_readings", readings, caption, across="event", digits=3)
 
 # %% tags=["hide-input"]
 page.decide(**{claim: evidence(claim) for claim in contrasts})
 
 # %% [markdown]
-# With the paper's data, remember that the two runs have different image features, and that the link between the unselected ones and their patients is inferred.
+# Sun's table and the rebuilt data have different image features.
+# Those of the rebuilt data also came without patient identifiers, so we had to infer whose they were.
 # A finding about these features is not a finding about everything that a slide can show.
 #
 # ## Verdicts
@@ -240,8 +258,8 @@ page.verdicts()
 # ## Exercises
 #
 # **1. Count the wins.**
-# `results.by_split(name, "uno_c")` gives a model's corrected score on each split.
-# Set `wins` to the number of splits on which `"all blocks"` beats `ev.TRIVIAL`.
+# `results.by_split(name, "uno_c")` gives a model's corrected C-index on each split.
+# Set `wins` to the number of splits on which `"all blocks"` beats the trivial model, whose name is `ev.TRIVIAL`.
 # Why would even a win on every split not amount to that many separate pieces of evidence?
 
 # %% tags=["solution"]
@@ -250,7 +268,7 @@ wins = (ours > results.by_split(ev.TRIVIAL, "uno_c")).sum()
 page.say(f"It wins on {wins} of {repeats} splits.")
 
 # %% [markdown] tags=["solution"]
-# The splits reuse the same patients, so a lucky cohort is lucky in all of them.
+# The splits reuse the same patients, so a chance pattern in this cohort appears in all of them.
 
 # %% tags=["check"]
 above_chance = np.sum(results.by_split("all blocks", "uno_c") > 0.5)

@@ -1,4 +1,6 @@
 title: Five kinds of data, one prognosis
+authors: Dhillon and Singh (2020)
+doi: 10.1049/iet-syb.2019.0087
 slow: [corrected, twelve_models]
 cohort: tcga_gpmkl
 stand_in: gse7390

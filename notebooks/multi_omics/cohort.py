@@ -9,14 +9,14 @@
 # %% [markdown]
 # # Who is a short-term survivor?
 #
-# The paper divides 578 women into 445 short-term and 133 long-term survivors, at five years.
-# Most women with breast cancer live far longer than that, so who are the 445?
-# Here you will rebuild the cohort, and learn how a label can record the calendar instead of the disease.
+# The paper (Dhillon and Singh, 2020) divides 578 women with breast cancer into 445 short-term and 133 long-term survivors, with five years as the dividing line, or {term}`horizon`.
+# Yet most women with breast cancer live far longer than five years, so who are the 445?
+# Here you will rebuild that label, and see that it can record when a woman was diagnosed more than how she fared.
 
 # %% tags=["parameters"]
 cohort: str = "auto"  # A cohort name or file; "auto" is the cohort of the paper, or its stand-in
 seed: int = 0  # Seeds every split and shuffle (0 to 1000000000)
-horizon: float = 5.0  # Years that divide short from long survival (0.1 to 50)
+horizon: float = 5.0  # Years that divide short-term from long-term survivors (0.1 to 50)
 repeats: int = 20  # Random splits into training and test patients (2 to 1000)
 test_size: float = 0.3  # Share of the patients held out for testing (0.1 to 0.5)
 simulations: int = 200  # Cohorts simulated to show when censoring weights fail (2 to 10000)
@@ -43,65 +43,67 @@ from bclit.page import Page
 page = Page("multi_omics")
 patients = page.load(cohort)
 unselected = columns.load_unselected(page)
+columns.introduce(page)
 is_tcga = unselected.is_whole("tcga")
-y = patients.y
+y, where = patients.y, columns.described(patients)
 check_parameters(patients, {"horizon": horizon})
 
 # %% [markdown]
-# ## Five blocks, two tables
+# ## The data
 #
-# A *block* is one kind of measurement on a tumour.
-# The paper has five: gene {term}`expression`, the number of copies of each gene, the methylation of DNA, the amounts of proteins, and features of the tissue's image.
+# A *block* is one kind of measurement on a tumour, and a *feature* is one column of a block.
+# The paper has five blocks: gene {term}`expression`, the {term}`copy number` of each gene, the {term}`methylation` of DNA, the amounts of proteins, and features of the microscope image.
 #
 # We do not have the paper's own table.
-# It builds on a study by Sun and others, who shared theirs, and that has the same numbers of patients and features.
-# But its 350 features were selected beforehand, which nothing can undo.
-# So with the paper's data this chapter uses two tables: the shared one to run the paper as published, and five unselected blocks from The Cancer Genome Atlas (TCGA) to correct it.
-# Any other cohort serves both runs, with whichever blocks it has.
+# The paper builds on a study by Sun and others, who shared theirs, and that has the same numbers of patients and features.
+# But its 350 features had already been selected, and we cannot repeat that selection without the test patients.
+# That is why the corrected run needs the rebuilt data.
 
 # %% tags=["remove-input"]
-sizes = [
-    (group.name, len(group), int(group.y["event"].sum()), name, block.shape[1])
-    for group in page.cohorts
-    for name, block in (group.blocks or {"none": group.clinical[[]]}).items()
-]
-page.table(
-    "blocks",
-    pd.DataFrame(sizes, columns=["cohort", "patients", "events", "block", "features"]),
-    "The blocks of each cohort. Compare the paper's Table 3.",
+widths = pd.DataFrame(
+    {
+        f"features in {group.name}": {name: block.shape[1] for name, block in group.blocks.items()}
+        for group in page.cohorts
+    }
 )
+if len(widths):
+    caption = "The number of features in each block; compare the paper's Table 3."
+    page.table("blocks", widths.rename_axis("block"), caption)
+for group in page.cohorts:
+    events = page.count(group.y["event"].sum(), of=len(group))
+    page.say(f"In {columns.described(group)}, {events} had the event, which is {group.endpoint}.")
 
 # %% tags=["remove-input"]
 if page.own_cohort and is_tcga:
-    widths = {name: block.shape[1] for name, block in unselected.blocks.items()}
+    genes, sites = (unselected.blocks[name].shape[1] for name in ("expression", "methylation"))
     page.say(
-        f"Our unselected blocks are not the paper's. They have {widths['expression']:,} expression "
-        f"and {widths['methylation']:,} methylation features, where it chose from 15,000 or more "
-        "of each, and their image features are different ones. Whether a claim about the models "
-        "holds is judged on these blocks alone, and the paper's could carry signal that we miss."
+        f"The rebuilt data are not the paper's. They have {genes:,} expression and {sites:,}",
+        "methylation features, where the paper selected from 15,000 or more of each, and their",
+        "image features are different ones. We judge whether a claim about the models holds on",
+        "the rebuilt data alone, so the paper's data could carry information that we miss.",
     )
-if left_out := [f"{page.count(n)} ({reason})" for reason, n in patients.excluded.items()]:
-    page.say(f"Left out of `{patients.name}`: {', '.join(left_out)}.")
+if left_out := [f"{why} ({page.count(n)})" for why, n in patients.excluded.items()]:
+    page.say(f"These patients were left out of `{patients.name}`: {', '.join(left_out)}.")
 
 # %% [markdown]
 # In TCGA, each laboratory measured a different set of tumours.
-# Blocks are therefore joined by the patient's identifier, and every block that a model needs costs it patients.
+# We therefore join the blocks by the patient's identifier, and lose every woman who lacks one of them.
 # Two of TCGA's tables came without identifiers, and {doc}`/book/manual/data` says how we inferred them.
 
 # %% tags=["remove-input"]
 if is_tcga:
     has = cohorts.tcga_coverage()
     women = has[has.pop("female")]
-    lacks = women.apply(lambda row: ", ".join(row.index[~row]) or "nothing", axis=1)
+    lacks = women.apply(lambda row: ", ".join(row.index[~row]) or "none", axis=1)
     overlap = lacks.value_counts().rename_axis("lacks").rename("value").reset_index()
     figure = plots.bars(overlap.head(10), "lacks", "Women (count)")
-    figure.axes[0].set_ylabel("Blocks that they lack")
+    figure.axes[0].set_ylabel("Blocks that are missing")
     page.figure(
         "overlap",
         figure,
         overlap,
-        f"The overlap of the blocks among TCGA's {len(women):,} women: the ten commonest patterns. "
-        "Only those who lack nothing can be used. The paper found them with a Venn diagram.",
+        f"The ten commonest patterns of missing blocks among all {len(women):,} women of TCGA. "
+        "Those with none missing make up the rebuilt data.",
         alt="Bars of the number of women by the blocks that they lack.",
     )
 
@@ -109,43 +111,44 @@ if is_tcga:
 if not patients.clinical.columns.empty:
     page.table(
         "patients",
-        ev.patient_table(patients.clinical, least=page.least),
-        "What the clinic knew. The paper's models use none of it; our clinical-only control "
-        "uses all of it.",
+        ev.patient_table(patients.clinical),
+        f"The clinical variables of {where}. The paper's models use none of them. The clinical "
+        "model, with which we compare those models, uses them all.",
     )
 
 # %% [markdown]
-# ## The label
+# ## The paper's label
 #
-# The paper's counts come from one rule: compare each woman's recorded time with five years.
+# The paper's counts follow from one rule: a woman is a short-term survivor if her recorded time is under five years.
 # But that time ends either with her death or with her last visit.
 # In the second case she is {term}`censored <Censoring>`: she was alive, and we do not know what came next.
-# {doc}`/notebooks/primers/censoring` explains how survival analysis allows for that.
+# The {term}`Kaplan-Meier` estimate allows for that, as {doc}`/notebooks/primers/censoring` explains.
 
 # %%
 long = y["time"] >= horizon
-label = np.where(long, "long", "short")
+label = np.where(long, "long-term survivor", "short-term survivor")
 ending = np.where(y["event"], patients.endpoint, "censored")
-counts = pd.crosstab(label, ending, rownames=["label"], colnames=["ending"])
+counts = pd.crosstab(label, ending, rownames=["the paper's label"], colnames=["ending"])
 
 short, short_events = int((~long).sum()), int(y["event"][~long].sum())
-curve = ev.kaplan_meier_table(y, times=[horizon], least=1)
+curve = ev.kaplan_meier_table(y, times=[horizon])
 survival = ev.Estimate(*curve[["value", "low", "high"]].iloc[0])
 
 # %% tags=["hide-input"]
-# In a private cohort, the other counts and shares would give away a small one.
-can_show = page.masked(counts, counts.columns) is counts
-if can_show:
-    page.table("labels", counts, "The paper's label against the way that follow-up ended.")
+page.table(
+    "labels",
+    counts,
+    f"The number of patients with each label, by the way that their follow-up ended, in {where}.",
+    counts=counts.columns,
+)
+if can_show := page.shows(*counts.to_numpy().ravel()):
     page.say(
-        f"Of those labelled short-term survivors, **{short - short_events or 'none'} had only",
-        f"been censored**, and {short_events} had the event.",
-        f"The label calls {long.mean():.0%} of the patients long-term survivors.",
-        f"Kaplan-Meier, which allows for censoring, puts survival to {horizon:g} years at",
-        f"**{survival:.0%}**.",
+        f"Of the {short} patients who are labelled short-term survivors,",
+        f"**{short - short_events or 'none'} had only been censored**, and {short_events} had the",
+        f"event. The label calls {long.mean():.0%} of all the patients long-term survivors, whereas",
+        f"the Kaplan-Meier estimate of being free of the event at {horizon:g} years is",
+        f"**{survival:.0%}**. Brackets hold 95% intervals.",
     )
-else:
-    page.say(f"The counts by label are left out, since one is of fewer than {page.least} patients.")
 
 # %% tags=["remove-input"]
 edges = np.arange(np.floor(y["time"].max()) + 2)
@@ -154,16 +157,16 @@ follow_up = pd.DataFrame(
     {kind: np.histogram(y["time"][rows], edges)[0] for kind, rows in kinds.items()},
     pd.Index(edges[:-1], name="year"),
 )
-if page.least > 1:
-    follow_up = follow_up.where(follow_up >= page.least).dropna(how="all")
-    page.say(f"Bars of fewer than {page.least} patients are left out.")
+# The table above gives a total for each side of the horizon.
+follow_up["variable"] = np.where(follow_up.index < horizon, "before the horizon", "after it")
 page.figure(
     "follow_up",
-    figures.follow_up(follow_up, horizon),
+    lambda table: figures.follow_up(table[list(kinds)], horizon),
     follow_up,
-    "How long patients were followed, and how that ended. Everyone to the left of the dashed line "
-    "is called a short-term survivor, whatever the colour of her bar.",
+    f"How long the patients of {where} were followed, and how that ended. The paper's rule calls "
+    "everyone to the left of the dashed line a short-term survivor, even if she was censored.",
     alt="A histogram of follow-up, divided into censored patients and events.",
+    counts=list(kinds),
 )
 
 # %% tags=["hide-input"]
@@ -171,7 +174,7 @@ head_counts = [ev.Estimate.exact(n) for n in (len(patients), short, long.sum())]
 had_event = ev.proportion(short_events, short)
 if not can_show:
     head_counts[1] = head_counts[2] = had_event = Untested("The counts are too small to show.")
-not_asked = Untested("This is a head count.")
+not_asked = Untested("This is a count of patients.")
 page.decide(
     women=(head_counts[0], not_asked),
     short_survivors=(head_counts[1], had_event),
@@ -181,11 +184,13 @@ page.decide(
 # %% [markdown]
 # ## What the label records
 #
-# A woman diagnosed shortly before the records were collected cannot have five years of follow-up, however well she is.
-# If that is what the label mostly says, the year of diagnosis should predict it, though it says little about a tumour.
+# A woman who was diagnosed shortly before the records were collected cannot have five years of {term}`follow-up`, however well she is.
+# If the label mostly records that, then the year of diagnosis should predict it, although the year says little about a tumour.
 #
-# We give each set of predictors two targets: the paper's label, by logistic regression, and survival itself, by a {term}`Cox model`.
-# The first is scored by the {term}`AUC` and the second by Uno's {term}`concordance`; both are the chance of putting two patients in the right order.
+# So we try each set of predictors on two targets.
+# The first is the paper's label, which we predict by {term}`logistic regression` and measure by the {term}`AUC`.
+# The second is survival itself, which we predict by a {term}`Cox model` and measure by Uno's {term}`C-index`.
+# Both measures are the chance of putting two patients in the right order, so guessing gives 0.5.
 
 # %%
 predictors = {}
@@ -208,44 +213,49 @@ of_survival = scores_for(ev.Survival(y, ev.time_grid(y, horizon), curves=False),
 
 # %% tags=["remove-input"]
 by_target = {
-    "the paper's label (AUC)": of_label.summary("auc"),
-    "survival (Uno's C)": of_survival.summary("uno_c"),
+    "AUC for the paper's label": of_label.summary("auc"),
+    "Uno's C-index for survival": of_survival.summary("uno_c"),
 }
 areas = pd.concat([table.assign(target=target) for target, table in by_target.items()])
 page.figure(
     "label_auc",
-    plots.intervals(areas, "model", "Test score (0.5 is chance)", hue="target", reference=0.5),
+    plots.intervals(areas, "model", "AUC or C-index (0.5 is chance)", hue="target", reference=0.5),
     areas.drop(columns="protocol"),
-    f"Scores over {repeats} splits, with 95% intervals. A predictor that does much better on the "
+    f"Results in the test patients of {repeats} random splits of {where}, with 95% intervals. The "
+    "trivial model gives everyone the same prediction. A predictor that does much better on the "
     "paper's label than on survival is predicting the length of follow-up.",
-    alt="The score of each set of predictors, for the paper's label and for survival.",
+    alt="The AUC for the paper's label and the C-index for survival, for each set of predictors.",
 )
 
 # %% tags=["remove-input"]
 for name in predictors:
     page.say(
-        f"From **{name}**, the score is **{of_label.estimate(name, 'auc'):.2f}** for the paper's",
-        f"label and {of_survival.estimate(name, 'uno_c'):.2f} for survival.",
+        f"A model of {'the ' * name.startswith('year')}**{name}** has an AUC of",
+        f"**{of_label.estimate(name, 'auc'):.2f}** for the paper's label, and a C-index of",
+        f"{of_survival.estimate(name, 'uno_c'):.2f} for survival.",
     )
 if columns.preselected(patients):
-    page.say("These features were chosen with all the patients in view, which flatters them.")
+    page.say(
+        "The features of Sun's table were selected before we split its patients, so their results",
+        "may be too high.",
+    )
 if "year of diagnosis" not in predictors:
-    page.say("This cohort does not record the year of diagnosis, so that test cannot be made here.")
+    page.say("This cohort does not record the year of diagnosis, so we cannot try it here.")
 
 # %% [markdown]
-# Features can tell the date too.
+# Other features can reveal the date too.
 # Slides fade, hospitals join a study in turn, and laboratories change their methods, so a model can learn when a sample was taken without learning anything about cancer.
 #
 # ## When censoring weights cannot work
 #
-# Elsewhere this book mends such a label with {term}`censoring weights`: those whose status at the horizon is known stand in for those whose status is not.
-# That needs some patients of every kind to have been followed that long.
-# If the records closed less than five years after a woman's diagnosis, her status is known only if she died.
-# Among the patients who count, *recent* then means *dead*, and anything that tells the date seems to foretell death.
+# Elsewhere this book corrects such a label with {term}`censoring weights`: patients whose outcome at the horizon is known count for more, to make up for those who were censored earlier.
+# That works only if some patients of every kind were followed that long.
+# If the records closed less than five years after a woman's diagnosis, her five-year outcome is known only if she died.
+# Every recently diagnosed woman who enters the analysis is then a woman who died, so anything that reveals the date seems to predict death.
 #
-# A simulation shows the trap.
-# We take a calendar of diagnosis and follow-up, and invent deaths that depend on nothing at all.
-# Then we use the year of diagnosis as a risk score, for which the only right answer is 0.5.
+# A simulation shows this bias.
+# We take years of diagnosis and lengths of follow-up, and add simulated deaths that depend on nothing at all.
+# Then we use the year of diagnosis to predict those deaths, so an unbiased measure must come out at 0.5.
 
 # %% tags=["hide-input"]
 random = np.random.default_rng(seed)
@@ -266,7 +276,7 @@ def simulated_scores():
     died, weight = ev.status_at(outcomes, horizon)
     return {
         "AUC at the horizon, with censoring weights": roc_auc_score(died, year, sample_weight=weight),
-        "Uno's C, to the horizon": ev.uno_concordance(outcomes, year, horizon).value,
+        "Uno's C-index, up to the horizon": ev.uno_concordance(outcomes, year, horizon).value,
     }
 
 
@@ -276,26 +286,28 @@ simulated = pd.DataFrame(simulated_scores() for _ in range(simulations))
 if real_calendar:
     recent = (unselected.annotations.year_of_diagnosis >= first_cut_short).sum()
     page.say(
-        f"The calendar is that of the censored women of `{unselected.name}`. Of the {recent} women",
-        f"there who were diagnosed from {first_cut_short:.0f}, **none** was followed for",
-        f"{horizon:g} years.",
+        "The years and lengths of follow-up are those of the censored women in",
+        f"{columns.described(unselected)}. Of the {recent} women in that cohort who were diagnosed",
+        f"in {first_cut_short:.0f} or later, **none** was followed for {horizon:g} years.",
     )
 else:
-    page.say("The calendar is invented too: 500 women join steadily until the records close.")
+    page.say("Here the dates are simulated too: 500 women join steadily until the records close.")
 low, high = simulated.quantile([0.025, 0.975]).to_numpy()
 page.table(
     "weights_trap",
-    pd.DataFrame({"value": simulated.mean(), "low": low, "high": high}).rename_axis("score"),
-    f"A demonstration with invented deaths, which the year cannot predict: the mean of "
-    f"{simulations} simulated cohorts, and their central 95%.",
+    pd.DataFrame({"value": simulated.mean(), "low": low, "high": high}).rename_axis("measure"),
+    "A demonstration with simulated deaths, which the year of diagnosis cannot predict. Each "
+    f"estimate is the mean of {simulations} simulated cohorts, with the range that holds 95% of "
+    "them. The right answer is 0.5.",
 )
 
 # %% [markdown]
-# Concordance compares a woman who died only with those who were still followed at that time, so it asks for nobody's status at the horizon.
-# Shuffling would not reveal the trap, because it also cuts the tie between the features and the date.
-# This chapter therefore judges every corrected run by concordance.
+# The C-index escapes this bias.
+# It compares a woman who died only with those who were still followed at that time, so it needs nobody's outcome at the horizon.
+# This chapter therefore judges every corrected run by the C-index.
 #
-# On your own cohort, `ev.evaluate` looks for the trap: if a model's predictions foretell who is followed to the horizon, it withholds the weighted scores and says why.
+# Our usual check, a run with {term}`shuffled outcomes`, would not reveal the bias, because shuffling also breaks the link between the features and the date.
+# So `bclit.evaluation.evaluate` tests for it directly, on your own cohort too: if a model's predictions reveal who was followed to the horizon, it withholds the weighted measures and says why.
 #
 # ## Verdicts
 
@@ -305,7 +317,7 @@ page.verdicts()
 # %% [markdown] tags=["exercise"]
 # ## Exercises
 #
-# **1. Drop them instead.**
+# **1. Leave out the censored patients.**
 # `long` marks the long-term survivors, and `y["event"]` those who had the event.
 # Leave out everyone who was censored before the horizon, and set `share` to the share of long-term survivors among the rest.
 # Why can it never exceed the Kaplan-Meier estimate?
@@ -313,10 +325,10 @@ page.verdicts()
 # %% tags=["solution"]
 share = long[long | y["event"]].mean()
 if can_show:
-    page.say(f"The share is {share:.2f}, and Kaplan-Meier gives {survival.value:.2f}.")
+    page.say(f"The share is {share:.3f}, and the Kaplan-Meier estimate is {survival.value:.3f}.")
 
 # %% [markdown] tags=["solution"]
-# Early events always stay, but many who would have survived are dropped.
+# Every patient with an early event is kept, but many who would have survived are left out, so the share is too low.
 
 # %% tags=["check"]
 hint = "Keep the long-term survivors and those with an event."

@@ -19,7 +19,7 @@ from bclit.page import Page
 from .published import FEATURES
 
 OTHER_FEATURES = 50
-CLINICAL = "the clinical record"
+CLINICAL = "clinical variables"
 
 
 def load_unselected(page: Page) -> Cohort:
@@ -28,8 +28,40 @@ def load_unselected(page: Page) -> Cohort:
 
 
 def preselected(patients: Cohort) -> bool:
-    """Whether this is the shared table, whose features were chosen before it reached us."""
+    """Whether this is Sun's table, whose features were selected before it reached us."""
     return patients.source == "tcga_gpmkl"
+
+
+def described(patients: Cohort) -> str:
+    """The cohort as a caption names it."""
+    if preselected(patients):
+        return f"Sun's table ({len(patients):,} women)"
+    if patients.source == "tcga":
+        return f"the rebuilt data ({len(patients):,} women)"
+    return f"the cohort `{patients.name}` ({len(patients):,} patients)"
+
+
+def introduce(page: Page) -> None:
+    """Say which of the page's cohorts serves which protocol."""
+    if len(page.cohorts) == 1:
+        page.say(
+            "This one cohort serves both for our run of the paper's steps, which we call",
+            "**as published**, and for the **corrected** run, in which test patients play no part",
+            "in building a model.",
+            "The text also speaks of two sets of the paper's data from The Cancer Genome Atlas",
+            "(TCGA): Sun's table, whose features were selected beforehand, and data that we",
+            "rebuilt without that selection.",
+        )
+        return
+    page.say(
+        "Both cohorts come from The Cancer Genome Atlas (TCGA).",
+        "We call the first **Sun's table**, after the earlier study (GPMKL) that shared it. It has",
+        "the paper's numbers of women and measurements, or features, but those were selected",
+        "beforehand. We use it for our run of the paper's steps, which we call **as published**.",
+        "We call the second the **rebuilt data**, because we put it together without selecting",
+        "features. We use it for the **corrected** run, in which test patients play no part in",
+        "building a model.",
+    )
 
 
 def blocks_of(patients: Cohort) -> dict[str, pd.DataFrame]:
@@ -81,10 +113,10 @@ def only(patients: Cohort, blocks: list[str]) -> FunctionTransformer:
 
 
 @dataclass(repr=False, eq=False)
-class ClinicalRecord(TransformerMixin, BaseEstimator):
-    """From a column of row numbers to those patients' record, coded as the clinical control's is.
+class ClinicalVariables(TransformerMixin, BaseEstimator):
+    """From a column of row numbers to those patients' clinical variables, coded for the model.
 
-    The blocks are one matrix of numbers, which could not hold the record's categories.
+    The blocks are one matrix of numbers, which could not hold categories.
     """
 
     clinical: pd.DataFrame
@@ -103,9 +135,9 @@ class ClinicalRecord(TransformerMixin, BaseEstimator):
 def with_clinical(
     prepare: ColumnTransformer, patients: Cohort
 ) -> tuple[ColumnTransformer, np.ndarray]:
-    """A preparation that also gives the clinical record, and the matrix that it then needs."""
-    record = ClinicalRecord(patients.clinical).set_output(transform="default")
+    """A preparation that also gives the clinical variables, and the matrix that it then needs."""
+    variables = ClinicalVariables(patients.clinical).set_output(transform="default")
     both = clone(prepare).set_params(
-        transformers=[*prepare.transformers, ("clinical", record, [-1])]
+        transformers=[*prepare.transformers, ("clinical", variables, [-1])]
     )
     return both, np.column_stack([side_by_side(patients), np.arange(len(patients))])

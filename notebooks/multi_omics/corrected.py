@@ -9,25 +9,28 @@
 # %% [markdown]
 # # What is left after correction?
 #
-# Would any of the twelve models tell a doctor something that she does not already know?
-# Here you will score them on true outcomes against the three controls, and trace the paper's best score down one correction at a time.
+# The paper (Dhillon and Singh, 2020) predicts survival from five *blocks*, or kinds of measurement on a tumour.
+# Would its six models, or the six older methods with which it compares them, tell a doctor more than clinical variables such as age and stage?
+# Here you will judge all twelve by who really had the event, and then follow the paper's best model, ELMBoost, step by step from the paper's result to the corrected one.
 
 # %% tags=["parameters"]
 cohort: str = "auto"  # A cohort name or file; "auto" is the cohort of the paper, or its stand-in
 seed: int = 0  # Seeds every split and shuffle (0 to 1000000000)
-horizon: float = 5.0  # Years that divide short from long survival (0.1 to 50)
+horizon: float = 5.0  # Years that divide short-term from long-term survivors (0.1 to 50)
 repeats: int = 20  # Random splits into training and test patients (2 to 1000)
 test_size: float = 0.3  # Share of the patients held out for testing (0.1 to 0.5)
-threshold: str = "youden"  # How training risks set the cut between short and long (one of: youden, share)
+threshold: str = "youden"  # How the threshold between short-term and long-term survivors is set in the training patients (one of: youden, share)
+event: str = "status_file"  # What counts as the event when the steps of the paper are run on the table of Sun and others (one of: death, status_file)
+reported: str = "best"  # Whether our run of the steps of the paper reports its best split or the mean of them all (one of: best, mean)
 max_missing: float = 0.1  # Features missing in more than this share of patients are dropped (0 to 1)
 clusters: int = 5  # Clusters for k-means imputation, which the paper does not give (1 to 50)
 max_p: float = 0.5  # Genes pass the differential-expression filter below this p-value (0.000001 to 1)
 baseline_width: float = 1.0  # Standard deviations from the median that count as baseline expression (0 to 5)
 features: dict = {"expression": 50, "copy_number": 10, "methylation": 40, "protein": 120, "images": 130}  # Features kept from each block; any other block keeps 50
-kernel: str = "linear"  # The hidden layer of the machines (one of: linear, rbf, poly, random)
-standardise: bool = False  # Whether the machines give every feature unit variance, overriding the scaling of each block
+kernel: str = "linear"  # The hidden layer of the ELM models (one of: linear, rbf, poly, random)
+standardise: bool = False  # Whether the ELM models give every feature unit variance, overriding the scaling of each block
 l1_ratio: float = 0.5  # The share of the lasso in the elastic net, which the paper calls alpha (0.01 to 1)
-members: int = 100  # Machines in each ensemble (1 to 5000)
+members: int = 100  # Models in each ensemble (1 to 5000)
 trees: int = 300  # Trees in the survival forest (1 to 10000)
 folds: int = 3  # Folds of the cross-validation that tunes a model within its training patients (2 to 20)
 
@@ -39,6 +42,8 @@ from sksurv.util import Surv
 
 from bclit import evaluation as ev
 from bclit import plots
+from bclit.claims import Runs
+from bclit.markup import precision
 from bclit.notebooks.multi_omics import columns, figures, measures, runs
 from bclit.notebooks.multi_omics.preparation import preparation
 from bclit.notebooks.multi_omics.published import BASELINES, MACHINES, TABLE_5
@@ -48,92 +53,105 @@ from bclit.page import Page
 page = Page("multi_omics")
 patients = page.load(cohort)
 unselected = columns.load_unselected(page)
+columns.introduce(page)
+where = columns.described(unselected)
 design = measures.Design(horizon, test_size, repeats, seed, threshold)
 recipe = {"features": features, "horizon": horizon, "max_missing": max_missing}
 recipe |= {"clusters": clusters, "max_p": max_p, "baseline_width": baseline_width}
 
 # %% [markdown]
-# ## Four runs
+# ## Four runs of each model
 #
-# The preparation and the twelve models are those of the earlier pages.
-# These runs start from blocks that we have not selected, so the two protocols share their patients and splits.
-# Each also runs shuffled, with every patient given another's features.
+# The features are prepared as in {doc}`/notebooks/multi_omics/preparation`, and {doc}`/notebooks/multi_omics/twelve_models` describes the models.
+# We run each model in two ways, on the same patients and the same random splits into training and test patients.
+#
+# - **As published**, features are selected from all the patients before the split. They are selected by *the paper's label*, which counts everyone with under five years of {term}`follow-up` as a short-term survivor.
+# - **Corrected**, features are selected from the training patients alone, by who really had the event.
+#
+# We then repeat both with {term}`shuffled outcomes`: each patient's outcome is paired with another patient's features, so that there is nothing to find.
+# All four runs start from features that nobody has yet selected.
 
 
 # %%
-def experiment(group, protocol, names=MACHINES + BASELINES, event="death", censored=None):
+def experiment(group, protocol, names=MACHINES + BASELINES, censored=None, **scoring):
     censored = censored or measures.CENSORED[protocol]
     models = make_machines(kernel, standardise, l1_ratio, members, folds, seed)
     models |= make_rivals(censored, horizon, l1_ratio, trees, folds, seed)
     prepare = preparation(group, censored, **recipe)
     pipelines = runs.behind(prepare, {name: models[name] for name in names})
-    return runs.run(pipelines, group, design, protocol, event)
+    return runs.run(pipelines, group, design, protocol, **scoring)
 
 
+# A brief run leaves out the measures that need a threshold.
 results = runs.controls(unselected, design, ev.CORRECTED)
 for protocol in reversed(ev.PROTOCOLS):
-    results += experiment(unselected, protocol)
+    results += experiment(unselected, protocol, brief=protocol != ev.CORRECTED)
 
 # %% [markdown]
-# ## Against the controls
+# ## Against the clinical model
 #
-# Uno's {term}`concordance` asks whether a model puts pairs of patients in the right order, up to the horizon.
-# The clinical-only control is a {term}`Cox model` on splines of the clinical variables, with a penalty chosen in the training patients.
+# The {term}`C-index` is the chance that, of two patients, the one with the higher predicted risk has the event first; guessing gives 0.5.
+# Here we use Uno's form of it, which stops at the {term}`horizon` and allows for {term}`censoring`.
+# The {term}`clinical model` is a {term}`Cox model` of the clinical variables alone, and the trivial model gives every patient the same risk.
 
 # %% tags=["hide-input"]
 twelve = MACHINES + BASELINES
 uno = figures.in_order(results.summary("uno_c"))
-honest = uno[uno.protocol == ev.CORRECTED]
-honest = honest.assign(kind=honest.model.mask(honest.model.isin(twelve), ev.CORRECTED))
+uno = uno[uno.protocol == ev.CORRECTED]
+uno = uno.assign(kind=uno.model.mask(uno.model.isin(twelve), ev.CORRECTED))
 best = max(twelve, key=lambda name: np.nan_to_num(results.estimate(name, "uno_c").value))
-if has_clinic := not unselected.clinical.columns.empty:
-    clinic = results.estimate(ev.CLINICAL_ONLY, "uno_c")
+if has_clinical := not unselected.clinical.columns.empty:
     gains = [results.difference(name, ev.CLINICAL_ONLY, "uno_c", len(twelve)) for name in twelve]
 
 # %% tags=["remove-input"]
 page.figure(
     "corrected_scores",
-    plots.intervals(honest, "model", "Uno's C (0.5 is chance)", hue="kind", reference=0.5),
-    honest,
-    f"Corrected concordance over {repeats} splits, with 95% intervals. Further right is better.",
-    alt="The concordance of twelve models and the controls.",
+    plots.intervals(uno, "model", "Uno's C-index (0.5 is chance)", hue="kind", reference=0.5),
+    uno,
+    f"The corrected C-index of each model over {repeats} splits of {where}, with 95% intervals. "
+    "The names that begin with ELM are the paper's models. Further right is better.",
+    alt="The C-index of the twelve models, the clinical model and the trivial model.",
 )
 page.say(
-    f"ELMBoost's concordance is **{results.estimate('ELMBoost', 'uno_c'):.2f}**.",
-    f"The highest of the twelve is that of {best}, at {results.estimate(best, 'uno_c'):.2f}.",
+    f"Corrected, ELMBoost has a C-index (Uno's) of **{results.estimate('ELMBoost', 'uno_c'):.2f}**.",
+    "That is the highest of the twelve." if best == "ELMBoost" else
+    f"The highest of the twelve is {best}, with {results.estimate(best, 'uno_c'):.2f}.",
 )
-if has_clinic:
+if has_clinical:
     wins, losses = sum(gain.high < 0 for gain in gains), sum(gain.low > 0 for gain in gains)
     page.say(
-        f"The clinical variables ({', '.join(unselected.clinical)}) reach **{clinic:.2f}**.",
-        f"With intervals that hold for all twelve at once, they clearly beat {wins or 'none'}",
-        f"of the models and clearly lose to {losses or 'none'}.",
+        f"The clinical model, which uses {', '.join(unselected.clinical)}, has",
+        f"**{results.estimate(ev.CLINICAL_ONLY, 'uno_c'):.2f}**. After allowing for twelve",
+        f"comparisons, it is clearly better than {wins or 'none'} of the twelve models, and clearly",
+        f"worse than {losses or 'none'}.",
     )
 
 # %% [markdown]
-# For comparison, Herrmann and others (2020, doi:10.1093/bib/bbaa167) compared multi-omics survival models on 18 TCGA cancers, and on average only one did slightly better than a Cox model of clinical variables.
-# For breast cancer their best concordance was about 0.64, and about the same from clinical data alone.
+# Others have found the same difficulty.
+# [Herrmann and others (2020)](https://doi.org/10.1093/bib/bbaa167) compared survival models that join several molecular blocks, on 18 cancers in TCGA.
+# On average only one did slightly better than a Cox model of clinical variables.
+# For breast cancer their best C-index was about 0.64, and clinical variables alone gave about the same.
 #
-# ## With nothing to find
+# ## With shuffled outcomes
 #
-# After shuffling there is nothing to find, so an honest score is 0.5.
-# Anything clearly above that is made by choosing features before the split.
-# The shuffles are independent of each other, so their intervals are narrower than those of real splits, which share their patients' luck.
+# After shuffling there is nothing to find, so an unbiased {term}`AUC` or C-index is 0.5.
+# Anything clearly above that comes from {term}`leakage`: the test patients helped to select the features.
+# Each split has a shuffle of its own, so these intervals are narrower than those for real outcomes, whose splits overlap.
 
 # %% tags=["hide-input"]
-def own_score(protocol):
-    """As published, the AUC for the paper's label; corrected, Uno's C."""
+def own_measure(protocol):
+    """As published, the AUC for the paper's label; corrected, Uno's C-index."""
     return "auc" if protocol.startswith(ev.AS_PUBLISHED) else "uno_c"
 
 
 def mean_of_twelve(protocol):
-    scores = [results.by_split((name, protocol), own_score(protocol)) for name in twelve]
-    return results.interval(("ELMBoost", protocol), pd.DataFrame(scores).mean(), within=(0, 1))
+    values = [results.by_split((name, protocol), own_measure(protocol)) for name in twelve]
+    return results.interval(("ELMBoost", protocol), pd.DataFrame(values).mean(), within=(0, 1))
 
 
 shown = pd.DataFrame(
-    {"model": name, "protocol": p, "metric": own_score(p)}
-    | vars(results.estimate((name, p), own_score(p)))
+    {"model": name, "protocol": p, "metric": own_measure(p)}
+    | vars(results.estimate((name, p), own_measure(p)))
     for p in ev.PROTOCOLS
     for name in twelve
 )
@@ -142,113 +160,161 @@ leaky, sound = map(mean_of_twelve, (ev.AS_PUBLISHED_SHUFFLED, ev.CORRECTED_SHUFF
 # %% tags=["remove-input"]
 page.figure(
     "four_protocols",
-    plots.explorer(shown, "protocol", "model", "Protocol", "Test score", start="ELMBoost"),
+    plots.explorer(shown, "protocol", "model", "Run", "AUC or C-index", start="ELMBoost"),
     shown,
-    "Each protocol's own score, with 95% intervals: as published the AUC for the paper's label, "
-    "and corrected Uno's C. Move the slider to change model.",
-    alt="The score of each model as published, corrected, and under both with shuffled outcomes.",
+    f"The four runs on {where}, with 95% intervals. The as-published runs show the AUC for the "
+    "paper's label, and the corrected runs show Uno's C-index. Move the slider to choose a model.",
+    alt="Each model's result as published and corrected, with real and with shuffled outcomes.",
 )
 page.say(
-    f"On shuffled data the twelve models average **{leaky:.2f} as published**, and",
-    f"**{sound:.2f} corrected**.",
-    "So the order of the steps alone makes a score out of nothing." if leaky.low > 0.5 else "",
+    f"With shuffled outcomes, the twelve models average an AUC of **{leaky:.2f} as published**, and",
+    f"a C-index of **{sound:.2f} corrected**.",
+    "So selecting features before the split is enough to beat chance." if leaky.low > 0.5 else "",
 )
 
 # %% [markdown]
-# ## One correction at a time
+# ## From the paper's C-index to the corrected one
 #
-# We now follow the paper's best model, ELMBoost, from its published AUC to its corrected concordance.
-# Both scores are the chance of putting two patients in the right order: the first by the paper's label, and the second by who had the event first.
-# One step selects on true status, but still before the split, and so differs from the corrected run in {term}`leakage` alone.
-# It may score high: the selection now leaks the very outcome that is scored, so half a correction can be worse than none.
+# The paper leads with an AUC of 0.85 for its label, but our corrected run has no AUC to set beside that, because {doc}`too few women were followed for five years </notebooks/multi_omics/cohort>`.
+# The paper also reports Harrell's C-index over all follow-up, which is 0.64 for ELMBoost.
+# To compare like with like, we use that measure at every step below, so the values differ a little from Uno's above.
+#
+# Our first step is the {doc}`reading of the paper that matches its AUCs </notebooks/multi_omics/twelve_models>`.
+# By default it reports the split with the best AUC.
+# On Sun's table it also takes the table's *status column* as the event, although that column marks the women who were alive and well at their last visit.
 
 # %%
-def real_and_shuffled(group, real, shuffled, **reading):
-    first = experiment(group, ev.AS_PUBLISHED, real, **reading)
-    return first + experiment(group, ev.AS_PUBLISHED_SHUFFLED, shuffled, **reading)
+def real_and_shuffled(real, shuffled, event):
+    first = experiment(patients, ev.AS_PUBLISHED, real, event=event)
+    return first + experiment(patients, ev.AS_PUBLISHED_SHUFFLED, shuffled, event=event)
 
 
 # Asking for the same models as the previous page did reuses its work.
-by_death = start = results
-if unselected is not patients:
-    by_death = real_and_shuffled(patients, MACHINES, ["ELMBoost"])
-    start = real_and_shuffled(patients, twelve, MACHINES, event="status_file")
-pair = ["ELMBJEN", "ELMBoost"]
-half_corrected = real_and_shuffled(unselected, pair, ["ELMBoost"], censored="weight")
+by_status = columns.preselected(patients) and event == "status_file"
+start = by_death = real_and_shuffled(twelve, MACHINES, "status_file" if by_status else "death")
+if by_status:
+    by_death = real_and_shuffled(MACHINES, ["ELMBoost"], "death")
 
 # %% tags=["hide-input"]
-def step(name, found, metric, protocol=ev.AS_PUBLISHED):
-    row = {"step": name, "protocol": protocol} | vars(found.estimate(("ELMBoost", protocol), metric))
-    return row | {"shuffled": found.estimate(("ELMBoost", f"{protocol}, shuffled"), metric).value}
+def step(name, found, protocol=ev.AS_PUBLISHED):
+    real, shuffled = (
+        found.estimate(("ELMBoost", p), "harrell_c") for p in (protocol, f"{protocol}, shuffled")
+    )
+    return {"step": name, "protocol": protocol, **vars(real), "shuffled": shuffled.value}
 
 
-def luckiest(protocol):
-    return start.by_split(("ELMBoost", protocol), "auc").max()
-
-
-how = "Last visit as the event, on preselected features" if start is not by_death else "The paper's steps and label"
-steps = [
-    {"step": "The paper's AUC", "protocol": "published", "value": TABLE_5.auc["ELMBoost"]},
-    {"step": f"{how}, best of {repeats} splits", "protocol": ev.AS_PUBLISHED}
-    | {"value": luckiest(ev.AS_PUBLISHED), "shuffled": luckiest(ev.AS_PUBLISHED_SHUFFLED)},
-    step("Average the splits", start, "auc"),
-]
-if start is not by_death:
-    steps.append(step(f"Take {patients.endpoint} as the event", by_death, "auc"))
-steps.append(step("Score by concordance, not by the paper's label", by_death, "uno_c"))
+single, null = (
+    measures.single_runs(start, "ELMBoost", reported, protocol)
+    for protocol in (ev.AS_PUBLISHED, ev.AS_PUBLISHED_SHUFFLED)
+)
+in_paper, ours = TABLE_5.loc["ELMBoost"], single.mean()
+how = "Our run of its steps"
+if columns.preselected(patients):
+    how += " on Sun's table" + ", with the status column as the event" * by_status
+steps = [{"step": "In the paper", "protocol": "in the paper", "value": in_paper.harrell_c}]
+if reported == "best":
+    first = {"step": f"{how}: the split with the best AUC", "protocol": ev.AS_PUBLISHED}
+    steps.append(first | {"value": ours.harrell_c, "shuffled": null.harrell_c.mean()})
+steps.append(step(f"Average all {repeats} splits" if reported == "best" else how, start))
+if by_status:
+    steps.append(step(f"Take {patients.endpoint} as the event", by_death))
+new_data = "Change to the rebuilt data: partly other women, and other features"
 if unselected is not patients:
-    rebuild = "Rebuild the data, and select by the paper's label before the split"
-    steps.append(step(rebuild, results, "uno_c"))
-steps.append(step("Select by who had the event, still before the split", half_corrected, "uno_c"))
-steps.append(step("Select within the training patients", results, "uno_c", ev.CORRECTED))
-if has_clinic:
-    steps.append({"step": "Clinical variables alone", "protocol": ev.CLINICAL_ONLY} | vars(clinic))
+    steps.append(step(new_data, results))
+last = "Select features within the training patients, and by who really had the event"
+steps.append(step(last, results, ev.CORRECTED))
+falls = pd.DataFrame(steps[1:]).set_index("step").value.diff()
+corrected = results.estimate("ELMBoost", "harrell_c")
+if has_clinical:
+    clinical = results.estimate(ev.CLINICAL_ONLY, "harrell_c")
+    name = "The clinical model, on the same patients"
+    steps.append({"step": name, "protocol": ev.CLINICAL_ONLY} | vars(clinical))
 
 # %% tags=["remove-input"]
-cause = "Counting short follow-up as short survival, choosing features beforehand"
-if start is not by_death:
-    cause = "Predicting length of follow-up in place of death, from features chosen beforehand"
-rebuilt = "" if unselected is patients else ", on data that we had to rebuild"
-left = f"Tested fairly{rebuilt}, it ranks survival with a score of"
-left += f" **{results.estimate('ELMBoost', 'uno_c').value:.2f}**, where a coin gets 0.50"
+choices = ["treating the last visit as the event"] * by_status
+choices += [f"reporting the best of {repeats} splits"] * (reported == "best")
+arises = "Its label counts short follow-up as short survival. "
+arises += f"By {' and '.join(choices)}, we" if choices else "With its steps, we"
+arises += f" get an AUC of **{ours.auc:.2f}** and a C-index of {ours.harrell_c:.2f}."
+missed = measures.missed(ours, in_paper)
+if not page.own_cohort:
+    arises += " These are not the paper's patients."
+elif "auc" not in missed:
+    arises += " We chose that reading because its AUC matches"
+    arises += f"; it misses the paper's {figures.listed(missed)}." if missed else "."
+
+left = "Corrected, the C-index is"
+if unselected is not patients:
+    before, after = (r.estimate(("ELMBoost", ev.AS_PUBLISHED), "harrell_c") for r in (by_death, results))
+    largest = falls.idxmin() == new_data and after.value < before.value
+    left = (
+        f"On the paper's cohort with true deaths, and features selected beforehand, we get a C-index "
+        f"of {before.value:.2f}. To correct that selection we had to rebuild the data, and this change "
+        f"of data alone gives {'the largest fall, to ' * largest}{after.value:.2f}. Corrected, it is"
+    )
+left += f" **{corrected}**"
+left += f", against {clinical.value:.3f} for the clinical model." if has_clinical else "."
 page.story(
     pd.DataFrame(steps, columns=["step", "protocol", "value", "low", "high", "shuffled"]),
-    "AUC, then concordance (0.5 is a coin)",
-    claimed="Five kinds of data tell who will live for five years, with a score (AUC) of "
-    f"**{TABLE_5.auc['ELMBoost']:.2f}** out of 1.",
-    arises=f"{cause}, and quoting the best of {repeats} tries, gives "
-    f"**{luckiest(ev.AS_PUBLISHED):.2f}**.",
-    left=f"{left} and the clinical record {clinic.value:.2f}." if has_clinic else f"{left}.",
+    "ELMBoost's C-index (Harrell's; 0.5 is chance)",
+    claimed="Five kinds of tumour data together predict survival. The best model has a C-index "
+    f"(Harrell's) of **{in_paper.harrell_c:.2f}** for who dies first, and an AUC of "
+    f"{in_paper.auc:.2f} for who is labelled a five-year survivor. Guessing gives 0.5 for both.",
+    arises=arises,
+    left=left,
     reference=0.5,
 )
+if columns.preselected(patients):
+    page.say(
+        "The features of Sun's table were selected before we got them, so the crosses in its rows",
+        "cannot show how much that selection adds.",
+    )
+
+# %% tags=["hide-input"]
+reading = runs.reading(patients, design, event, reported)
+page.decide(concordance=(Runs(single.harrell_c, reading), corrected))
+
+# %% [markdown]
+# ## What leakage alone can add
+#
+# The corrected step above changes two things: which patients select the features, and by which label.
+# To isolate the first, we select features by who really had the event, but still from all the patients before the split.
+# This run differs from the corrected one only in its leakage.
+# It can give a higher C-index than the paper's steps do, because the selection now sees the very outcome by which the test patients are judged.
+
+# %%
+pair = ["ELMBJEN", "ELMBoost"]
+leaked = experiment(unselected, ev.AS_PUBLISHED, pair, "weight", brief=True)
+leaked += experiment(unselected, ev.AS_PUBLISHED_SHUFFLED, ["ELMBoost"], "weight", brief=True)
 
 # %% tags=["hide-input"]
 for name in pair:
-    before = half_corrected.by_split((name, ev.AS_PUBLISHED), "uno_c")
-    within = results.by_split(name, "uno_c")
+    before = leaked.by_split((name, ev.AS_PUBLISHED), "harrell_c")
+    within = results.by_split(name, "harrell_c")
+    form = precision(within.mean(), before.mean())
     page.say(
-        f"On the same patients, labels and splits, selecting before the split takes {name} from",
-        f"{within.mean():.2f} to {before.mean():.2f}, a change of",
-        f"**{results.interval(name, before - within, (-1, 1)):+.2f}**.",
+        f"On {where}, selecting before the split takes {name}'s C-index (Harrell's) from",
+        f"{within.mean():{form}} to {before.mean():{form}}, a change of",
+        f"**{results.interval(name, before - within, (-1, 1)):+{form}}**.",
     )
-if columns.preselected(patients):
-    page.say(
-        "The shared table's features were chosen before it reached us, so shuffling cannot show",
-        "what that choice added to the steps that use it.",
-    )
+on_nothing = leaked.estimate(("ELMBoost", ev.AS_PUBLISHED_SHUFFLED), "harrell_c")
+page.say(f"With shuffled outcomes, the same leakage gives ELMBoost a C-index of {on_nothing:.2f}.")
 
 # %% [markdown]
 # ## Verdicts
 #
-# The paper makes no comparison with the clinic or with shuffled data.
-# Its claims about these models are judged in {doc}`/notebooks/multi_omics/twelve_models`, on this same corrected run.
+# The paper makes no comparison with a clinical model or with shuffled outcomes.
+# Its other claims about these models are judged in {doc}`/notebooks/multi_omics/twelve_models`, on this same corrected run.
+
+# %% tags=["remove-input"]
+page.verdicts()
 
 # %% [markdown] tags=["exercise"]
 # ## Exercises
 #
 # **1. Find the leak.**
-# The cell below scores a machine on pure noise, and keeps the test patients out of its fit.
-# Its score is too good all the same.
+# The cell below filters 2,000 features of random numbers, and then fits a model to the training patients alone.
+# Its C-index in the test patients is well above 0.5 all the same.
 # Find the leak, and set `mended` to a `Pipeline` that takes the same steps and can be given `noise` as it is.
 
 # %%
@@ -268,15 +334,15 @@ y = Surv.from_arrays(np.ones(200, dtype=bool), random.exponential(horizon, 200))
 noise = random.normal(size=(200, 2000))
 
 sieve = AtHorizon(DifferentialExpression(max_p=0.02), horizon)
-page.say(f"Concordance on noise: {concordance(ELMBJ(), sieve.fit_transform(noise, y)):.2f}.")
+page.say(f"The C-index on random numbers is {concordance(ELMBJ(), sieve.fit_transform(noise, y)):.2f}.")
 
 # %% tags=["solution"]
 mended = Pipeline([("sieve", sieve), ("model", ELMBJ())])
-page.say(f"Concordance on noise: {concordance(mended, noise):.2f}.")
+page.say(f"The C-index on random numbers is {concordance(mended, noise):.2f}.")
 
 # %% [markdown] tags=["solution"]
 # The filter saw every patient's outcome before the split.
-# Inside the pipeline it sees the training patients alone, and the score falls to about 0.5.
+# Inside the pipeline it sees the training patients alone, and the C-index falls to about 0.5.
 
 # %% tags=["check"]
 def is_mended(model):

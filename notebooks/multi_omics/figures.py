@@ -14,15 +14,19 @@ from bclit.histology.slides import Tile
 
 from .published import BASELINES, MACHINES
 
-TITLES = plots.METRIC_NAMES | {"hazard_ratio": "Hazard ratio", "aupr": "AUPR"}
-# Table 5's nine columns fit a page only under these.
-BRIEF_TITLES = TITLES | {"sensitivity": "Sens.", "specificity": "Spec.", "precision": "Prec."}
-BRIEF_TITLES |= {"accuracy": "Acc.", "hazard_ratio": "HR", "harrell_c": "C"}
+TITLES = plots.METRIC_NAMES | {"hazard_ratio": "Hazard ratio", "aupr": "AUPR", "mcc": "MCC"}
 _GUIDE: dict[str, Any] = {"color": "#777777", "linestyle": "--", "linewidth": 1}
 
 
+def listed(names: Sequence[str]) -> str:
+    """Measures as a sentence lists them."""
+    titles = [TITLES[name] for name in names]
+    *first, last = (x if x.isupper() or "C-index" in x else x.lower() for x in titles)
+    return f"{', '.join(first)} and {last}" if first else last
+
+
 def in_order(table: pd.DataFrame) -> pd.DataFrame:
-    """The rows by model: the machines, the baselines, then the controls."""
+    """The rows by model: the ELM models, the older methods, then the controls."""
     order = [*MACHINES, *BASELINES, ev.CLINICAL_ONLY, ev.TRIVIAL]
     return table.sort_values("model", key=lambda names: names.map(order.index), kind="stable")
 
@@ -36,14 +40,16 @@ def follow_up(counts: pd.DataFrame, horizon: float) -> Figure:
         ax.bar(counts.index, counts[name], 1, below, align="edge", label=name, **look)
         below = below + counts[name].fillna(0)
     ax.axvline(horizon, color="black", linestyle="--")
-    ax.set(xlabel="Follow-up (years)", ylabel="Patients (count)")
+    ax.set(xlabel="Recorded time to the event or the last visit (years)", ylabel="Patients (count)")
     plots.legend_below(figure)
     return figure
 
 
 def measures(scores: pd.DataFrame) -> Figure:
     """A panel for each ``metric``, with the hazard ratio on a logarithmic scale."""
-    figure = plots.intervals(scores, "model", "Test score", "protocol", "metric", sharex=False)
+    figure = plots.intervals(
+        scores, "model", "Value in test patients", "protocol", "metric", sharex=False
+    )
     for ax in figure.axes:
         if ax.get_title("left") == TITLES["hazard_ratio"]:
             ax.set(xscale="log", xlabel="Low against high risk", xlim=(0.02, 5))
@@ -52,14 +58,14 @@ def measures(scores: pd.DataFrame) -> Figure:
 
 
 def roc(curves: pd.DataFrame) -> Figure:
-    """Each machine's mean ROC curve."""
+    """Each ELM model's mean ROC curve."""
     figure, axes = plots.panels(6, 3, 2.5, sharex=True, sharey=True)
     for ax, model in zip(axes, MACHINES, strict=True):
         plots.draw_curves(ax, curves[curves.model == model], "false_rate", "protocol")
         ax.axline((0, 0), slope=1, **_GUIDE)
         ax.set(title=model, xticks=[0, 0.5, 1])
-    axes[4].set_xlabel("Short survivors called long (share)")
-    figure.supylabel("Long survivors found (share)", size=10)
+    axes[4].set_xlabel("Short-term survivors wrongly called long-term (share)")
+    figure.supylabel("Long-term survivors found (share)", size=10)
     plots.legend_below(figure)
     return figure
 

@@ -1,4 +1,4 @@
-"""How the models are scored: by concordance, and as published by Table 5's nine measures."""
+"""How the models are scored: by the C-index, and as published by Table 5's nine measures."""
 
 from typing import Any, NamedTuple
 
@@ -12,6 +12,9 @@ from bclit.evaluation import metrics
 from bclit.evaluation.tasks import Sample
 
 from .published import MEASURES
+
+# How near to the paper's value a measure must come to match it.
+NEAR = 0.05
 
 # How each protocol labels a patient who was censored before the horizon, where a step needs labels.
 CENSORED = {p: "short" if p.startswith(ev.AS_PUBLISHED) else "weight" for p in ev.PROTOCOLS}
@@ -28,10 +31,29 @@ class Design(NamedTuple):
 
 
 class Ranking(ev.Survival):
-    """The two concordances, and the log hazard ratio of low risk against high."""
+    """Uno's C-index up to the horizon, and Harrell's over all follow-up, as the paper has it."""
 
     def __init__(self, y: np.ndarray, design: Design) -> None:
         super().__init__(y, ev.time_grid(y, design.horizon, points=1), curves=False)
+        self.horizon, self.threshold = design.horizon, design.threshold
+
+    def score(self, predictions: pd.DataFrame) -> dict[str, float]:
+        y = self.target[predictions.row.to_numpy()]
+        whole = ev.concordance(y, predictions.risk.to_numpy()).value
+        return super().score(predictions) | {"harrell_c": whole}
+
+
+class LabelRanking(Ranking):
+    """Those, and the two areas for the paper's label. "Positive" means followed to the horizon."""
+
+    def score(self, predictions: pd.DataFrame) -> dict[str, float]:
+        long, equal = predictions.time.to_numpy() >= self.horizon, np.ones(len(predictions))
+        areas = metrics.ranking_scores(long, -predictions.risk.to_numpy(), equal)
+        return super().score(predictions) | areas
+
+
+class RiskGroups(Ranking):
+    """The C-indices, and the log hazard ratio of low risk against high."""
 
     def calls(self, risk: np.ndarray, fitted: np.ndarray, y: np.ndarray) -> dict[str, np.ndarray]:
         """The groups that test patients fall into, by cuts in the training patients' risks."""
@@ -53,12 +75,8 @@ class Ranking(ev.Survival):
         return super().score(predictions) | {"log_hazard_ratio": log_ratio}
 
 
-class NineMeasures(Ranking):
-    """Those, and the rest of Table 5, for which "positive" means followed to the horizon."""
-
-    def __init__(self, y: np.ndarray, design: Design) -> None:
-        super().__init__(y, design)
-        self.horizon, self.threshold = design.horizon, design.threshold
+class NineMeasures(LabelRanking, RiskGroups):
+    """All the measures of Table 5."""
 
     def cut(self, risk: np.ndarray, long: np.ndarray) -> float:
         """The risk up to which a patient is called a long survivor."""
@@ -76,15 +94,22 @@ class NineMeasures(Ranking):
     def score(self, predictions: pd.DataFrame) -> dict[str, float]:
         long, equal = predictions.time.to_numpy() >= self.horizon, np.ones(len(predictions))
         counts = metrics.confusion(long, predictions.called_long.to_numpy(int), equal, 2)
-        areas = metrics.ranking_scores(long, -predictions.risk.to_numpy(), equal)
-        return super().score(predictions) | metrics.confusion_scores(counts) | areas
+        return super().score(predictions) | metrics.confusion_scores(counts)
 
 
-def by_split(results: ev.Results, run: tuple[str, str]) -> pd.DataFrame:
-    """An as-published run's nine measures, with a row for each split."""
-    scores = results.scores[(results.scores.model == run[0]) & (results.scores.protocol == run[1])]
+def single_runs(
+    results: ev.Results, model: str, reported: str = "mean", protocol: str = ev.AS_PUBLISHED
+) -> pd.DataFrame:
+    """The rows of nine measures that a paper might print: any split's, or the ``"best"`` by AUC."""
+    scores = results.scores[(results.scores.model == model) & (results.scores.protocol == protocol)]
     wide = scores.pivot(index="split", columns="metric", values="value")
-    return wide.assign(hazard_ratio=np.exp(wide.log_hazard_ratio))[MEASURES]
+    rows = wide.assign(hazard_ratio=np.exp(wide.log_hazard_ratio))[MEASURES]
+    return rows.nlargest(1, "auc") if reported == "best" else rows
+
+
+def missed(ours: pd.Series, in_paper: pd.Series) -> list[str]:
+    """The measures on which a row of ours is not near the paper's."""
+    return [name for name in MEASURES if abs(ours[name] - in_paper[name]) > NEAR]
 
 
 def hazard_ratio(results: ev.Results, run: Any) -> ev.Estimate:
@@ -102,10 +127,11 @@ def mean_roc(predictions: pd.DataFrame, horizon: float, points: int) -> pd.DataF
             false, true, _ = roc_curve(long, -part.risk)
             curves.append(np.interp(grid, false, true))
     value = np.mean(curves, axis=0) if curves else np.nan
-    return pd.DataFrame({"false_rate": grid, "value": value})
+    short = (predictions.time < horizon).sum() / predictions.split.nunique()
+    return pd.DataFrame({"false_rate": grid, "value": value, "so_far": grid * short})
 
 
-def risk_groups(predictions: pd.DataFrame, y: np.ndarray, least: int) -> pd.DataFrame:
+def risk_groups(predictions: pd.DataFrame, y: np.ndarray) -> pd.DataFrame:
     """Kaplan-Meier curves, each patient in the group that most of her test splits gave her."""
     low = predictions.astype({"low_risk": float}).groupby("row").low_risk.mean() >= 0.5
-    return ev.kaplan_meier_table(y[low.index], np.where(low, "low risk", "high risk"), least=least)
+    return ev.kaplan_meier_table(y[low.index], np.where(low, "low risk", "high risk"))

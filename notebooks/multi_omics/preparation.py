@@ -9,19 +9,20 @@
 # %% [markdown]
 # # From thousands of features to 350
 #
-# The paper cleans each block in its own way, and keeps the features that best tell short from long survival.
-# Here you will follow those steps block by block, and see how much the choice depends on which patients make it.
+# The paper (Dhillon and Singh, 2020) has five *blocks*, or kinds of measurement on a tumour, most with thousands of *features*, or columns.
+# It cleans each block in its own way, and keeps the 350 features that best tell short-term from long-term survivors.
+# Here you will follow those steps block by block, and see how much the selection depends on which patients it is made from.
 
 # %% tags=["parameters"]
 cohort: str = "auto"  # A cohort name or file; "auto" is the cohort of the paper, or its stand-in
 seed: int = 0  # Seeds every split and shuffle (0 to 1000000000)
-horizon: float = 5.0  # Years that divide short from long survival (0.1 to 50)
+horizon: float = 5.0  # Years that divide short-term from long-term survivors (0.1 to 50)
 max_missing: float = 0.1  # Features missing in more than this share of patients are dropped (0 to 1)
 clusters: int = 5  # Clusters for k-means imputation, which the paper does not give (1 to 50)
 max_p: float = 0.5  # Genes pass the differential-expression filter below this p-value (0.000001 to 1)
 baseline_width: float = 1.0  # Standard deviations from the median that count as baseline expression (0 to 5)
 features: dict = {"expression": 50, "copy_number": 10, "methylation": 40, "protein": 120, "images": 130}  # Features kept from each block; any other block keeps 50
-deals: int = 3  # Times that the patients are dealt into halves, to compare their choices (1 to 100)
+deals: int = 3  # Random divisions of the patients into halves, to compare the features that each half selects (1 to 100)
 
 # %% tags=["hide-input"]
 import numpy as np
@@ -36,7 +37,8 @@ from bclit.page import Page
 page = Page("multi_omics")
 page.load(cohort)
 patients = columns.load_unselected(page)
-blocks, y = columns.blocks_of(patients), patients.y
+columns.introduce(page)
+blocks, y, where = columns.blocks_of(patients), patients.y, columns.described(patients)
 
 # %% [markdown]
 # ## The steps
@@ -44,19 +46,22 @@ blocks, y = columns.blocks_of(patients), patients.y
 # These are the steps of the paper's Table 2.
 #
 # 1. **Drop** the features that are missing in over a tenth of patients.
-# 2. **Impute** each other gap from similar patients, found by k-means clustering.
-# 3. For expression alone, **filter** the genes by a t-test and **code** each as under-expressed, baseline or over-expressed.
-# 4. **Rank** the features by gain ratio, and keep the best.
-# 5. **Scale** copy number and methylation to z-scores, and protein to run from 0 to 1.
+# 2. **Impute** the remaining missing values: group similar patients by k-means clustering, and fill each gap from the patient's group.
+# 3. For gene {term}`expression` alone, **filter** the genes by a t-test, and **code** each value as under-expressed, baseline or over-expressed.
+# 4. **Rank** the features by their gain ratio, which is defined below, and keep the best.
+# 5. **Scale** {term}`copy number` and {term}`methylation` to a mean of 0 and a standard deviation of 1, and protein to run from 0 to 1.
 #
-# For the ranking, each feature is cut into intervals, as many as the minimum-description-length (MDL) rule thinks worth their cost.
-# The gain ratio is what the intervals tell about the label $Y$, as a share of their own entropy:
+# For the ranking, each feature's range is cut into intervals.
+# The minimum description length (MDL) rule accepts a cut only if it separates the two kinds of survivor well enough, so a feature may get no cut at all.
+# The *gain ratio* says how much a patient's interval tells about her label $Y$.
+# With $H$ for entropy, a measure of uncertainty, it is
 #
 # $$
 # \text{gain ratio} = \frac{H(Y) - H(Y \mid \text{interval})}{H(\text{interval})} .
 # $$
 #
-# Scaling changes no ranking, so we do it last, when few columns are left.
+# A feature with no cut has a gain ratio of zero.
+# Scaling does not affect the ranking, so we do it last, when few features are left.
 
 # %% tags=["method", "hide-input"]
 from sklearn.pipeline import Pipeline
@@ -90,8 +95,8 @@ def block_steps(
 
 # %% [markdown]
 # Every model of this chapter takes its features from these steps, with the blocks side by side.
-# The shared table was selected and coded before we got it, so there only the scaling is left to do.
-# A block without gaps skips the first two steps, which would change nothing.
+# Sun's table was selected and coded before we got it, so for that table only the scaling is left to do.
+# A block with no missing values skips the first two steps, which would change nothing.
 
 # %% tags=["method"]
 def preparation(patients, censored, features=features, **recipe):
@@ -105,18 +110,22 @@ def preparation(patients, censored, features=features, **recipe):
     return columns.joined(patients, steps)
 
 # %% [markdown]
-# The paper leaves some things open, and each of our readings but the last is a parameter.
+# The paper leaves five things open.
+# Here is how we read them; a parameter changes each of the first four.
 #
-# - It removes “10% missing values”, which we take to mean the features with over `max_missing` of their values missing.
-# - It filters genes by a test that it does not name, at $p < 0.5$, which half of all useless genes would pass. We use a t-test at that level; set `max_p` to 0.05 if you think that a misprint.
-# - It gives both 130 and 196 image features. We keep 130, as the shared table does; `features` can say 196.
-# - It codes expression by its sign, with zero as baseline, but does not say what zero is. We take everything within `baseline_width` standard deviations of the median.
-# - It does not scale the image features, or give the rule by which 1,991 were cut down. We leave those of the shared table as they are. Unselected ones come in wildly different units, so we treat them like protein.
+# - It removes “10% missing values”. We take that to mean the features that are missing in more than a share `max_missing` of the patients.
+# - It filters genes by a test that it does not name, at $p < 0.5$, which half of all uninformative genes would pass. We use a t-test at that level; set `max_p` to 0.05 if you think that a misprint.
+# - It reports 130 image features in one place and 196 in another. We keep 130, as Sun's table does; `features` can ask for 196.
+# - It calls an expression of zero the baseline, but does not say on what scale. We count as baseline every value within `baseline_width` standard deviations of the gene's median.
+# - It does not say how it cut 1,991 image features down, and does not scale them. We leave those of Sun's table as they are. Any others come in very different units, so we rank and scale them as we do protein.
 #
-# Filtering and ranking need a label, which `AtHorizon` makes from follow-up.
-# As published, the censored count as short survivors; corrected, {term}`censoring weights` stand in for them.
-# In TCGA those weights are imperfect, as the previous page showed.
-# That can make for a worse choice of features, but it cannot flatter a concordance measured on other patients.
+# Filtering and ranking need a yes-or-no label, and there are two ways to make one.
+#
+# - **The paper's label** calls everyone with under five years of {term}`follow-up` a short-term survivor, even if she was alive at her last visit ({term}`censored <Censoring>`).
+# - **The corrected label** says who really had the event within five years. It leaves out those who were censored earlier, and gives the others {term}`censoring weights` to make up for them.
+#
+# In TCGA those weights are biased, as {doc}`/notebooks/multi_omics/cohort` shows.
+# That can lead to a worse selection of features, but it cannot inflate a model's result in test patients.
 
 # %%
 def choose(block, censored, rows=slice(None)):
@@ -128,40 +137,46 @@ def kept(steps, block):
     return set(steps.get_feature_names_out(blocks[block].columns))
 
 
-labels = {"the paper's label": "short", "true status": "weight"}
+labels = {"the paper's label": "short", "the corrected label": "weight"}
 fitted = {(block, label): choose(block, labels[label]) for block in blocks for label in labels}
 
 # %% tags=["hide-input"]
 def features_left(block):
-    steps, truly = (fitted[block, label] for label in labels)
+    steps, corrected = (fitted[block, label] for label in labels)
     chosen = list(kept(steps, block))
     return {
         "block": block,
-        "features": blocks[block].shape[1],
-        "complete enough": steps["drop"].get_support().sum(),
-        "ranked": steps["rank"].n_features_in_,
-        "gain above 0": steps["rank"].selector_.n_passed_,
+        "features at the start": blocks[block].shape[1],
+        "left after dropping": steps["drop"].get_support().sum(),
+        "left after the t-test": steps["rank"].n_features_in_,
+        "with a gain ratio above 0": steps["rank"].selector_.n_passed_,
         "kept": len(chosen),
-        "distinct": len(blocks[block][chosen].T.drop_duplicates()),
-        "gain above 0, true status": truly["rank"].selector_.n_passed_,
-        "kept under both": len(kept(truly, block).intersection(chosen)),
+        "kept, not counting duplicates": len(blocks[block][chosen].T.drop_duplicates()),
+        "also kept with the corrected label": len(kept(corrected, block).intersection(chosen)),
     }
 
 
 funnel = pd.DataFrame(map(features_left, blocks))
+informative = {
+    label: sum(fitted[block, label]["rank"].selector_.n_passed_ for block in blocks)
+    for label in labels
+}
 
 # %% tags=["remove-input"]
 page.table(
     "funnel",
     funnel,
-    "Features left after each step, with the paper's label and all patients. The last two columns "
-    "repeat the choice with true status. Neighbouring genes are copied together, so kept features "
-    "need not be distinct.",
+    f"The number of features left after each step, with the paper's label and all of {where}. "
+    "Only expression goes through the t-test. Two features are duplicates if they are equal in "
+    "every patient, as the copy numbers of neighbouring genes can be.",
 )
+first, second = (n or "none" for n in informative.values())
 page.say(
-    f"Of the {funnel.kept.sum()} features kept for the paper's label, "
-    f"**{funnel['kept under both'].sum()}** are also kept for true status.",
-    "Where fewer features have any gain than are asked for, the nearest misses make up the number.",
+    f"The number of features with a gain ratio above zero is {first} with the paper's label, and",
+    f"{second} with the corrected label. Where that is fewer than a block is to keep, we fill the",
+    "places with the features that came nearest to getting a cut.",
+    f"Of the {funnel.kept.sum()} features kept with the paper's label,",
+    f"**{funnel['also kept with the corrected label'].sum()}** are also kept with the corrected one.",
 )
 
 # %% tags=["remove-input"]
@@ -176,18 +191,18 @@ if ratios.value.any():
         "gain_ratios",
         plots.explorer(ratios, "rank", "block", *axes, hue="label", lines=True, start=start),
         ratios,
-        "The best gain ratios of the block that the slider names. Where a line reaches zero, the "
-        "MDL rule found no cut worth making.",
-        alt="Gain ratio against rank for each block, under the paper's label and true status.",
+        f"The highest gain ratios in {where}, under each label. Move the slider to choose a block. "
+        "Where a line is at zero, the MDL rule accepted no cut in those features.",
+        alt="Gain ratio against rank for each block, under the paper's label and the corrected one.",
     )
 else:
-    page.say("The MDL rule found no cut worth making in any feature, so every gain ratio is zero.")
+    page.say("The MDL rule accepted no cut in any feature, so every gain ratio is zero.")
 
 # %% [markdown]
-# ## Would other patients choose the same features?
+# ## Would other patients give the same features?
 #
-# We deal the patients into two halves and let each choose.
-# Features that matter should be found by both, more often than by chance.
+# We divide the patients at random into two halves, and select features from each half separately.
+# Features that really matter should be selected in both halves, more often than chance would give.
 
 # %%
 def agreement(block, censored, split):
@@ -202,13 +217,13 @@ try:
         (block, label, np.mean([agreement(block, labels[label], split) for split in dealt]))
         for block, label in fitted
     ]
-except BclitError as error:
+except BclitError:
     agreed = []
-    page.say(f"Half of this cohort is too little to choose features with. {error}")
+    page.say("Half of this cohort has too few patients or events to select features from.")
 
 # %% tags=["remove-input"]
 if agreed:
-    chance = funnel.assign(label="chance", value=funnel.kept / funnel["complete enough"])
+    chance = funnel.assign(label="expected by chance", value=funnel.kept / funnel["left after dropping"])
     stability = pd.DataFrame(agreed, columns=["block", "label", "value"])
     stability = pd.concat([stability, chance[stability.columns]], ignore_index=True)
     axis = "Share of one half's features that the other half also keeps"
@@ -216,26 +231,28 @@ if agreed:
         "stability",
         plots.intervals(stability, "block", axis, hue="label"),
         stability,
-        "Agreement between halves of the cohort, averaged over the deals. A choice that agrees no "
-        "better than chance describes its own patients and nobody else.",
+        f"Agreement between the features selected in two halves of {where}, averaged over {deals} "
+        "random divisions. A selection that agrees no better than chance is unlikely to carry over "
+        "to other patients. Chance is high where a block keeps most of its features.",
         alt="Agreement between the features chosen by two halves of the cohort, beside chance.",
     )
 
 # %% [markdown]
-# The paper makes this choice once, on all its patients, and splits them afterwards.
-# Its test patients have then helped to choose the features: that is {term}`leakage`.
-# Our corrected runs repeat every step inside each training part.
+# As the paper describes its steps, it selects features once, from all its patients, and sets test patients aside afterwards.
+# The test patients have then helped to select the features, which is {term}`leakage`.
+# Our corrected runs repeat every step in each split, from the training patients alone.
 #
 # ## Verdicts
 #
 # The paper makes no claim about which features it kept, and does not list them.
-# {doc}`/notebooks/multi_omics/corrected` measures what the order of the steps does to its scores.
+# {doc}`/notebooks/multi_omics/corrected` measures what the order of the steps does to the models' results.
 
 # %% [markdown] tags=["exercise"]
 # ## Exercises
 #
 # **1. Filter pure noise.**
-# Fit `DifferentialExpression(max_p=0.5)` to `noise` below and the label `y["time"] >= horizon`.
+# The array `noise` below holds 2,000 genes of random numbers.
+# Fit the t-test filter, `DifferentialExpression(max_p=0.5)`, to it and the label `y["time"] >= horizon`.
 # Set `passed` to the share of these meaningless genes that it keeps.
 
 # %%
@@ -247,7 +264,7 @@ passed = sieve.get_support().mean()
 page.say(f"The share that passes is {passed:.3f}.")
 
 # %% [markdown] tags=["solution"]
-# Without signal, p-values are spread evenly from 0 to 1, so about half pass.
+# When genes are unrelated to the label, their p-values are spread evenly from 0 to 1, so about half pass.
 
 # %% tags=["check"]
 from scipy.stats import ttest_ind

@@ -11,7 +11,7 @@ from bclit.cohorts import Cohort
 from bclit.core.cache import cached
 
 from .columns import preselected, side_by_side
-from .measures import Design, NineMeasures, Ranking
+from .measures import Design, LabelRanking, NineMeasures, Ranking, RiskGroups
 
 
 def make_splits(patients: Cohort, design: Design) -> list[ev.Split]:
@@ -21,16 +21,21 @@ def make_splits(patients: Cohort, design: Design) -> list[ev.Split]:
 
 
 def outcome(patients: Cohort, event: str) -> np.ndarray:
-    """Follow-up. ``"status_file"`` takes the shared table's column for the living as the event."""
+    """Follow-up. ``"status_file"`` takes the status column of Sun's table as the event."""
     y = patients.y
     if event == "status_file" and preselected(patients):
         y["event"] = patients.annotations["paper_status"] == 1
     return y
 
 
-def task_for(y: np.ndarray, design: Design, protocol: str) -> Ranking:
-    """Only the as-published protocols are scored on the paper's label."""
-    return (NineMeasures if protocol.startswith(ev.AS_PUBLISHED) else Ranking)(y, design)
+def task_for(y: np.ndarray, design: Design, protocol: str, brief: bool = False) -> Ranking:
+    """Only the as-published protocols are scored on the paper's label.
+
+    A ``brief`` task leaves out the measures that need a threshold, which cost the most.
+    """
+    if protocol.startswith(ev.AS_PUBLISHED):
+        return (LabelRanking if brief else NineMeasures)(y, design)
+    return (Ranking if brief else RiskGroups)(y, design)
 
 
 def behind(prepare: ColumnTransformer, models: dict) -> dict[str, Pipeline]:
@@ -47,22 +52,42 @@ def behind(prepare: ColumnTransformer, models: dict) -> dict[str, Pipeline]:
 
 
 def run(
-    models: dict, patients: Cohort, design: Design, protocol: str, event: str = "death"
+    models: dict,
+    patients: Cohort,
+    design: Design,
+    protocol: str,
+    event: str = "death",
+    brief: bool = False,
 ) -> ev.Results:
     """Evaluate pipelines on a cohort's blocks. Notebooks that make the same call share the work."""
     y, splits = outcome(patients, event), make_splits(patients, design)
-    return _run(models, side_by_side(patients), y, splits, design, protocol)
+    return _run(models, side_by_side(patients), y, splits, design, protocol, brief)
 
 
 @cached
 def _run(
-    models: dict, X: np.ndarray, y: np.ndarray, splits: list, design: Design, protocol: str
+    models: dict,
+    X: np.ndarray,
+    y: np.ndarray,
+    splits: list,
+    design: Design,
+    protocol: str,
+    brief: bool,
 ) -> ev.Results:
-    return ev.evaluate(models, X, task_for(y, design, protocol), splits, protocol, seed=design.seed)
+    task = task_for(y, design, protocol, brief)
+    return ev.evaluate(models, X, task, splits, protocol, seed=design.seed)
+
+
+def reading(patients: Cohort, design: Design, event: str, reported: str) -> str:
+    """The reading of the paper on which every claim from its Table 5 rests."""
+    status = event == "status_file" and preselected(patients)
+    fitted = "the status column of Sun's table" if status else patients.endpoint
+    which = "the split with the best AUC" if reported == "best" else "every split"
+    return f"{fitted} is the event, and {which} of {design.repeats} is reported"
 
 
 def controls(patients: Cohort, design: Design, protocol: str, event: str = "death") -> ev.Results:
-    """The trivial and clinical-only models, scored as this protocol's models are."""
+    """The trivial model and the clinical model, scored as this protocol's models are."""
     task = task_for(outcome(patients, event), design, protocol)
     found = ev.controls(patients.clinical, task, make_splits(patients, design))
     scores, predictions = (t.assign(protocol=protocol) for t in (found.scores, found.predictions))

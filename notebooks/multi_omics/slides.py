@@ -10,18 +10,18 @@
 # # From a slide to a row of numbers
 #
 # A scanned slide has billions of pixels, and a survival model wants a few numbers for each patient.
-# Here you will go from one to the other in pictures, and check the result against nuclei that people outlined.
+# The paper (Dhillon and Singh, 2020) gets them by measuring the nuclei of the cells.
+# Here you will follow such steps in pictures, and check our nuclei against those that people outlined by hand.
 #
 # ```{note}
-# We have no slides whose patients' outcomes we could model.
+# We have only a few small pictures, and not a slide for every patient.
 # The survival models of this chapter therefore use image features that others published, and not the ones made here.
-# In the unselected TCGA block, those features came without patient identifiers; we inferred the link from the order of their rows.
 # ```
 
 # %% tags=["parameters"]
 cohort: str = "auto"  # A cohort name or file; "auto" is the cohort of the paper, or its stand-in
 seed: int = 0  # Seeds every split and shuffle (0 to 1000000000)
-tiles: int = 4  # Outlined tiles on which the segmentation is scored (1 to 4)
+tiles: int = 4  # Pictures with outlined nuclei on which the methods are compared (1 to 4)
 tile_size: int = 256  # Side in pixels of the tiles in the demonstration, where the paper has 1024 (64 to 500)
 densest: int = 10  # How many of the densest tiles are kept (1 to 100)
 
@@ -47,15 +47,15 @@ try:
     }
     slide = next(iter(outlined))
     page.say(
-        "This page uses no cohort. Its pictures show TCGA breast tumours, stained with",
-        "haematoxylin and eosin.",
-        "The organisers of the MoNuSeg challenge outlined their nuclei (Kumar and others).",
+        "This page uses no cohort. Its pictures show breast tumours from The Cancer Genome Atlas,",
+        "with the usual two stains, haematoxylin and eosin. Their nuclei were outlined for MoNuSeg,",
+        "a public contest in finding nuclei (Kumar and others).",
     )
 except DataUnavailableError:
     outlined, slide = {}, Path(scratch.name, "colon.tif")
     skimage.io.imsave(slide, skimage.data.immunohistochemistry())
     page.say(
-        "**A stand-in picture.** The breast tiles could not be had; `bclit download` fetches them.",
+        "**A stand-in picture.** The pictures of breast tumours are not available; `bclit download` fetches them.",
         "This is scikit-image's sample of colon tissue, with a brown stain in place of eosin.",
         "It records no scale, so the sizes below are only illustrative.",
     )
@@ -63,8 +63,8 @@ except DataUnavailableError:
 # %% [markdown]
 # ## 1. Keep the densest tiles
 #
-# Much of a slide is glass, fat or fibre.
-# The paper cuts it into tiles of 1024 pixels and keeps the ten densest.
+# Much of a slide is empty glass, fat or fibrous tissue.
+# The paper cuts it into square *tiles*, 1024 pixels wide, and keeps the ten densest.
 # It does not define density; we use the amount of nuclear stain.
 # Our picture is itself no bigger than one such tile, so we show the step with smaller ones.
 
@@ -78,7 +78,7 @@ page.figure(
     "densest_tiles",
     figures.framed_tiles(rgb, chosen),
     pd.DataFrame([(t.left, t.top, t.density) for t in chosen], columns=["left", "top", "density"]),
-    "The densest tiles, numbered from the densest. Any faded ones are discarded.",
+    "The densest tiles, numbered from the densest. Faded parts of the picture are discarded.",
     alt="Stained tissue, with the densest tiles framed and numbered.",
 )
 
@@ -86,7 +86,8 @@ page.figure(
 # ## 2. Separate the stains
 #
 # Haematoxylin turns nuclei blue, and a second stain colours the rest.
-# Each absorbs red, green and blue light in its own proportions, and absorbances add up, so the two can be unmixed.
+# That second stain is called the counterstain.
+# Each stain absorbs red, green and blue light in its own proportions, so a pixel's colour tells how much of each it holds.
 
 # %%
 left, top = chosen[0].left, chosen[0].top
@@ -106,11 +107,11 @@ page.figure(
 # %% [markdown]
 # ## 3. Find the nuclei
 #
-# The simplest method, Otsu's, calls every pixel above one threshold a nucleus.
-# Ours lets the threshold follow nearby edges, and then parts touching nuclei at their necks.
+# The simplest method, Otsu's, sets one threshold for the whole picture, and takes every pixel with more haematoxylin to be part of a nucleus.
+# Our method sets the threshold locally, from the edges nearby, and then separates nuclei that touch by cutting where their joint outline is narrowest.
 
 # %%
-methods = {"Otsu's threshold": histology.otsu_nuclei, "Ours": histology.segment_nuclei}
+methods = {"Otsu's threshold": histology.otsu_nuclei, "Our method": histology.segment_nuclei}
 found = {name: segment(rgb) for name, segment in methods.items()}
 
 # %% tags=["hide-input"]
@@ -134,9 +135,10 @@ page.figure(
 )
 
 # %% [markdown]
-# Two scores compare a method with the outlines.
-# *Dice* is the overlap of their pixels, and does not care whether ten nuclei are found as one.
-# *F1* counts a nucleus as found only if it shares more than half of its union with one outline.
+# Two measures compare a method's nuclei with the outlines drawn by hand, and both run from 0 to 1.
+# The *Dice coefficient* is the overlap between the pixels that each calls nuclear, so it does not notice if ten nuclei are merged into one.
+# The *F1 score* counts whole nuclei, and falls both for those that are missed and for false ones.
+# A nucleus counts as found if it and a hand-drawn outline share more than half of the area that they cover together.
 
 # %%
 scores = []
@@ -150,25 +152,28 @@ for path, outlines in outlined.items():
 
 # %% tags=["remove-input"]
 if scores:
-    scores = pd.DataFrame(scores, columns=["tile", "method", "pixel Dice", "nucleus F1"])
-    page.table("segmentation", scores, "Agreement with the outlines; 1 is perfect.")
+    scores = pd.DataFrame(scores, columns=["picture", "method", "Dice coefficient", "F1 score"])
+    page.table("segmentation", scores, "Agreement with the hand-drawn outlines; 1 is perfect.")
     means = scores.groupby("method", sort=False).mean(numeric_only=True).iterrows()
     page.say(
-        *(f"{name}: mean Dice **{dice:.2f}**, mean F1 **{f1:.2f}**." for name, (dice, f1) in means),
-        "Our method was designed with these tiles in view, so other tissue may score lower.",
+        *(
+            f"{name} has a mean Dice coefficient of **{dice:.2f}** and F1 score of **{f1:.2f}**."
+            for name, (dice, f1) in means
+        ),
+        "We designed our method while looking at these pictures, so it may do worse on others.",
     )
 else:
-    page.say("The stand-in picture has no outlines, so neither score can be computed here.")
+    page.say("The stand-in picture has no outlines, so neither measure can be computed here.")
 
 # %% [markdown]
-# ## 4. Measure them
+# ## 4. Measure the nuclei
 #
 # Pathologists grade a tumour partly by how large and how irregular its nuclei are.
 # We measure each nucleus's size, shape and staining, and the crowding and texture of the tile.
 
 # %%
-nuclei = histology.nucleus_features(rgb, found["Ours"], microns_per_pixel=scale)
-whole = histology.tile_features(rgb, found["Ours"], microns_per_pixel=scale)
+nuclei = histology.nucleus_features(rgb, found["Our method"], microns_per_pixel=scale)
+whole = histology.tile_features(rgb, found["Our method"], microns_per_pixel=scale)
 
 # %% tags=["remove-input"]
 titles = {
@@ -185,20 +190,27 @@ page.figure(
     alt="Histograms of the area, roundness and staining of nuclei.",
 )
 amounts = whole.rename_axis("measure").to_frame("amount")
-page.table("tile_measures", amounts, "Measures of the whole picture.", digits=4, most=8)
+page.table(
+    "tile_measures",
+    amounts,
+    "Measures of the whole picture, under the names that their columns get: how crowded the nuclei "
+    "are, and how even the texture of the staining is.",
+    digits=4,
+    most=8,
+)
 scratch.cleanup()
 
 # %% [markdown]
 # ## 5. One row for each patient
 #
 # Each measure is summarised over all the nuclei in a patient's tiles.
-# For a folder of your own slides, one command does every step, and writes a table that a cohort file can list as a block:
+# For a folder of your own slides, one command does every step, and writes a table that your cohort file can list as one more kind of measurement:
 #
 # ```bash
 # bclit slides slides/ --out images.csv
 # ```
 #
-# The paper measured its tiles with CellProfiler, so its features are of the same kinds as these, but not the same.
+# The paper measured its tiles with the program CellProfiler, so its features are of the same kinds as these, but not the same.
 #
 # ## Verdicts
 #
@@ -214,7 +226,7 @@ scratch.cleanup()
 # If one hospital's scanner differed in this way, what would a model learn?
 
 # %% tags=["solution"]
-coarse = histology.nucleus_features(rgb, found["Ours"], microns_per_pixel=2 * scale)
+coarse = histology.nucleus_features(rgb, found["Our method"], microns_per_pixel=2 * scale)
 factor = coarse["area_um2"].mean() / nuclei["area_um2"].mean()
 page.say(f"The factor is {factor:.1f}.")
 

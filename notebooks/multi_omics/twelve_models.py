@@ -9,27 +9,28 @@
 # %% [markdown]
 # # Twelve models, nine measures
 #
-# The paper's Table 5 sets six extreme learning machines against older methods, and finds them about five points better.
-# Here you will build all twelve, look for the reading of the paper that gives its table, and then score the same models on who really died.
+# The paper (Dhillon and Singh, 2020) predicts which women with breast cancer will live for five years, from five *blocks*, or kinds of measurement on the tumour.
+# Its Table 5 compares six *extreme learning machines* with older methods, and finds their {term}`AUC` higher by about 0.05.
+# Here you will build all twelve models, look for a reading of the paper that gives its table, and then judge the same models by who really died.
 
 # %% tags=["parameters"]
 cohort: str = "auto"  # A cohort name or file; "auto" is the cohort of the paper, or its stand-in
 seed: int = 0  # Seeds every split and shuffle (0 to 1000000000)
-horizon: float = 5.0  # Years that divide short from long survival (0.1 to 50)
+horizon: float = 5.0  # Years that divide short-term from long-term survivors (0.1 to 50)
 repeats: int = 20  # Random splits into training and test patients (2 to 1000)
 test_size: float = 0.3  # Share of the patients held out for testing (0.1 to 0.5)
-threshold: str = "youden"  # How training risks set the cut between short and long (one of: youden, share)
-event: str = "status_file"  # The event of the as-published run on the shared table (one of: death, status_file)
-reported: str = "best"  # Whether the as-published run reports its best split or the mean of them all (one of: best, mean)
+threshold: str = "youden"  # How the threshold between short-term and long-term survivors is set in the training patients (one of: youden, share)
+event: str = "status_file"  # What counts as the event when the steps of the paper are run on the table of Sun and others (one of: death, status_file)
+reported: str = "best"  # Whether our run of the steps of the paper reports its best split or the mean of them all (one of: best, mean)
 max_missing: float = 0.1  # Features missing in more than this share of patients are dropped (0 to 1)
 clusters: int = 5  # Clusters for k-means imputation, which the paper does not give (1 to 50)
 max_p: float = 0.5  # Genes pass the differential-expression filter below this p-value (0.000001 to 1)
 baseline_width: float = 1.0  # Standard deviations from the median that count as baseline expression (0 to 5)
 features: dict = {"expression": 50, "copy_number": 10, "methylation": 40, "protein": 120, "images": 130}  # Features kept from each block; any other block keeps 50
-kernel: str = "linear"  # The hidden layer of the machines (one of: linear, rbf, poly, random)
-standardise: bool = False  # Whether the machines give every feature unit variance, overriding the scaling of each block
+kernel: str = "linear"  # The hidden layer of the ELM models (one of: linear, rbf, poly, random)
+standardise: bool = False  # Whether the ELM models give every feature unit variance, overriding the scaling of each block
 l1_ratio: float = 0.5  # The share of the lasso in the elastic net, which the paper calls alpha (0.01 to 1)
-members: int = 100  # Machines in each ensemble (1 to 5000)
+members: int = 100  # Models in each ensemble (1 to 5000)
 trees: int = 300  # Trees in the survival forest (1 to 10000)
 folds: int = 3  # Folds of the cross-validation that tunes a model within its training patients (2 to 20)
 
@@ -39,7 +40,8 @@ import pandas as pd
 
 from bclit import evaluation as ev
 from bclit import plots
-from bclit.claims import Runs
+from bclit.claims import Runs, Unclear, Untested
+from bclit.markup import precision
 from bclit.notebooks.multi_omics import columns, figures, measures, runs
 from bclit.notebooks.multi_omics.preparation import preparation
 from bclit.notebooks.multi_omics.published import BASELINES, MACHINES, TABLE_5
@@ -48,32 +50,35 @@ from bclit.page import Page
 page = Page("multi_omics")
 patients = page.load(cohort)
 unselected = columns.load_unselected(page)
+columns.introduce(page)
+first_cohort, second_cohort = map(columns.described, (patients, unselected))
 design = measures.Design(horizon, test_size, repeats, seed, threshold)
 recipe = {"features": features, "horizon": horizon, "max_missing": max_missing}
 recipe |= {"clusters": clusters, "max_p": max_p, "baseline_width": baseline_width}
 
 # %% [markdown]
-# ## Six machines
+# ## The paper's six models
 #
-# An *extreme learning machine* (ELM) is a neural network whose hidden layer is never trained.
+# An extreme learning machine (ELM) is a neural network with one hidden layer, which is never trained.
 # Only the output weights $\beta$ are fitted.
-# In the kernel form, each hidden unit measures how like one training patient $x_i$ the new patient $x$ is:
+# In the form that the paper uses, each hidden unit measures how similar a new patient $x$ is to one training patient $x_i$, by a function $k$ called the *kernel*:
 #
 # $$
 # f(x) = \sum_i \beta_i \, k(x, x_i), \qquad k(x, x_i) = x^\top x_i .
 # $$
 #
-# The paper uses this linear kernel, which makes $f$ a weighted sum of the features after all.
-# So the machines are ordinary regressions, which differ in their loss and in how they shrink the weights.
+# With this linear kernel, the prediction $f$ is simply a weighted sum of the features.
+# So the six ELM models are regressions, which differ in what they fit and in how they shrink the weights to limit {term}`overfitting`.
 #
-# - **ELMBJ** fits log time by ridge regression, after Buckley and James's method has replaced each censored time by its expected value.
-# - **ELMCox** is a {term}`Cox model` on the hidden units, with an elastic-net penalty.
-# - **ELMBJEN** and **ELMCoxEN** average many such machines, each given a bootstrap sample of patients and a few of the features.
-# - **ELMCoxBoost** and **ELMBoost** build a Cox model in small steps, changing one weight at a time.
+# - **ELMBJ** fits the logarithm of survival time by ridge regression. First, Buckley and James's method replaces the time of each {term}`censored <Censoring>` patient by its expected value.
+# - **ELMCox** is a {term}`Cox model` on the hidden units, with an {term}`elastic net` penalty.
+# - **ELMBJEN** and **ELMCoxEN** are *ensembles*: each averages many models like the two above, fitted to {term}`bootstrap` samples of the patients and a few of the features.
+# - **ELMCoxBoost** and **ELMBoost** build a Cox model by {term}`boosting`, in small steps that change one weight at a time.
 #
-# The paper sets an *alpha* of 0.5 for four machines, and 0 for ELMCoxEN.
-# We read it as the lasso's share of the penalty, so it is ELMCox's `l1_ratio`, and ELMCoxEN is pure ridge.
-# Our ELMBJ and boosters have no such share, and it does not reach them.
+# The paper gives a setting called *alpha* without defining it: 0 for ELMCoxEN, and 0.5 for four other models.
+# We read it as the share of the {term}`LASSO` in the elastic net, which is our parameter `l1_ratio`.
+# So it applies to ELMCox, and makes ELMCoxEN a pure ridge model.
+# Our ELMBJ, ELMCoxBoost and ELMBoost have no elastic net, so they ignore it.
 
 # %% tags=["method", "hide-input"]
 from bclit import baselines, elm
@@ -96,13 +101,17 @@ def make_machines(
     }
 
 # %% [markdown]
-# ## Six baselines
+# ## Six older methods
 #
-# The paper names six rivals.
-# Its table has rows for five, all **quoted from Sun and others**.
-# We run all six on the same splits as the machines.
-# They are two regressions, a survival forest, supervised principal components, boosting of the {term}`concordance`, and Sun's GPMKL, a support vector machine with kernels for each block.
-# GPMKL alone is a classifier, so it is trained on the label itself.
+# The paper names six older methods.
+# Its table has rows for five of them, which it quotes from the study by Sun and others.
+# We run all six ourselves, on the same splits as the ELM models.
+#
+# - **Weibull** regression is our reading of what the paper calls SurvReg, and **elastic-net Cox** is its regularised Cox model.
+# - The **forest** is a {term}`random forest` for survival times.
+# - **SuperPC** is a Cox model on the principal components of the features that are most related to survival.
+# - **BoostCI** uses boosting to raise the {term}`C-index` directly.
+# - **GPMKL**, Sun's own method, is a {term}`support vector machine` with kernels for each block. It alone is trained on the label of short-term or long-term survivor, and not on survival times.
 
 
 # %% tags=["method"]
@@ -121,15 +130,15 @@ def make_rivals(censored, horizon=horizon, l1_ratio=l1_ratio, trees=trees, folds
 # ## The experiment
 #
 # Each model takes its features from the steps of {doc}`/notebooks/multi_omics/preparation`.
-# On the shared table those only scale, so `max_p`, `baseline_width` and `features` act on the corrected run alone.
-# All but the forest choose their penalty or number of steps within the training patients, by {term}`cross-validation` or {term}`out of bag`.
-# The paper says only that a tenth of them served for validation; `folds` set to 10 comes nearest to that.
+# The patients are split at random into training and test patients, and that is repeated `repeats` times.
+# All models but the forest choose their {term}`penalty` or number of steps within the training patients, by {term}`cross-validation` or {term}`out of bag`.
 #
-# It does not say how a risk became a verdict on a patient, so we chose.
+# Most of the paper's measures are of *its label*, which calls a woman a long-term survivor if she was followed for five years, and a short-term survivor otherwise.
+# The paper does not say how it turned a predicted risk into a predicted label, so we made three choices.
 #
-# - The positive class is long survival.
-# - The cut between short and long is set on the training patients, where sensitivity plus specificity is greatest. With `threshold` set to `share`, it matches the share of long survivors instead.
-# - The {term}`hazard ratio` compares low risk with high, divided at the training median.
+# - Long-term survivors are the positive class, so {term}`sensitivity` is the share of them that a model finds.
+# - The threshold between the two labels is the risk at which sensitivity plus {term}`specificity` is greatest in the training patients. Set `threshold` to `share` to predict as many long-term survivors as the training patients have.
+# - The {term}`hazard ratio` compares the low-risk with the high-risk group, which are divided at the training patients' median risk.
 
 
 # %%
@@ -143,32 +152,27 @@ def experiment(group, protocol, event="death", models=None):
 # %% [markdown]
 # ## Which reading gives the paper's table?
 #
-# Three things that the paper leaves open could move its scores.
+# The paper leaves open three things that could move its results.
+# We call each way of settling them a *reading*.
 #
-# **Which column is the event?**
-# The shared table has a status column, in which 1 marks the women who are *alive* and free of progression.
-# Sun and others' script passes that column to its survival models as the event.
-# A model fitted in that way learns when follow-up ends, which is just what the paper's label asks.
+# **What counts as the event?**
+# The natural answer is death.
+# But Sun's table has a *status column*, in which 1 marks the women who are alive and whose cancer has not progressed, and Sun's script passes that column to its survival models as the event.
+# A model fitted in that way learns when {term}`follow-up` ends, which is mostly what the paper's label records.
 # No other cohort has such a column.
 #
-# **Which of the twenty runs is reported?**
+# **Which of the twenty splits is reported?**
 # The paper says that the process was "iterated 20 times", and that "the desired results and performance was achieved in 20 epochs".
-# It never says that it averaged.
-# So we read it both ways: as the mean of the splits, and as each model's split with the best AUC.
+# It does not say whether it averaged them.
+# So we try both the mean of the splits, and each model's split with the best AUC.
 #
-# **Does the scaling matter?**
-# A kernel adds up features, so a block scaled from 0 to 1 has far less say in it than a block of z-scores.
-# We refit the machines with `standardise` the other way.
+# **Are the blocks on one scale?**
+# The paper scales some blocks from 0 to 1 and others to a variance of 1, which gives the second kind more influence on the kernel.
+# We also try giving every feature a variance of 1.
 #
-# Last, we run the chosen reading with shuffled outcomes.
+# Last, we repeat the chosen reading with {term}`shuffled outcomes`, to see what it gives when there is nothing to find.
 
 # %%
-def single_runs(results, model, reported=reported, protocol=ev.AS_PUBLISHED):
-    """The rows of nine measures that a paper might print: one split, or any of them."""
-    scores = measures.by_split(results, (model, protocol))
-    return scores.nlargest(1, "auc") if reported == "best" else scores
-
-
 events = {"death": patients.endpoint}
 if columns.preselected(patients):
     events["status_file"] = "status column"
@@ -182,89 +186,102 @@ rescaled = experiment(patients, ev.AS_PUBLISHED, judged, make_machines(standardi
 shuffled = experiment(patients, ev.AS_PUBLISHED_SHUFFLED, judged, make_machines())
 
 # %% tags=["hide-input"]
-summaries = {"mean": f"mean of {repeats}", "best": f"best of {repeats}"}
-scaling = "the paper's scaling" if standardise else "unit variance"
-tried = {events[each]: (found, ev.AS_PUBLISHED) for each, found in by_event.items()}
-tried[f"{events[judged]}, {scaling}"] = rescaled, ev.AS_PUBLISHED
-tried[f"{events[judged]}, shuffled"] = shuffled, ev.AS_PUBLISHED_SHUFFLED
+summaries = {"mean": f"mean of {repeats} splits", "best": f"best of {repeats} splits"}
+scaling = "the paper's scaling" if standardise else "equal variances"
+tried = {f"{events[each]} as event": (found, ev.AS_PUBLISHED) for each, found in by_event.items()}
+base = f"{events[judged]} as event"
+tried[f"{base}, {scaling}"] = rescaled, ev.AS_PUBLISHED
+tried[f"{base}, shuffled outcomes"] = shuffled, ev.AS_PUBLISHED_SHUFFLED
 
-rows = {"published": TABLE_5.loc[MACHINES]}
+rows = {"in the paper": TABLE_5.loc[MACHINES]}
 for name, (found, protocol) in tried.items():
     for way, words in summaries.items():
-        own = {model: single_runs(found, model, way, protocol).mean() for model in MACHINES}
+        own = {m: measures.single_runs(found, m, way, protocol).mean() for m in MACHINES}
         rows[f"{name}, {words}"] = pd.DataFrame(own).T
 readings = pd.concat(rows, names=["reading", "model"])
 means = readings.groupby("reading", sort=False).mean()
-chosen, null = (f"{events[judged]}{x}, {summaries[reported]}" for x in ("", ", shuffled"))
-fitted = "the status column" if judged == "status_file" else patients.endpoint
-reading = f"{fitted} as the event, and the {summaries[reported]} splits"
+chosen, null = (f"{base}{x}, {summaries[reported]}" for x in ("", ", shuffled outcomes"))
+reading = runs.reading(patients, design, event, reported)
+
+# %% [markdown]
+# The tables use the paper's nine measures.
+# Besides sensitivity, specificity, accuracy, the AUC and the hazard ratio, they are these:
+#
+# - **Precision** is the share of predicted long-term survivors who have that label.
+# - **AUPR** is the area under the precision-recall curve, which averages precision over all thresholds.
+# - **MCC**, the Matthews correlation coefficient, is the correlation between the predicted and the actual label.
+# - **Harrell's C-index** is the chance that, of two patients, the one with the higher predicted risk has the event first. Like the paper, we compute it over all follow-up.
+#
+# Higher is better for every measure but the hazard ratio.
 
 # %% tags=["remove-input"]
 titles = figures.TITLES
 page.table(
     "readings",
     means[["auc", "harrell_c", "aupr", "accuracy", "mcc", "hazard_ratio"]].rename(columns=titles),
-    "Every reading that we tried, by its event and the run that it reports, averaged over the six "
-    "machines. Concordance and the hazard ratio are scored on the event that was fitted.",
+    f"Every reading that we tried on {first_cohort}, averaged over the six ELM models. The C-index "
+    "and the hazard ratio are for the event that the row names, and the other measures are for the "
+    "paper's label.",
     digits=3,
 )
 page.table(
     "event_readings",
     readings.auc.unstack(sort=False).rename_axis(columns=None),
-    "The AUC of each machine under the same readings.",
+    f"The AUC of each ELM model under the same readings, on {first_cohort}.",
     digits=3,
 )
 
 # %% tags=["remove-input"]
-gaps = (means.loc[chosen] - means.loc["published"]).drop("hazard_ratio").abs()
-missed = ", ".join(titles[measure] for measure in gaps.index[gaps > 0.05])
+missed = measures.missed(means.loc[chosen], means.loc["in the paper"])
 page.say(
-    f"With {reading}, the machines' mean AUC is **{means.auc[chosen]:.2f}**, against the paper's",
-    f"{means.auc['published']:.2f}. With shuffled outcomes it is {means.auc[null]:.2f}.",
-    f"These measures miss the paper's by more than 0.05: {missed}." if missed else "",
+    f"Our verdicts rest on the reading in which {reading}.",
+    f"It gives the six models a mean AUC of **{means.auc[chosen]:.3f}**, against",
+    f"{means.auc['in the paper']:.3f} in the paper and {means.auc[null]:.3f} with shuffled outcomes.",
+    f"It misses the paper's **{figures.listed(missed)}** by more than 0.05." if missed else "",
 )
 if columns.preselected(patients):
-    page.say("Shuffling cannot show what the selection behind the shared table added.")
+    page.say(
+        "The features of Sun's table were selected before we got them, so shuffling cannot show",
+        "how much that selection adds.",
+    )
 
 # %% [markdown]
-# The parameters `event` and `reported` choose the reading on which the verdicts rest.
-# We set their defaults after seeing this table for the paper's patients, to a reading that gives its AUCs there.
-# That shows how those can arise, and not what the authors did.
+# The parameters `event` and `reported` choose that reading.
+# **We chose their defaults because they match the paper's AUCs**, after we had seen this table for the paper's patients.
+# The match is therefore no independent evidence: it shows how those AUCs can arise, and not what the authors did.
 #
-# ## Table 5, as printed and as published
+# ## The paper's Table 5, and our run of its steps
 #
-# First comes the table as printed, which the figures call *published*; then our run of the paper's steps, *as published*.
-# The paper quotes the rows from Weibull down from Sun and others; Weibull is our reading of its SurvReg, and the forest is its RSF.
-# Read each of our rows against the controls at the foot.
-#
-# The columns are sensitivity, specificity, precision (the share of those called long survivors who are), accuracy, the areas under the ROC and precision-recall curves, Matthews' correlation between prediction and truth, the hazard ratio, and Harrell's concordance.
+# Our table has two more rows, against which to read the others.
+# The {term}`clinical model` uses only clinical variables, such as age and stage, and the trivial model gives every patient the same prediction.
 
 # %%
 published = by_event[judged] + runs.controls(patients, design, ev.AS_PUBLISHED, judged)
 models = figures.in_order(published.scores).model.unique()
-singles = {model: single_runs(published, model) for model in models}
+singles = {model: measures.single_runs(published, model, reported) for model in models}
 ours = pd.DataFrame({model: own.mean() for model, own in singles.items()}).T
 
 # %% tags=["remove-input"]
 page.table(
     "table_5_published",
-    TABLE_5.rename(columns=figures.BRIEF_TITLES),
-    "Table 5 as the paper prints it.",
+    TABLE_5.rename(columns=titles),
+    "Table 5 as the paper prints it. A dash is a value that it does not give.",
     digits=3,
 )
 page.table(
     "table_5_as_published",
-    ours.rename_axis(index="model", columns=None).rename(columns=figures.BRIEF_TITLES),
-    f"Table 5 as published, on `{patients.name}` with the paper's label: {reading}.",
+    ours.rename_axis(index="model", columns=None).rename(columns=titles),
+    f"Our run of the paper's steps on {first_cohort}, in which {reading}. A dash is a measure "
+    "that is not defined when all predictions are the same.",
 )
 
 # %% tags=["hide-input"]
 def beside_printed(model, measure):
     """The paper's value, and ours with the span of all the splits."""
-    every = single_runs(published, model, "mean")[measure]
+    every = measures.single_runs(published, model)[measure]
     row = {"model": model, "metric": titles[measure]}
     if model in TABLE_5.index:
-        yield row | {"protocol": "published", "value": TABLE_5[measure][model]}
+        yield row | {"protocol": "in the paper", "value": TABLE_5[measure][model]}
     span = {"low": every.min(), "high": every.max()}
     yield row | {"protocol": ev.AS_PUBLISHED, "value": ours[measure][model]} | span
 
@@ -276,58 +293,60 @@ for name, shown, theirs in (
     ("agreement", ["mcc", "harrell_c", "hazard_ratio"], "Figures 8 and 9"),
 ):
     scores = pd.DataFrame(row for m in shown for model in models for row in beside_printed(model, m))
-    better = "Further right is better" + (", but for the hazard ratio" if "mcc" in shown else "")
+    better = "Further right is better" + (", except for the hazard ratio" if "mcc" in shown else "")
     page.figure(
         name,
         figures.measures(scores),
         scores,
-        f"Our reported values beside the paper's; compare its {theirs}. A line spans all "
-        f"{repeats} splits, and so shows the luck of one. {better}.",
-        alt=f"{', '.join(titles[m] for m in shown)} of every model, published and as published.",
+        f"The values in the paper (its {theirs}), beside our run of its steps on {first_cohort}. "
+        f"Each line runs from the lowest to the highest of our {repeats} splits, and the marker on "
+        f"it is the value in our table above. {better}.",
+        alt=f"Every model's {figures.listed(shown)}, in the paper and in our run of its steps.",
     )
 
 # %% [markdown]
-# The paper also lists how far ELMBoost is ahead of GPMKL on each measure.
-# Accuracy and sensitivity move with where each model's cut falls, so trust a lead only if AUC or MCC shows it too.
+# The paper also lists how far its best model, ELMBoost, is ahead of the best older method, GPMKL.
+# Accuracy, sensitivity and precision depend on each model's threshold, so a lead in those means little unless the AUC shows it too.
 
 # %% tags=["remove-input"]
-tables = {"published": TABLE_5, ev.AS_PUBLISHED: ours}
+tables = {"lead in the paper": TABLE_5, "lead in our run of its steps": ours}
 ahead = pd.DataFrame({name: t.loc["ELMBoost"] - t.loc["GPMKL"] for name, t in tables.items()})
 page.table(
     "against_gpmkl",
     ahead.drop(["specificity", "hazard_ratio"]).rename(titles).rename_axis("measure"),
-    "ELMBoost's score minus GPMKL's; compare the paper's Section 4.4.",
+    f"ELMBoost's value minus GPMKL's, in the paper's Section 4.4 and on {first_cohort}. A "
+    "negative lead means that GPMKL does better.",
 )
 
 # %% [markdown]
-# An ROC curve shows every possible cut at once, and the {term}`AUC` is the area under it.
+# A receiver operating characteristic (ROC) curve shows a model's errors at every possible threshold, and the AUC is the area under it.
 
 # %% tags=["remove-input"]
-points = 51 if page.least == 1 else 5  # Finer steps would each stand for too few patients.
 curves = pd.concat(
-    measures.mean_roc(published.pooled((model, ev.AS_PUBLISHED)), horizon, points).assign(
+    measures.mean_roc(published.pooled((model, ev.AS_PUBLISHED)), horizon, 51).assign(
         model=model, protocol=ev.AS_PUBLISHED
     )
     for model in MACHINES + BASELINES
 )
 page.figure(
     "roc",
-    figures.roc(curves),
+    figures.roc,
     curves,
-    "The six machines' ROC curves for the paper's label, averaged over all the splits. The dashed "
-    "diagonal is chance. Compare the paper's Figures 3 and 4.",
-    alt="ROC curves of the six machines, as published.",
+    f"ROC curves for the paper's label, averaged over all {repeats} splits of {first_cohort}; "
+    "compare the paper's Figures 3 and 4. The nearer a curve comes to the top left corner, the "
+    "better, and the dashed diagonal is chance.",
+    alt="ROC curves of the six ELM models, in our run of the paper's steps.",
 )
 
 # %% [markdown]
-# **No reading can match a whole row.**
-# If a share $\pi$ of the patients are positive, then
+# **No reading can match a whole row of the paper's table.**
+# If a share $\pi$ of the patients are long-term survivors, then
 #
 # $$
 # \text{accuracy} = \pi \, \text{sensitivity} + (1 - \pi) \, \text{specificity} ,
 # $$
 #
-# so accuracy always lies between the other two.
+# so accuracy always lies between sensitivity and specificity.
 
 # %%
 printed = TABLE_5.loc[MACHINES]
@@ -335,23 +354,45 @@ too_high = printed.accuracy > printed[["sensitivity", "specificity"]].max(axis=1
 
 # %% tags=["remove-input"]
 page.say(
-    f"In **{too_high.sum()} of the paper's {len(too_high)} rows** for its machines, accuracy",
-    "exceeds both. No one confusion matrix gives such a row; the measures may have been taken at",
-    "different cuts.",
+    f"Yet in **{too_high.sum()} of the paper's {len(too_high)} rows** for its ELM models, accuracy",
+    "is higher than both. No single set of predicted labels gives such a row, although measures",
+    "taken at different thresholds could.",
+)
+
+# %% [markdown]
+# The next verdicts ask whether our run gives the paper's rows.
+# Since we chose the reading to match the AUCs, a matching AUC is not enough.
+# The row's eight measures other than the hazard ratio must also be within 0.05 of the paper's, on average.
+
+# %% tags=["hide-input"]
+def row_evidence(model):
+    found = Runs(singles[model].auc, reading)
+    gap = (ours.loc[model] - TABLE_5.loc[model]).drop("hazard_ratio").abs().mean()
+    if gap <= measures.NEAR:
+        return found
+    by = f"{gap:{precision(gap, measures.NEAR)}}"
+    return Unclear(found, f"The row's eight measures miss the paper's by {by} on average.")
+
+
+not_measured = Untested("The corrected run measures no accuracy or AUC.")
+page.decide(
+    accuracy=(Runs(singles["ELMBoost"].accuracy, reading), not_measured),
+    **{model.lower(): (row_evidence(model), not_measured) for model in MACHINES},
 )
 
 # %% [markdown]
 # ## Table 5, corrected
 #
-# The corrected run starts from unselected blocks, chooses its features within the training patients, takes the true event, and averages over all the splits.
-# Seven of the nine measures need each woman's status at the horizon, which {doc}`TCGA's follow-up cannot supply </notebooks/multi_omics/cohort>`.
-# That leaves the hazard ratio and {term}`concordance`, to which we add Uno's form of it, and we judge any other cohort by the same three.
+# The corrected run selects features within the training patients, takes the cohort's real event (in TCGA, death), and averages over all the splits.
+# Seven of the nine measures need to know who was alive at five years, which {doc}`TCGA's short follow-up cannot tell us </notebooks/multi_omics/cohort>`.
+# That leaves the hazard ratio and Harrell's C-index.
+# We add Uno's C-index, which stops at the {term}`horizon` and allows for censoring, and use it to compare the models.
 
 # %%
 corrected = experiment(unselected, ev.CORRECTED) + runs.controls(unselected, design, ev.CORRECTED)
 
 # %% tags=["remove-input"]
-honest = pd.DataFrame(
+corrected_table = pd.DataFrame(
     {
         "model": model,
         "uno_c": corrected.estimate(model, "uno_c"),
@@ -362,32 +403,19 @@ honest = pd.DataFrame(
 )
 page.table(
     "table_5_corrected",
-    honest,
-    f"Table 5 corrected: means over {repeats} splits of `{unselected.name}`, with 95% intervals. "
-    "A guess has a concordance of 0.5 and a hazard ratio of 1.",
+    corrected_table,
+    f"The corrected run on {second_cohort}: means over {repeats} splits, with 95% intervals. "
+    "Guessing gives a C-index of 0.5 and a hazard ratio of 1.",
 )
 
 # %% [markdown]
-# A machine's row counts as reproduced if ours lies near it, by the mean distance over the eight measures that run to 1.
-
-# %% tags=["hide-input"]
-def row_gap(model):
-    gaps = (singles[model] - TABLE_5.loc[model]).drop(columns="hazard_ratio")
-    return Runs(gaps.abs().mean(axis=1), reading)
-
-
-uno = {model: corrected.estimate(model, "uno_c") for model in MACHINES}
-page.decide(
-    accuracy=(Runs(singles["ELMBoost"].accuracy, reading), uno["ELMBoost"]),
-    concordance=(Runs(singles["ELMBoost"].harrell_c, reading), uno["ELMBoost"]),
-    **{model.lower(): (row_gap(model), uno[model]) for model in MACHINES},
-)
-
-# %% [markdown]
+# {doc}`/notebooks/multi_omics/corrected` sets ELMBoost's C-index beside the paper's, and shows where they part.
+#
 # ## Which model is best?
 #
-# The paper says that ELMBoost is the best machine, that ensembles beat single machines, and that the machines beat the baselines.
-# Corrected, we compare the models split by split, with intervals that hold for all the rivals at once.
+# The paper says that ELMBoost is the best of its models, that the ensembles beat the single models, and that its models beat the older methods.
+# In the corrected run we compare the models split by split.
+# Where ELMBoost must beat several rivals, we widen the intervals to allow for the number of comparisons.
 
 # %% tags=["hide-input"]
 def lead(rivals):
@@ -411,24 +439,23 @@ page.decide(
 # %% [markdown]
 # ## Risk groups
 #
-# A useful score should divide new patients into groups that fare differently.
-# Each patient goes into the group that ELMBoost gave her most often when she was a test patient.
-# The curves are of the true event, whichever was fitted.
+# A useful model should divide new patients into groups that fare differently.
+# We put each patient in the group, low risk or high, that ELMBoost gave her most often when she was a test patient.
+# The curves show the cohort's real event, even where the model was fitted to the status column.
 
 # %% tags=["remove-input"]
-for protocol, found, group in (
-    (ev.AS_PUBLISHED, published, patients),
-    (ev.CORRECTED, corrected, unselected),
+for protocol, run, found, group in (
+    (ev.AS_PUBLISHED, "our run of the paper's steps", published, patients),
+    (ev.CORRECTED, "the corrected run", corrected, unselected),
 ):
-    groups = measures.risk_groups(found.pooled(("ELMBoost", protocol)), group.y, page.least)
-    groups = groups[groups.time <= 2 * horizon]
+    groups = measures.risk_groups(found.pooled(("ELMBoost", protocol)), group.y)
     page.figure(
         f"risk_groups_{protocol.replace(' ', '_')}",
-        plots.kaplan_meier(groups, f"No {group.endpoint} yet (probability)"),
-        groups,
-        f"Kaplan-Meier curves of ELMBoost's risk groups, {protocol}, with 95% bands. The further "
-        "apart, the better.",
-        alt=f"Survival curves of the low-risk and high-risk groups, {protocol}.",
+        lambda table: plots.kaplan_meier(table, f"Free of {patients.endpoint} (probability)"),
+        groups[groups.time <= 2 * horizon],
+        f"Kaplan-Meier curves of ELMBoost's risk groups in {run} on {columns.described(group)}, "
+        "with 95% bands. The further the low-risk curve lies above the other, the better.",
+        alt=f"Survival curves of the low-risk and high-risk groups in {run}.",
     )
 
 # %% tags=["hide-input"]
@@ -438,8 +465,9 @@ page.decide(risk_groups=(as_published, measures.hazard_ratio(corrected, "ELMBoos
 # %% [markdown]
 # ## Predicted times
 #
-# The paper says that ELMBJ and its ensemble give correct survival times, and not merely risks, but it shows none.
-# A censored patient can prove a prediction too short, but never too long, so we count only the errors that are certain.
+# The paper says that ELMBJ and ELMBJEN give correct survival times, and not merely risks, but it shows none.
+# We call a predicted time *close* if the true time is between half and twice as long.
+# For a censored patient we know only a lower limit on the true time, so many predictions cannot be judged.
 
 # %% tags=["hide-input"]
 for model in ("ELMBJ", "ELMBJEN"):
@@ -447,9 +475,9 @@ for model in ("ELMBJ", "ELMBJEN"):
     ratio, seen = tested.time / tested.predicted_time, tested.event.astype(bool)
     wrong, right = (ratio > 2) | (seen & (ratio < 0.5)), seen & ratio.between(0.5, 2)
     page.say(
-        f"Corrected, {model}'s median prediction is {tested.predicted_time.median():.1f} years.",
-        f"Of its predictions, **{wrong.mean():.0%}** are known to be out by over a factor of two,",
-        f"and {right.mean():.0%} to be within it; follow-up cannot tell for the rest.",
+        f"In the corrected run on {second_cohort}, {model}'s median prediction is",
+        f"{tested.predicted_time.median():.1f} years. Of its predictions, {right.mean():.0%} are",
+        f"known to be close and **{wrong.mean():.0%}** are known not to be; the rest cannot be judged.",
     )
 
 # %% [markdown]
@@ -461,8 +489,8 @@ page.verdicts()
 # %% [markdown] tags=["exercise"]
 # ## Exercises
 #
-# **1. Mend a row.**
-# The paper gives ELMBoost a sensitivity of 0.83 and a specificity of 0.75, and has 133 long survivors among 578 women.
+# **1. Work out the accuracy.**
+# The paper gives ELMBoost a sensitivity of 0.83 and a specificity of 0.75, and has 133 long-term survivors among 578 women.
 # Set `implied` to the accuracy that follows from those.
 
 # %% tags=["solution"]
@@ -470,12 +498,13 @@ implied = (133 * 0.83 + 445 * 0.75) / 578
 page.say(f"The implied accuracy is {implied:.3f}.")
 
 # %% [markdown] tags=["solution"]
-# That is well short of the printed 0.85, and about what calling everyone a short-term survivor would score: 445 of 578.
+# That is well short of the paper's 0.85.
+# Calling everyone a short-term survivor would be about as accurate, since it is right for 445 of the 578 women.
 
 # %% tags=["check"]
 page.check(
     implied,
     np.average(printed.loc["ELMBoost", ["sensitivity", "specificity"]], weights=[133, 445]),
-    "Weight sensitivity by the share of long survivors, and specificity by the rest.",
+    "Weight sensitivity by the share of long-term survivors, and specificity by the rest.",
     tolerance=0.005,
 )

@@ -9,7 +9,8 @@
 # %% [markdown]
 # # The biomarkers
 #
-# The paper calls the genes of its nodes biomarkers, and supports them with a scatter matrix, circos plots and box plots.
+# The paper (Tabl and others, 2019) selects a few genes for each step of its tree, and calls them *biomarkers* of treatment and survival.
+# It supports them with box plots, scatter plots and circular diagrams of their correlations.
 # Here you will draw the same figures, and then ask how much of what they show would be there by chance.
 
 # %% tags=["parameters"]
@@ -19,13 +20,13 @@ horizon: float = 5.0  # Years within which an event counts as a poor outcome (0.
 grouping: str = "auto"  # The clinical column that groups patients; "auto" is treatment, or else grade or receptor status
 folds: int = 10  # Folds of cross-validation (2 to 20)
 repeats: int = 2  # Rounds of cross-validation, each with new folds (1 to 100)
-order: list[str] = []  # The classes from the root down; by default the order of the paper, or of class size
+order: list[str] = []  # The classes from the first node to the last; by default the order of the paper, or of class size
 criterion: str = "information_gain"  # How the filter ranks genes (one of: information_gain, chi_squared, gain_ratio)
-pool: int = 20  # The fewest genes that the filter hands on, made up with its nearest misses (1 to 5000)
-sizes: list[int] = [1, 2, 4, 6, 10, 14, 20]  # Numbers of genes that the wrapper tries (1 to 200)
+pool: int = 20  # The fewest genes that the filter keeps; if fewer pass, those that came nearest are added (1 to 5000)
+sizes: list[int] = [1, 2, 4, 6, 10, 14, 20]  # Numbers of genes that mRMR tries at each node (1 to 200)
 balancing: str = "oversample"  # How the smaller class is enlarged: with copies of its patients, or synthetic ones (one of: oversample, smote)
 trees: int = 300  # Trees in the forest of each node (1 to 5000)
-small_trees: int = 30  # Trees in the forests that choose sizes and order (25 to 1000)
+small_trees: int = 30  # Trees in the small forests that choose the number of genes and the order of the nodes (25 to 1000)
 alpha: float = 0.05  # Significance level for a correlation between genes (0.0001 to 0.5)
 
 # %% tags=["hide-input"]
@@ -43,14 +44,17 @@ from bclit.page import Page
 
 page = Page("treatment_tree")
 study = make_study(page.load(cohort), grouping, horizon, folds, repeats, seed, order)
-page.say(study.about())
+study.introduce(page)
 names, view, symbols = study.nodes, study.published, pd.Index(study.genes)
 
 # %% [markdown]
 # ## The genes of each node
 #
-# We fit the node of the previous page on all of its patients, as the paper did.
-# The corrected run chose its genes afresh in each training set, so it tells us how often a gene comes back when a few patients change.
+# Each node {doc}`selects its genes in two steps </notebooks/treatment_tree/hierarchy>`: a filter keeps those with some information about its class, and {term}`mRMR` picks a few that do not repeat each other.
+# We take those steps on all of the node's patients, as the paper did.
+#
+# A real biomarker should be selected again when the patients change a little.
+# Our corrected {term}`cross-validation`, which also {doc}`corrects the classes </notebooks/treatment_tree/classes>`, selects genes afresh from each set of training patients, so we count how often each gene comes back.
 
 # %%
 node = make_node(study.imputer, criterion, pool, sizes, balancing, trees, small_trees, seed)
@@ -75,9 +79,9 @@ def markers_of(i):
         yield {
             "node": names[i],
             "gene": gene,
-            "in the class": "higher" if higher else "lower",
+            "expression in the class, against the rest": "higher" if higher else "lower",
             "passed the filter": fitted[i]["filter"].scores_[column] > 0,
-            "share of training sets": np.mean([column in kept for kept in lists[i]]),
+            "share of training sets that select it": np.mean([column in kept for kept in lists[i]]),
         }
 
 
@@ -88,13 +92,14 @@ named = study.patients.find_genes(PUBLISHED_GENES)
 page.table(
     "biomarkers",
     markers,
-    "Each node's genes, in the order of choice; compare the paper's Table 3. A gene that did not "
-    "pass the filter is one of its nearest misses.",
+    "Each node's genes, in the order in which they were selected; compare the paper's Table 3. "
+    f"Where fewer than {pool} genes pass the filter, mRMR may also pick from those that came "
+    "nearest to passing.",
     most=60,
 )
 page.say(
-    "More than half of the corrected training sets agree on",
-    f"**{(markers['share of training sets'] > 0.5).sum()} of {len(markers)}** of these choices.",
+    "More than half of the training sets select the same gene at the same node for",
+    f"**{(markers['share of training sets that select it'] > 0.5).sum() or 'none'} of the {len(markers)}** rows.",
     f"This cohort measures {len(named) or 'none'} of the twelve genes that the paper discusses "
     f"({', '.join(PUBLISHED_GENES)}).",
 )
@@ -119,7 +124,7 @@ page.decide(twelve_biomarkers=twelve)
 # ## Box plots
 #
 # These genes were picked because they differ between these very patients, so the boxes would tend to differ even if the genes meant nothing.
-# The figure describes the selection, and is no evidence for it.
+# The figure therefore describes the selection, but is no evidence that the genes are biomarkers.
 
 # %% tags=["remove-input"]
 boxes = {}
@@ -133,14 +138,15 @@ page.figure(
     figures.box_plots(boxes),
     by_box.value.describe()[["count", "25%", "50%", "75%"]],
     "Expression of each node's genes; compare the paper's Figures 8 to 10. A box spans the middle "
-    "half of the patients, and the class is the left box of each pair.",
+    "half of the patients. In each pair, the left box is the node's class, and the right is the "
+    "rest: all the classes that come after it.",
     alt="Box plots of each selected gene in the node's class and in the rest, one panel a node.",
     patient_rows=True,
 )
 
 # %% [markdown]
-# From its box plots the paper reads that five genes are higher or lower in a class.
-# We compare the means, where the cohort has those genes.
+# From its box plots, the paper concludes that five named genes are higher or lower in one class than in the rest.
+# If the {term}`cohort` measures at least three of them, we check that by comparing their means.
 
 # %% tags=["hide-input"]
 def directions_agree(view):
@@ -166,7 +172,7 @@ page.decide(directions=(directions_agree(study.published), directions_agree(stud
 # %% [markdown]
 # ## The scatter matrix
 #
-# The paper draws the six genes of its fourth node against one another, and reads the class as separable.
+# The paper plots the six genes of its fourth node against one another, and concludes that they separate the class from the rest.
 
 # %% tags=["remove-input"]
 fourth = min(3, len(names) - 1)
@@ -177,7 +183,7 @@ page.figure(
     values.assign(in_class=own),
     f"The highest-ranked genes of node {names[fourth]}; compare the paper's Figure 3. Each point "
     "is a patient, placed by her expression of two genes, and the diagonal shows each gene's "
-    "distribution. A separable class would have a region to itself.",
+    "distribution. If the genes separated the class, its crosses would have a region to themselves.",
     alt="A grid of scatter plots of pairs of genes, with the node's class marked by crosses.",
     patient_rows=True,
 )
@@ -185,10 +191,12 @@ page.figure(
 # %% [markdown]
 # ## Circos plots
 #
-# The paper joins two genes if their correlation has $p < 0.05$, once within a class and once among the rest, and notes links that appear in only one.
-# Two things can make such a difference where there is none.
-# Fourteen genes form 91 pairs, so four or five pass by luck; the Benjamini-Hochberg adjustment allows for that.
-# And a large group detects weak correlations that a small group cannot, so the fair test is of the difference itself, which we make with Fisher's $z$.
+# A *circos plot* puts the genes round a circle, and links two of them if their correlation has $p < 0.05$.
+# The paper draws one for a class and one for the rest, and points to links that appear in only one of the two.
+# Such a link can appear without any real difference, for two reasons.
+#
+# - Fourteen genes form 91 pairs, so four or five pairs are significant by chance. We adjust the p-values for the number of pairs, by the Benjamini-Hochberg method.
+# - A large group can detect a weak correlation that a small group cannot. So we also test whether each correlation differs between the class and the rest, with Fisher's $z$ test.
 
 # %%
 def correlations(values):
@@ -221,24 +229,27 @@ for i in sorted({min(place, len(names) - 1) for place in (1, 2)}):
     values, own = expression_at(i, runs.chosen(fitted[i], at_least=9))
     sides = {study.order[i]: correlations(values[own]), "the rest": correlations(values[~own])}
     for side, pairs in sides.items():
-        circles[f"Node {i + 1}: {side}"] = pairs.assign(node=names[i], patients=side)
-        links.append(significant(i, side, pairs.p))
-    links.append(significant(i, "the difference", difference_p_values(*sides.values())))
+        circles[f"Node {i + 1}: {side}"] = pairs.assign(node=names[i], within=side)
+        links.append(significant(i, f"correlation within {side}", pairs.p))
+    links.append(significant(i, "difference between the two", difference_p_values(*sides.values())))
 
 # %% tags=["remove-input"]
 page.figure(
     "circos",
     figures.circos(circles, alpha),
-    pd.concat(circles.values(), ignore_index=True),
-    f"Correlations with p below {alpha:g}; compare the paper's Figures 4 to 7. Only solid links "
-    "survive adjustment for the number of pairs. A node with under nine genes is shown with its "
-    "runners-up.",
+    pd.concat(circles.values(), ignore_index=True).drop(columns="n"),
+    f"Correlations with p below {alpha:g}; compare the paper's Figures 4 to 7. Solid links are "
+    "still significant after adjustment for the number of pairs, and dotted ones are not. Where a "
+    "node has fewer than nine genes, we add those that mRMR ranked next.",
     alt="Circles of genes joined by their significant correlations, in a class and in the rest.",
 )
+headings = ["node", "what is tested", "pairs of genes", "significant pairs"]
+headings.append("significant after adjustment")
 page.table(
     "circos_links",
-    pd.DataFrame(links, columns=["node", "tested in", "pairs", "significant", "after adjustment"]),
-    "How many links are significant, and how many differ between the class and the rest.",
+    pd.DataFrame(links, columns=headings),
+    "How many pairs of genes are correlated within the class and within the rest, and for how many "
+    "the correlation differs between the two.",
 )
 
 # %% [markdown]
@@ -251,7 +262,7 @@ page.verdicts()
 # ## Exercises
 #
 # **1. Links from nothing.**
-# The table `nothing` below has 19 patients and 14 genes of pure noise.
+# The table `nothing` below has 19 patients and 14 genes of random numbers.
 # Pass it to `correlations`, and set `lucky` to the number of pairs with `p` below 0.05.
 # How many would you expect?
 
@@ -260,10 +271,10 @@ nothing = pd.DataFrame(np.random.default_rng(seed).normal(size=(19, 14)))
 
 # %% tags=["solution"]
 lucky = (correlations(nothing).p < 0.05).sum()
-page.say(f"Pairs that pass: {lucky}.")
+page.say(f"The number of significant pairs is {lucky}.")
 
 # %% [markdown] tags=["solution"]
-# Fourteen genes form 91 pairs, and one in twenty passes by luck, so expect four or five.
+# Fourteen genes form 91 pairs, and one in twenty is significant by chance, so expect four or five.
 
 # %% tags=["check"]
 drawn = nothing.to_numpy()

@@ -1,4 +1,6 @@
 title: A tree of treatments and outcomes
+authors: Tabl and others (2019)
+doi: 10.3389/fgene.2019.00256
 slow: [corrected, leaks, hierarchy]
 cohort: metabric
 stand_in: gse7390

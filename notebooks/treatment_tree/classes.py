@@ -9,8 +9,9 @@
 # %% [markdown]
 # # Six classes of patient
 #
-# The paper sorts patients by the one treatment that they had and by whether they were alive five years later.
-# Here you will rebuild those classes, see who is left out, and find patients who are called deceased although nobody saw them die.
+# The paper (Tabl and others, 2019) sorts patients with breast cancer by the one treatment that they had, and by whether they were alive five years later.
+# It then builds a tree of classifiers that tells those classes apart by their genes.
+# Here you will rebuild the classes, see who is left out, and find patients whom the rule calls deceased although they were alive when last seen.
 
 # %% tags=["parameters"]
 cohort: str = "auto"  # A cohort name or file; "auto" is the cohort of the paper, or its stand-in
@@ -23,6 +24,7 @@ import pandas as pd
 
 from bclit.claims import Untested
 from bclit.notebooks.treatment_tree import figures
+from bclit.notebooks.treatment_tree.published import ARMS
 from bclit.page import Page
 
 page = Page("treatment_tree")
@@ -32,16 +34,16 @@ everyone = page.load(cohort)
 # ## From a cohort to classes
 #
 # A class name joins an outcome, **L** for living or **D** for deceased, to a treatment: **S** for surgery, **R** for radiotherapy or **H** for hormone therapy.
-# The paper reports 347 patients "who have received one type of treatment", but gives no rule, and nearly everyone in METABRIC had surgery of some kind.
+# The paper reports 347 patients "who have received one type of treatment", but gives no rule, and nearly everyone in its {term}`cohort`, {term}`METABRIC`, had surgery of some kind.
 # We inferred a rule that yields exactly 347:
 #
 # 1. Leave out those who had chemotherapy.
-# 2. S is mastectomy with nothing else. R and H are breast-conserving surgery with radiotherapy alone or hormone therapy alone.
+# 2. Call a patient S if she had a mastectomy and nothing else. Call her R or H if she had breast-conserving surgery with radiotherapy alone or hormone therapy alone. Leave out everyone else.
 # 3. Leave out those who died, at any time, of anything but breast cancer.
-# 4. Call a patient D if her follow-up is shorter than five years, and L otherwise.
+# 4. Call a patient D if her {term}`follow-up` is shorter than five years, and L otherwise.
 #
 # The matching total suggests that this is the authors' rule, but does not prove it.
-# Steps 1 and 2 read a table of four treatments, each 0 or 1.
+# The function below takes steps 1 and 2, from a table that says which of the four treatments each patient had.
 
 # %% tags=["method", "hide-input"]
 import numpy as np
@@ -58,15 +60,16 @@ def one_treatment(given):
     left_out = {
         "treatment not recorded": given.isna().any(axis=1),
         "had chemotherapy": given.chemotherapy == 1,
-        "had two or three of the treatments": received > 1,
-        "had none of the three": received == 0,
+        "had more than one of S, R and H": received > 1,
+        "had none of S, R and H": received == 0,
     }
     return Groups(arm, left_out)
 
 
 # %% [markdown]
-# Steps 3 and 4 read the follow-up.
-# A patient's status at the {term}`horizon` is unknown if she was last seen before it, alive.
+# The next function takes steps 3 and 4.
+# A *poor outcome* is an event, such as death, by the {term}`horizon` of five years.
+# A patient's outcome is unknown if she was {term}`censored <Censoring>` earlier: alive when last seen, but seen for less than five years.
 
 # %% tags=["method"]
 def outcomes_of(patients, horizon):
@@ -80,8 +83,8 @@ def outcomes_of(patients, horizon):
 
 
 # %% [markdown]
-# Every page of the chapter starts from the study that these two rules make, dealt into folds.
-# A cohort that records other treatments is grouped by those, and one that records none by grade or receptor status.
+# Every page of the chapter starts from the classes that these two functions make.
+# A cohort that records other treatments is grouped by those, and one that records none by {term}`grade` or oestrogen receptor status.
 # The parameter `grouping` names any other column.
 
 # %% tags=["method"]
@@ -98,13 +101,28 @@ published, corrected = study.published, study.corrected
 called_poor, poor, known, other_death = study.outcomes
 
 # %% tags=["remove-input"]
-timed = everyone.has_follow_up
-meaning = f"The event is {everyone.endpoint}, and the horizon is {horizon:g} years."
-if not timed:
-    meaning = "This cohort has no follow-up, so its label is the outcome under both protocols."
+study.introduce(page)
+if not (timed := everyone.has_follow_up):
+    page.say("This cohort has no follow-up, so its own label is the outcome throughout.")
 elif everyone.endpoint == "death" and "cancer death" not in everyone.endpoints:
-    meaning += " The cohort does not give the cause of death, so step 3 leaves nobody out."
-page.say(study.about(), meaning)
+    page.say("The cohort does not give the cause of death, so step 3 leaves nobody out.")
+
+# %% [markdown]
+# ## Two faults in the rule, and their correction
+#
+# If that is the paper's rule, it has two faults.
+# Step 4 calls a patient deceased when she was merely censored; {doc}`/notebooks/primers/censoring` explains why that matters.
+# Step 3 chooses patients by what happened later, so a woman who lived fifteen years and then died of a stroke is not counted as a five-year survivor.
+#
+# So we make two sets of classes.
+#
+# - The **as-published** classes follow the four steps above.
+# - The **corrected** classes keep everyone who had one kind of treatment, and D means the event (in METABRIC, death from any cause) by the horizon. A patient who was censored earlier has no class. The others get {term}`censoring weights`, so that they count for her too.
+
+# %%
+total = published.among.sum()
+called_deceased = (published.among & called_poor).sum()
+mislabelled = (published.among & ~known).sum()
 
 # %% tags=["hide-input"]
 exits = {
@@ -114,123 +132,108 @@ exits = {
         "in a class too small to test": (~other_death & ~published.among).sum(),
     },
     ev.CORRECTED: {
-        "censored early; others stand in": (~known).sum(),
+        "censored before the horizon": (~known).sum(),
         "in a class too small to test": (known & ~corrected.among).sum(),
     },
 }
 flow = pd.DataFrame(
-    [(protocol, why, n) for protocol, part in exits.items() for why, n in part.items() if n],
-    columns=["protocol", "reason", "patients"],
+    [(protocol, why, n) for protocol, part in exits.items() for why, n in part.items()],
+    columns=["protocol", "reason", "left out"],
 )
+flow["left out"] = study.rounded(page, flow["left out"])
+flow = flow[flow["left out"] > 0]
+exact = page.shows(*study.differences)
 
 # %% tags=["remove-input"]
-# For a private cohort, the page leaves this figure out if anyone leaves in too small a number.
+in_both, as_published, with_outcome = study.rounded(
+    page, np.array([len(study.group), total, (known & corrected.among).sum()])
+)
 boxes = {
     "all": f"{len(everyone):,} patients",
-    "both": f"{len(study.group):,} in one group by {study.grouped_by}",
-    ev.AS_PUBLISHED: f"As published: {published.among.sum():,}",
-    ev.CORRECTED: f"Corrected: {(known & corrected.among).sum():,}, weighted",
+    "both": f"{in_both:,} grouped by {study.grouped_by}",
+    ev.AS_PUBLISHED: f"As published: {as_published:,}",
+    ev.CORRECTED: f"Corrected: {with_outcome:,}",
 }
-gone = {box: [f"{n:,} {why}" for why, n in part.items() if n] for box, part in exits.items()}
+gone = {box: [f"{n:,} {why}" for to, why, n in flow.to_numpy() if to == box] for box in exits}
 page.figure(
     "patient_flow",
     figures.patient_flow(boxes, gone),
     flow,
-    "Who is left out, and why. Read downwards: each patient is counted under the first reason "
-    "that applies to her.",
-    alt="Flow chart from the whole cohort to the patients of each protocol.",
+    "Who is left out on the way to each set of classes, and why. Each patient is counted under the "
+    "first reason that applies to her.",
+    alt="Flow chart from the whole cohort to the as-published and the corrected classes.",
 )
 
-# %% [markdown]
-# ## Two faults in the labels
-#
-# If that is the rule, it has two faults.
-# Step 4 calls a patient deceased when she was merely {term}`censored <Censoring>`: alive when last seen, but seen for less than five years.
-# {doc}`/notebooks/primers/censoring` explains why that matters.
-# Step 3 chooses patients by what happened later, so a woman who lived fifteen years and then died of a stroke is not counted as a five-year survivor.
-#
-# The corrected classes keep everyone with one kind of treatment, and D means the event (in METABRIC, death from any cause) by the {term}`horizon`.
-# A patient censored earlier has no class, and the others are {term}`weighted <Censoring weights>` to stand in for her.
-
-# %%
-total = published.among.sum()
-called_deceased = (published.among & called_poor).sum()
-mislabelled = (published.among & ~known).sum()
-
-# %% tags=["hide-input"]
-shown = study.counts[study.counts.replace(0, np.inf).min(axis=1) >= page.least]
-
 # %% tags=["remove-input"]
-sizes = shown.rename_axis(index="class", columns="protocol").stack()
-sizes = sizes.rename("value").reset_index()
+sizes = study.rounded(page, study.counts.loc[study.order])
+sizes = sizes.rename_axis(index="class", columns="protocol").stack().rename("value").reset_index()
 page.figure(
     "class_sizes",
     figures.class_sizes(sizes),
     sizes,
-    "The size of each class, smallest first; compare the paper's Figure 1. The shorter the bar, "
-    "the higher the accuracy of a model that never predicts that class.",
-    alt="Bar chart of the number of patients in each class under each protocol.",
+    "The number of patients in each class; compare the paper's Figure 1. The smaller a class is, "
+    "the higher the accuracy of a model that never predicts it.",
+    alt="Bar chart of the number of patients in each class, as published and corrected.",
 )
 
 # %% tags=["remove-input"]
-if timed:
+if exact:
+    smallest = study.counts[ev.AS_PUBLISHED][study.order].min()
+    outlived = (other_death & ~poor).sum()
     page.say(
-        f"As published, the D classes hold {page.count(called_deceased)} patients, of whom",
-        f"**{page.count(mislabelled) if mislabelled else 'none'} had only been censored**.",
+        f"The as-published D classes hold {called_deceased} patients, of whom "
+        f"**{mislabelled or 'none'} had only been censored**." * timed,
+        f"Step 3 leaves out {outlived} who had outlived the horizon." if outlived else "",
+        f"The smallest class has {smallest} of the {total} patients, so answering “not that class”",
+        f"for everyone is {1 - smallest / total:.1%} accurate.",
     )
-if outlived := (other_death & ~poor).sum():
-    page.say(f"Step 3 leaves out {page.count(outlived)} who had outlived the horizon.")
-smallest = study.counts[ev.AS_PUBLISHED][study.order].min()
-page.say(
-    f"The smallest class has {smallest} patients, so answering “not that class” every time is",
-    f"{1 - smallest / total:.1%} accurate.",
-)
 
 # %% [markdown]
-# On METABRIC, our rule was chosen to give the paper's total, so the first answer below confirms only that such a rule exists, and the second is a verdict on that rule.
-# On any other cohort, the second asks whether the rule would mislabel anyone there.
+# The verdict below answers two questions.
+# *Reproduced?* asks whether we get the paper's number of patients.
+# We chose the rule to give that number, so a yes shows only that such a rule exists.
+# *Holds?* asks whether the rule labels everyone rightly, so it judges the rule that we inferred, which may not be the authors'.
 
 # %% tags=["hide-input"]
-wrongly_deceased = ev.Estimate.exact(mislabelled)
-if 0 < mislabelled < page.least:
-    wrongly_deceased = Untested("Some patients are mislabelled, but too few for us to show.")
-page.decide(six_classes=(ev.Estimate.exact(total), wrongly_deceased))
+counted = ev.Estimate.exact(total), ev.Estimate.exact(mislabelled)
+if not exact:
+    counted = (Untested("Exact counts could reveal a group of very few patients."),) * 2
+page.decide(six_classes=counted)
 
 # %% [markdown]
-# ## What the labels do to risk
+# ## What the labels do to the risk
 #
-# A sound labelling should give about the same risk as the {term}`Kaplan-Meier` curve, which uses every patient for as long as she was followed.
+# The share of patients in a D class is an estimate of the risk of a poor outcome.
+# It should be close to the {term}`Kaplan-Meier` estimate, which uses every patient for as long as she was followed.
 
 # %% tags=["hide-input"]
-stands_for = ev.status_at(study.patients.y, horizon)[1] if timed else np.ones(len(poor))
+weights = ev.status_at(study.patients.y, horizon)[1] if timed else np.ones(len(poor))
 
 
 def risks_in(group):
     members = study.group == group
     risks = {
-        "group": group,
-        ev.AS_PUBLISHED: pd.Series(called_poor)[members & ~other_death].mean(),
-        ev.CORRECTED: (stands_for * poor)[members].sum() / (stands_for[members].sum() or np.nan),
+        study.grouped_by: ARMS.get(group, group),
+        "risk by the as-published classes": pd.Series(called_poor)[members & ~other_death].mean(),
+        "risk by the corrected classes": (weights * poor)[members].sum()
+        / (weights[members].sum() or np.nan),
     }
     if timed:
-        risks["Kaplan-Meier"] = 1 - ev.survival_at(study.patients.y[members], [horizon])[0]
-    return risks
+        risks["Kaplan-Meier risk"] = 1 - ev.survival_at(study.patients.y[members], [horizon])[0]
+    # A risk would give away the size of a class that is too small to show.
+    sizes = pd.crosstab(poor[members & known], "patients").to_numpy()
+    return risks | {"support": sizes.min(initial=members.sum())}
 
 
-def can_show(group):
-    """In a private cohort, a group's risk would give away a class that is too small."""
-    rare = study.counts.index.difference(shown.index)
-    return not np.isin([published.labels, corrected.labels], rare)[:, study.group == group].any()
-
-
-risks = pd.DataFrame(map(risks_in, filter(can_show, np.unique(study.group))))
+risks = pd.DataFrame(map(risks_in, np.unique(study.group)))
 
 # %% tags=["remove-input"]
-caption = "The share of each group with a poor outcome, under each labelling."
-if len(risks):
-    page.table("risk_by_labelling", risks, caption, digits=3)
-if len(risks) < len(set(study.group)):
-    page.say(f"A group is left out here if one of its classes has under {page.least} patients.")
+page.table(
+    "risk_by_labelling",
+    risks if exact else risks.round(2),
+    "The estimated risk of a poor outcome in each group, from 0 to 1.",
+    digits=3 if exact else 2,
+)
 
 # %% [markdown]
 # ## Verdicts
@@ -241,19 +244,19 @@ page.verdicts()
 # %% [markdown] tags=["exercise"]
 # ## Exercises
 #
-# **1. Drop them instead.**
+# **1. Leave out the censored patients.**
 # The arrays `poor` and `known` say who had a poor outcome, and whose outcome is known.
 # Leave out everyone whose outcome is unknown, and set `dropped` to the share of the rest with a poor one.
-# Is that too high or too low?
+# Does that overstate or understate the risk?
 
 # %% tags=["solution"]
 dropped = poor[known].mean()
-weighted = np.average(poor, weights=stands_for)
-page.say(f"Dropped: {dropped:.3f}. Weighted: {weighted:.3f}.")
+weighted = np.average(poor, weights=weights)
+page.say(f"The share is {dropped:.1%}, against {weighted:.1%} with censoring weights.")
 
 # %% [markdown] tags=["solution"]
-# It is too high, if anyone was censored early.
-# A patient who dies early is never dropped, while some who would have survived are.
+# It overstates the risk, if anyone was censored early.
+# A patient who dies early is never left out, while some who would have survived are.
 
 # %% tags=["check"]
 page.check(dropped, poor.sum() / known.sum(), "Take the mean of `poor` where `known` is true.")

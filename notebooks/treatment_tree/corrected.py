@@ -9,9 +9,9 @@
 # %% [markdown]
 # # A new patient
 #
-# A node's accuracy assumes that we already know which earlier classes a patient is not in.
-# A new patient arrives at the root with nothing known.
-# Here you will cross-validate the whole procedure, the choice of order included, and see how often it puts her in the right class.
+# The paper (Tabl and others, 2019) sorts patients by treatment and survival with a tree of yes-or-no steps, and reports the accuracy of each step alone.
+# That assumes that every earlier step has answered rightly, but a new patient must get through them all.
+# Here you will test the whole tree by {term}`cross-validation`, and see how often it puts her in the right class.
 
 # %% tags=["parameters"]
 cohort: str = "auto"  # A cohort name or file; "auto" is the cohort of the paper, or its stand-in
@@ -20,14 +20,14 @@ horizon: float = 5.0  # Years within which an event counts as a poor outcome (0.
 grouping: str = "auto"  # The clinical column that groups patients; "auto" is treatment, or else grade or receptor status
 folds: int = 10  # Folds of cross-validation (2 to 20)
 repeats: int = 2  # Rounds of cross-validation, each with new folds (1 to 100)
-order: list[str] = []  # The classes from the root down; by default the order of the paper, or of class size
+order: list[str] = []  # The classes from the first node to the last; by default the order of the paper, or of class size
 criterion: str = "information_gain"  # How the filter ranks genes (one of: information_gain, chi_squared, gain_ratio)
-pool: int = 20  # The fewest genes that the filter hands on, made up with its nearest misses (1 to 5000)
-sizes: list[int] = [1, 2, 4, 6, 10, 14, 20]  # Numbers of genes that the wrapper tries (1 to 200)
+pool: int = 20  # The fewest genes that the filter keeps; if fewer pass, those that came nearest are added (1 to 5000)
+sizes: list[int] = [1, 2, 4, 6, 10, 14, 20]  # Numbers of genes that mRMR tries at each node (1 to 200)
 balancing: str = "oversample"  # How the smaller class is enlarged: with copies of its patients, or synthetic ones (one of: oversample, smote)
 trees: int = 300  # Trees in the forest of each node (1 to 5000)
-small_trees: int = 30  # Trees in the forests that choose sizes and order (25 to 1000)
-balance_first: bool = True  # Whether the as-published protocol balances before it splits
+small_trees: int = 30  # Trees in the small forests that choose the number of genes and the order of the nodes (25 to 1000)
+balance_first: bool = True  # Whether our run of the steps of the paper balances the classes before it sets test patients aside
 
 # %% tags=["hide-input"]
 import numpy as np
@@ -36,24 +36,27 @@ import pandas as pd
 from bclit import evaluation as ev
 from bclit import plots
 from bclit.claims import Runs
-from bclit.markup import counted
+from bclit.markup import counted, precision
 from bclit.notebooks.treatment_tree import figures, runs
 from bclit.notebooks.treatment_tree.classes import make_study
-from bclit.notebooks.treatment_tree.hierarchy import both_samplers, last_before_split, make_node
+from bclit.notebooks.treatment_tree.hierarchy import make_node, run_as_published
 from bclit.page import Page
 
 page = Page("treatment_tree")
 study = make_study(page.load(cohort), grouping, horizon, folds, repeats, seed, order)
-page.say(study.about())
+study.introduce(page)
 splits = study.splits
 node = make_node(study.imputer, criterion, pool, sizes, balancing, trees, small_trees, seed)
 
 # %% [markdown]
 # ## The whole procedure as one estimator
 #
-# `GreedyHierarchy` chooses the order, the genes and the balancing from whatever patients it is fitted on.
-# Inside each training set it compares the classes by the {term}`balanced accuracy` of a small forest, {term}`out of bag`, because plain accuracy favours the smallest class.
-# A test patient then goes down the tree to the first node that says yes.
+# The estimator `GreedyHierarchy` takes {doc}`all of the paper's steps </notebooks/treatment_tree/hierarchy>` on whatever patients it is given: it puts the nodes in order, selects each node's genes, enlarges the smaller class, and fits a {term}`random forest`.
+# Cross-validation gives it only the training patients, so the test patients have no part in any of that.
+# This is our *corrected* run.
+#
+# To order the nodes, it compares the classes by the {term}`balanced accuracy` of a small forest, because plain accuracy would favour the smallest class.
+# A test patient then goes down the tree, and gets the class of the first node that says yes.
 
 # %% tags=["method", "hide-input"]
 from imblearn.pipeline import Pipeline
@@ -74,10 +77,14 @@ def make_tree(node):
     )
 
 # %% [markdown]
-# We run it on the corrected classes, beside the three controls.
-# The clinical-only model is the book's usual one, a penalised logistic regression on splines, here with balanced classes.
-# It is not told the treatment, which is half of the answer.
-# We also run it on the patients and labels that the paper's rule gives, to keep the change of patients apart from the change of method.
+# We run it on the {doc}`corrected classes </notebooks/treatment_tree/classes>`, which do not call a patient deceased merely because her follow-up was short.
+# We compare it with three controls:
+#
+# - the same tree with {term}`shuffled outcomes`, where there is nothing to find;
+# - the {term}`clinical model`, a {term}`logistic regression` on the clinical variables (but not the treatment, which would give away half of the class);
+# - the trivial model, which always names the largest class.
+#
+# We also run the tree on the paper's own classes, to show how much comes from changing those.
 
 # %%
 tree, task = make_tree(node), study.corrected.task()
@@ -90,103 +97,95 @@ pooled = results.pooled(runs.TREE)
 # %% tags=["hide-input"]
 controls = [name for name in (ev.CLINICAL_ONLY, ev.TRIVIAL) if name in set(results.scores.model)]
 tested = {
-    "hierarchy": pooled,
-    "hierarchy, shuffled": results.pooled((runs.TREE, ev.CORRECTED_SHUFFLED)),
+    "tree": pooled,
+    "tree, shuffled outcomes": results.pooled((runs.TREE, ev.CORRECTED_SHUFFLED)),
     **{name: results.pooled(name) for name in controls},
-    "hierarchy, the paper's labels": same_patients,
+    "tree, on the paper's classes": same_patients,
 }
 scores = pd.DataFrame(
     {"model": name, "metric": metric} | vars(runs.score(predictions, splits, metric != "accuracy"))
     for name, predictions in tested.items()
     for metric in ("balanced_accuracy", "accuracy")
 )
-kinds = {"hierarchy, shuffled": ev.CORRECTED_SHUFFLED} | {name: name for name in controls}
+kinds = {"tree, shuffled outcomes": ev.CORRECTED_SHUFFLED} | {name: name for name in controls}
 scores["kind"] = scores.model.map(kinds).fillna(ev.CORRECTED)
 balanced = {name: ev.PooledAccuracy.of(table, splits) for name, table in tested.items()}
-gains = {name: (balanced["hierarchy"] - balanced[name]).estimate() for name in controls}
+gains = {name: (balanced["tree"] - balanced[name]).estimate() for name in controls}
+ours = balanced["tree"].estimate()
 
 # %% tags=["remove-input"]
 page.figure(
     "whole_tree_scores",
-    plots.intervals(scores, "model", "Score on test patients (0 to 1)", "kind", "metric"),
+    plots.intervals(scores, "model", "Value in test patients (0 to 1)", "kind", "metric"),
     scores,
-    f"Scores over all {len(study.order)} classes, with 95% intervals. Balanced accuracy is the "
-    f"mean share found of each class, so any guess scores {1 / len(study.order):.2f}. The last row "
-    "uses the patients and labels of the paper's rule.",
-    alt="Balanced and plain accuracy of the whole hierarchy beside its controls.",
+    f"How well each model sorts patients into all {len(study.order)} classes, with 95% intervals. "
+    "Balanced accuracy is the share of each class that is found, averaged over the classes, so any "
+    f"guess gets {1 / len(study.order):.2f}.",
+    alt="Balanced and plain accuracy of the whole tree beside its controls.",
 )
 page.say(
-    f"The hierarchy's balanced accuracy is **{balanced['hierarchy'].estimate():.2f}**.",
-    *(
-        f"Putting it in place of the {name.replace(' ', '-')} model takes the score from "
-        f"{balanced[name].estimate().value:.2f} to {balanced['hierarchy'].estimate().value:.2f}, "
-        f"a change of {gain:+.2f}."
-        for name, gain in gains.items()
-    ),
-    f"With the paper's labels it is {runs.score(same_patients, splits):.2f}.",
+    f"The tree's balanced accuracy is **{ours:.3f}** on the corrected classes, and",
+    f"{runs.score(same_patients, splits):.3f} on the paper's. Brackets hold 95% intervals.",
 )
+for name, gain in gains.items():
+    theirs = balanced[name].estimate().value
+    form = precision(theirs, ours.value, digits=3)
+    page.say(
+        f"The {name.removesuffix(' model')} model has {theirs:{form}}, so the tree's",
+        f"{ours.value:{form}} differs from it by {gain:+{form}}.",
+    )
 
 # %% [markdown]
-# As published, the whole tree is right about a real patient if every node on her way is right.
-# The paper does not say which sampler it used, so we give it the better of the two.
+# The paper gives no accuracy for its whole tree, so we work one out from our run of its steps, in which genes are selected from all the patients.
+# We count a real patient as rightly classified if every node on her way answers rightly.
 
 # %% tags=["hide-input"]
-view, last = study.published, last_before_split(balance_first)
-nodes = runs.run_nodes(both_samplers(node), view, ev.AS_PUBLISHED, last)
-rounds = {
-    name: runs.by_round(runs.end_to_end(runs.tested(nodes, way), view), balanced=True)
-    for way, name in {"smote": "SMOTE", "oversample": "random over-sampling"}.items()
-}
-better = max(rounds, key=lambda name: rounds[name].mean())
-reading = f"{better} {'before' if balance_first else 'after'} the split"
-for name, own in rounds.items():
-    page.say(f"As published, with {name}, the tree's balanced accuracy is {own.mean():.2f}.")
-page.decide(high_performance=(Runs(rounds[better], reading), runs.score(pooled, splits)))
+before, after = run_as_published(node, study.published)
+nodes = runs.tested(before if balance_first else after, balancing)
+rounds = runs.by_round(runs.end_to_end(nodes, study.published), balanced=True)
+page.decide(high_performance=(Runs(rounds, runs.reading(balancing, balance_first)), ours))
 
 # %% [markdown]
-# ## Who is taken for whom
+# ## Which classes are confused?
 #
-# The confusion matrix shows where the errors go.
-# Look for blocks: classes that share a treatment but not an outcome, or an outcome but not a treatment.
+# A *confusion matrix* counts the patients by their true class and the class that the tree gave them.
+# If the genes told only the treatment, or only the outcome, the errors would fall between classes that share it.
 
 # %% tags=["hide-input"]
-def confusion(predictions, title):
-    weight = predictions.weight / repeats
-    matrix = pd.crosstab(predictions.truth, predictions.predicted, weight, aggfunc="sum")
-    matrix = matrix.reindex(index=study.order, columns=study.order).fillna(0)
-    return matrix.stack().rename("patients").reset_index().assign(classes=title)
+def confusion(predictions):
+    first = predictions[predictions.repeat == 0]
+    matrix = pd.crosstab(first.truth, first.predicted)
+    return study.rounded(page, matrix.reindex(index=study.order, columns=study.order, fill_value=0))
 
 
-def found_in(label):
-    own, size = pooled[pooled.truth == label], study.counts[ev.CORRECTED][label]
-    found = (own.predicted == label).sum() / repeats
-    share = runs.score(own, splits)
-    return {"class": label, "patients": size, "found in a round": found} | vars(share)
-
-
-titled = {"Corrected classes": pooled, "The paper's patients and labels": same_patients}
-cells = pd.concat([confusion(own, title) for title, own in titled.items()], ignore_index=True)
-by_class = pd.DataFrame(map(found_in, study.order))
+titled = {"The corrected classes": pooled, "The paper's classes": same_patients}
+cells = pd.concat(map(confusion, titled.values()), keys=titled, names=["protocol", "true class"])
+by_class = pd.DataFrame(
+    {"class": label, "share that the tree finds": runs.score(pooled[pooled.truth == label], splits)}
+    for label in study.order
+)
 
 # %% tags=["remove-input"]
-if page.least > 1:
-    cells["patients"] = cells.patients.where(cells.patients >= page.least)
-    by_class = by_class.drop(columns="found in a round")
-    page.say(f"Cells of fewer than {page.least} patients are blank.")
 page.figure(
     "confusion",
-    figures.confusion(cells),
-    cells,
-    "Patients by true and predicted class, averaged over the rounds of cross-validation and, for "
-    "the corrected classes, weighted for censoring. Right answers lie on the diagonal.",
-    alt="Two confusion matrices of the hierarchy, for the corrected classes and the paper's.",
+    figures.confusion,
+    cells.reset_index(),
+    "Test patients by true and predicted class, in the first round of cross-validation. Right "
+    "answers lie on the diagonal from top left to bottom right.",
+    alt="Two confusion matrices of the tree, for the corrected classes and the paper's.",
+    counts=study.order,
 )
-page.table("found_by_class", by_class, "The share of each corrected class that is found.")
+page.table(
+    "found_by_class",
+    by_class,
+    "The share of each corrected class that the tree finds, over all rounds, with 95% intervals. "
+    "Their mean is its balanced accuracy.",
+)
 
 # %% [markdown]
-# ## Is there one order?
+# ## Is the order of the nodes stable?
 #
-# If some classes really are easier to recognise than others, every training set should put them first.
+# If some classes really are easier to recognise than others, every set of training patients should put them first.
 
 # %% tags=["hide-input"]
 orders = results.kept[runs.TREE, ev.CORRECTED]
@@ -200,7 +199,8 @@ distinct = {(*found[:-2], frozenset(found[-2:])) for found in orders}
 
 # %% tags=["remove-input"]
 figure, (ax,) = plots.panels(height=3.0)
-plots.heatmap(shares, ax, xlabel="Node (1 is the root; the last holds two classes)", ylabel="Class")
+xlabel = "Node (the last one holds two classes)"
+plots.heatmap(shares, ax, scale="Share of training sets", xlabel=xlabel, ylabel="Class")
 page.figure(
     "order_stability",
     figure,
@@ -209,11 +209,11 @@ page.figure(
     "dark cell in each row.",
     alt="Heat map of how often each class was placed at each node.",
 )
-page.say(f"The {len(orders)} training sets chose {counted(len(distinct), 'order')} between them.")
+page.say(f"Between them, the {len(orders)} training sets gave {counted(len(distinct), 'distinct order')}.")
 
 # %% [markdown]
-# Even here the order can lean towards small classes, whose genes more easily fit their training patients by luck.
-# That may make a poor tree, but it cannot flatter the score, because the test patients have no say in it.
+# Small classes can still tend to come first, because it is easier to find genes that fit a few training patients by chance.
+# That may make a poor tree, but it cannot inflate our results, because the test patients have no part in it.
 #
 # ## Verdicts
 
@@ -224,7 +224,8 @@ page.verdicts()
 # ## Exercises
 #
 # **1. Balanced accuracy by hand.**
-# `task.confusion(pooled)` is the weighted confusion matrix, with the truth in rows.
+# `task.confusion(pooled)` is the tree's confusion matrix over all rounds, with the true classes in rows.
+# Its counts are weighted to make up for the patients whose outcome is unknown.
 # Set `by_hand` to the mean, over the classes that have patients, of the share of each row that lies on the diagonal.
 
 # %% tags=["solution"]

@@ -52,7 +52,7 @@ def tree(scores: pd.DataFrame, order: Sequence[str]) -> Figure:
     ax.set(xlim=(0, 1), ylim=(nodes + 0.05, -0.4))
     ax.axis("off")
     places = [0.225, 0.32, 0.42, 0.53, 0.615, 0.7]
-    headings = ["Accuracy", "Majority", "Sensitivity", "Specificity", "F1", "Right/wrong"]
+    headings = ["Accuracy", "Guessing", "Sensitivity", "Specificity", "F1", "Right/wrong"]
     leaf: dict[str, Any] = {"ha": "center", "va": "center", "size": 9}
     leaf["bbox"] = {"boxstyle": "round,pad=0.4", "facecolor": "#f0f0f0"}
     for i, (_, part) in enumerate(scores.groupby("node", sort=False)):
@@ -89,17 +89,18 @@ def comparison(table: pd.DataFrame) -> Figure:
         ev.CORRECTED: "Corrected: balanced accuracy",
     }
     titled = table.replace({"protocol": titles})
-    return plots.intervals(titled, "node", "Score (0 to 1)", "method", "protocol", 0.5)
+    return plots.intervals(
+        titled, "node", "Value in test patients (0 to 1)", "method", "protocol", 0.5
+    )
 
 
 def confusion(cells: pd.DataFrame) -> Figure:
-    """A matrix of ``patients`` by ``truth`` and ``predicted`` for each set of ``classes``."""
-    figure, axes = plots.panels(2, 2, 3.7)
-    order = cells.truth.unique()
-    for ax, (title, part) in zip(axes, cells.groupby("classes", sort=False), strict=True):
-        matrix = part.pivot(index="truth", columns="predicted", values="patients").loc[order, order]
+    """A matrix of counts for each ``protocol``, with the ``true class`` in rows."""
+    figure, axes = plots.panels(2, 2, 3.4)
+    for ax, (title, part) in zip(axes, cells.groupby("protocol", sort=False), strict=True):
+        matrix = part.drop(columns="protocol").set_index("true class").astype(float)
         labels = {"title": title, "xlabel": "Predicted class", "ylabel": "True class"}
-        plots.heatmap(matrix.astype(float), ax, 0, None, **labels)
+        plots.heatmap(matrix, ax, 0, None, "Patients (count)", **labels)
     return figure
 
 
@@ -148,7 +149,7 @@ def circos(panels: Mapping[str, pd.DataFrame], alpha: float) -> Figure:
     with mpl.rc_context():  # Importing it would change the style of every figure.
         from pycirclize import Circos
 
-    colours = plots.colours(["positive", "negative"])
+    colours = plots.colours(["negative", "positive"])
     lines: dict[bool, dict[str, Any]] = {True: {"lw": 1.8}, False: {"lw": 0.9, "ls": ":"}}
     figure, axes = plots.panels(len(panels), 2, 3.9, subplot_kw={"polar": True})
     for ax, (title, pairs) in zip(axes, panels.items(), strict=True):
@@ -163,9 +164,9 @@ def circos(panels: Mapping[str, pd.DataFrame], alpha: float) -> Figure:
         circle.plotfig(ax=ax)
         ax.set_ylim(0, 150)
         ax.set_title(title, loc="center")
-    keys = {sign: Line2D([], [], color=colour) for sign, colour in colours.items()}
-    keys["survives adjustment"] = Line2D([], [], color="black", **lines[True])
-    keys["does not"] = Line2D([], [], color="black", **lines[False])
+    keys = {f"{sign} correlation": Line2D([], [], color=colour) for sign, colour in colours.items()}
+    keys["significant after adjustment"] = Line2D([], [], color="black", **lines[True])
+    keys["only before it"] = Line2D([], [], color="black", **lines[False])
     figure.legend(list(keys.values()), list(keys), loc="outside lower center", ncols=4)
     return figure
 

@@ -9,7 +9,8 @@
 # %% [markdown]
 # # Can these genes guide treatment?
 #
-# The paper's title promises genes that guide treatment, and its evidence is that they predict a class such as DR, the patients who died after radiotherapy.
+# The paper (Tabl and others, 2019) proposes genes that can guide the choice of treatment.
+# Its evidence is that they pick out classes that join a treatment to an outcome, such as the patients who had radiotherapy and died within five years.
 # That mixes three questions: which treatment was given, who did badly, and who would have done better on another treatment.
 # Here you will take them apart, and see why only the third could guide anyone.
 
@@ -36,6 +37,7 @@ from bclit import evaluation as ev
 from bclit import plots
 from bclit.balancing import Balanced
 from bclit.claims import Untested
+from bclit.markup import precision
 from bclit.notebooks.treatment_tree import figures, runs
 from bclit.notebooks.treatment_tree.classes import make_study
 from bclit.notebooks.treatment_tree.published import ARMS
@@ -47,6 +49,8 @@ study = make_study(page.load(cohort), grouping, horizon, folds, repeats, seed)
 patients, splits = study.patients, study.splits
 genes, poor = study.corrected.X, study.outcomes.poor
 group = np.array([ARMS.get(name, name) for name in study.group])
+if note := study.rounding_note(page):
+    page.say(note)
 if study.grouped_by != "treatment":
     page.say(
         f"**These patients are grouped by {study.grouped_by}, not by treatment.**",
@@ -55,7 +59,7 @@ if study.grouped_by != "treatment":
     )
 
 # %% [markdown]
-# ## Treatment was not drawn by lot
+# ## Treatment was not randomised
 #
 # Doctors choose a treatment by looking at the patient and her tumour.
 # Those who get different treatments therefore differ before treatment begins, and their outcomes would differ even if the treatments were all alike.
@@ -64,24 +68,33 @@ if study.grouped_by != "treatment":
 # %% tags=["remove-input"]
 numbers = patients.clinical.select_dtypes("number")
 known_first = patients.standard if patients.standard.shape[1] else numbers
-baseline = known_first.groupby(group).mean().rename_axis("group")
-baseline.insert(0, "patients", pd.Series(group).value_counts(), allow_duplicates=True)
+titles = {
+    "age": "mean age (years)",
+    "size_mm": "mean tumour size (mm)",
+    "nodes": "mean number of lymph nodes with cancer",
+    "node_positive": "share with cancer in lymph nodes",
+    "er": "share with oestrogen receptors",
+}
+baseline = known_first.groupby(group).mean().rename_axis(study.grouped_by)
+# On a private page, a share of very few patients would give their number away.
+unusual = known_first.groupby(group).agg(lambda x: x.count() - x.isin(x.mode()[:1]).sum())
+baseline = baseline.where(unusual.map(page.shows) & known_first.groupby(group).count().map(page.shows))
+baseline = baseline.round(2).rename(columns=lambda name: titles.get(name, f"mean {name}"))
+baseline.insert(0, "patients", study.rounded(page, pd.Series(group).value_counts()))
 page.table(
     "groups_at_diagnosis",
     baseline,
-    "Each group's means at diagnosis; for a yes-or-no variable the mean is the share. In a "
-    "randomised trial the rows would be nearly alike.",
+    "Each group at diagnosis. In a randomised trial the rows would be nearly alike.",
 )
 
 # %% tags=["remove-input"]
 if patients.has_follow_up:
-    curves = ev.kaplan_meier_table(patients.y, group, least=page.least)
     page.figure(
         "outcome_by_group",
-        plots.kaplan_meier(curves, f"Free of {patients.endpoint} (probability)"),
-        curves,
-        "Outcome in each group, with 95% bands. A gap between curves mixes any effect of treatment "
-        "with the differences in the table above.",
+        lambda table: plots.kaplan_meier(table, f"Free of {patients.endpoint} (probability)"),
+        ev.kaplan_meier_table(patients.y, group),
+        "Kaplan-Meier curves of each group, with 95% bands. A gap between the curves mixes any "
+        "effect of treatment with the differences in the table above.",
         alt="Kaplan-Meier curves for each group, with numbers at risk.",
     )
 
@@ -89,7 +102,9 @@ if patients.has_follow_up:
 # ## Which treatment was given?
 #
 # A model that predicts the treatment has learnt what doctors did, and not what worked.
-# It would still earn credit in the paper's six classes.
+# It would still raise the accuracy with which the paper's classes are predicted.
+# We try to predict the treatment from a few genes, by {term}`logistic regression` under {term}`cross-validation`.
+# We compare that with the {term}`clinical model`, with a trivial model that always gives the same answer, and with the genes under {term}`shuffled outcomes`, where there is nothing to find.
 
 # %%
 given = ev.Classification(group)
@@ -110,26 +125,33 @@ for protocol in (ev.CORRECTED, ev.CORRECTED_SHUFFLED):
 
 # %% tags=["hide-input"]
 who = pd.DataFrame(
-    {"model": model if protocol == ev.CORRECTED else f"{model}, shuffled"}
-    | vars(runs.score(own, splits))
+    {"model": model if protocol == ev.CORRECTED else f"{model}, shuffled outcomes"}
+    | {"balanced_accuracy": runs.score(own, splits)}
     for (model, protocol), own in treatment.predictions.groupby(["model", "protocol"], sort=False)
 )
-page.table("predicting_treatment", who, "Balanced accuracy in predicting a test patient's group.")
+page.table(
+    "predicting_treatment",
+    who,
+    "How well each model predicts a test patient's treatment, with 95% intervals. Balanced accuracy "
+    "is the share of each group that is found, averaged over the groups.",
+)
 
 # %% [markdown]
 # ## Who does badly, and does it depend on treatment?
 #
 # A *prognostic* gene raises risk under every treatment, and so is no help in choosing between them.
 # A *predictive* gene has a different effect under different treatments.
-# With $p$ for the risk under treatment $t$ and $g$ for the genes,
+# Write $p$ for the risk of a *poor outcome*, an event such as death by the {term}`horizon`, under treatment $t$, and $g$ for the genes' expression.
+# A logistic regression then has three terms:
 #
 # $$
-# \log \frac{p}{1 - p} = \alpha_t + \beta \cdot g + \gamma_t \cdot g ,
+# \log \frac{p}{1 - p} = \alpha_t + \beta \cdot g + \gamma_t \cdot g .
 # $$
 #
-# and only the interaction $\gamma_t$ lets genes change which treatment is best.
-# We add the three terms in turn.
-# As in the paper, the genes are those linked to outcome within each treatment, which gives the interaction its best chance.
+# The first is the effect of the treatment, and the second the prognostic effect of the genes.
+# The third is their *interaction*, and only that lets the genes change which treatment is best.
+# We add the three terms in turn, and measure each model by its {term}`AUC`.
+# As in the paper, we select genes that are linked to outcome within each treatment, which gives the interaction its best chance.
 
 # %% tags=["hide-input"]
 class OutcomeTerms(TransformerMixin, BaseEstimator):
@@ -166,8 +188,8 @@ X = np.column_stack([pd.factorize(group)[0], genes])
 selector = MDLFilter(k=genes_per_group)
 terms = {
     "treatment": OutcomeTerms(selector, genes=False),
-    "+ genes": OutcomeTerms(selector),
-    "+ interaction": OutcomeTerms(selector, products=True),
+    "treatment + genes": OutcomeTerms(selector),
+    "treatment + genes + interaction": OutcomeTerms(selector, products=True),
 }
 models = {
     name: Pipeline([("fill", study.imputer), ("terms", step), ("model", ridge)])
@@ -185,7 +207,7 @@ rows = [ev.TRIVIAL, ev.CLINICAL_ONLY, *terms]
 scores = scores.sort_values("model", key=lambda names: names.map(rows.index), kind="stable")
 auc = {name: results.estimate(name, "auc").value for name in terms}
 gain = {
-    protocol: results.difference(("+ interaction", protocol), ("+ genes", protocol), "auc")
+    protocol: results.difference(("treatment + genes + interaction", protocol), ("treatment + genes", protocol), "auc")
     for protocol in (ev.AS_PUBLISHED, ev.CORRECTED)
 }
 
@@ -194,16 +216,19 @@ page.figure(
     "predicting_outcome",
     plots.intervals(scores, "model", "AUC for a poor outcome (0 to 1)", "protocol", reference=0.5),
     scores,
-    "Predicting outcome, with 95% intervals. Here “as published” means only that genes are "
-    "selected before the split. If the genes' effects depended on treatment, the corrected score "
-    "would rise in the last row.",
+    "How well each model predicts a poor outcome, with 95% intervals; 0.5 is chance. “As published” "
+    "selects genes from all the patients, as the paper does, and “corrected” from the training "
+    "patients alone. If the genes' effects depended on treatment, the corrected AUC would rise in "
+    "the last row.",
     alt="AUC of models with treatment alone, with genes, and with their interaction.",
 )
+alone, with_genes, with_interaction = auc.values()
+form = precision(with_genes, with_interaction, digits=3)
 page.say(
-    f"Corrected, genes take the AUC from {auc['treatment']:.2f} to {auc['+ genes']:.2f}.",
-    f"The interaction takes it to {auc['+ interaction']:.2f}, a change of",
-    f"**{gain[ev.CORRECTED]:+.3f}**.",
-    f"With genes selected before the split, that change appears as {gain[ev.AS_PUBLISHED]:+.3f}.",
+    f"Corrected, the AUC is {alone:{form}} from treatment alone and {with_genes:{form}} with the",
+    f"genes. Adding the interaction takes it to {with_interaction:{form}}, a change of",
+    f"**{gain[ev.CORRECTED]:+{form}}**.",
+    f"If genes are selected from all the patients, that change is {gain[ev.AS_PUBLISHED]:+{form}}.",
 )
 
 # %% [markdown]
@@ -211,7 +236,8 @@ page.say(
 #
 # A single predictive gene could be lost in that model, so we also test $\gamma_t = 0$ for each gene alone.
 # We test every gene, because testing only those that were chosen for their link to these classes would be circular.
-# The test is a score test that allows for the censoring weights, and it errs towards large p-values when a group has few events.
+# We use a score test, with {term}`censoring weights` to make up for patients whose outcome is unknown.
+# It tends to give p-values that are too large when a group has few events.
 
 # %%
 weight = outcome.weights(np.arange(len(group)))
@@ -224,23 +250,25 @@ page.figure(
     "interaction_tests",
     figures.p_values(p_values),
     tests.sort_values("p", ignore_index=True),
-    "With no interaction anywhere, the bars would scatter about the dashed line. Predictive genes "
-    "would pile up in the first bar.",
+    "The p-values of all the genes. If no gene's effect depended on treatment, the bars would lie "
+    "near the dashed line. Predictive genes would pile up in the first bar.",
     alt="Histogram of the interaction p-values of all genes.",
 )
-fewest = page.count(pd.Series(poor).groupby(group).sum().min())
+fewest = pd.Series(poor).groupby(group).sum().min()
+if not page.shows(*study.differences):
+    fewest = f"under {fewest // 10 * 10 + 10}"
 page.say(
     f"The p-value is below 0.05 for {(p_values < 0.05).sum():,} of {len(tests):,} genes, where",
     f"chance gives about {len(tests) / 20:,.0f}, and for **{(adjusted < 0.05).sum() or 'none'}**",
     "after adjustment for the number of tests.",
-    f"The group with the fewest poor outcomes has {fewest}, which limits what any test can detect.",
+    f"The smallest number of poor outcomes in a group is {fewest}, which limits what any test can detect.",
 )
 
 # %% [markdown]
 # Finding no interaction, in a cohort with few events, does not show that there is none.
 # Finding one would not settle the matter either, since a gene might mark the frail patients who were spared a treatment.
-# Showing that a gene guides treatment takes a trial in which treatment is drawn by lot.
-# So whatever the scores above, we leave the paper's claim untested.
+# Showing that a gene guides treatment takes a trial in which treatment is randomised.
+# So whatever the results above, we leave the paper's claim untested.
 #
 # ## Verdicts
 
@@ -259,7 +287,7 @@ page.decide(guides_treatment=(Untested("Treatment was not randomised."),) * 2)
 treated = (80 * 0.4 + 20 * 0.1) / 100
 not_treated = (20 * 0.4 + 80 * 0.1) / 100
 apparent_harm = treated - not_treated
-page.say(f"The risk is {treated:.2f} if treated and {not_treated:.2f} if not: {apparent_harm:.2f} more.")
+page.say(f"The risk is {treated:.2f} if treated and {not_treated:.2f} if not, a difference of {apparent_harm:.2f}.")
 
 # %% [markdown] tags=["solution"]
 # The drug seems to double the risk of death, though it does nothing.

@@ -9,9 +9,11 @@
 # %% [markdown]
 # # One class at a time
 #
-# The paper peels off one class at a time, with its own genes and its own random forest, and reports accuracies of 100%, 100%, 100%, 97.9% and 80.9%.
-# Each such step is a *node* of its tree.
-# Here you will build one node, run the search that orders the nodes, and repeat the paper's comparisons of selectors, classifiers and ways to balance the classes.
+# The paper (Tabl and others, 2019) uses genes to sort patients into six classes, by treatment and survival.
+# Its model is a tree of five yes-or-no steps, or *nodes*.
+# Each node selects its own genes, and uses a {term}`random forest` to tell one class from those that remain.
+# The paper reports accuracies of 100%, 100%, 100%, 97.9% and 80.9%.
+# Here you will build one node, run the search that puts the nodes in order, and repeat the paper's comparisons of methods.
 
 # %% tags=["parameters"]
 cohort: str = "auto"  # A cohort name or file; "auto" is the cohort of the paper, or its stand-in
@@ -20,15 +22,15 @@ horizon: float = 5.0  # Years within which an event counts as a poor outcome (0.
 grouping: str = "auto"  # The clinical column that groups patients; "auto" is treatment, or else grade or receptor status
 folds: int = 10  # Folds of cross-validation (2 to 20)
 repeats: int = 2  # Rounds of cross-validation, each with new folds (1 to 100)
-order: list[str] = []  # The classes from the root down; by default the order of the paper, or of class size
+order: list[str] = []  # The classes from the first node to the last; by default the order of the paper, or of class size
 criterion: str = "information_gain"  # How the filter ranks genes (one of: information_gain, chi_squared, gain_ratio)
-pool: int = 20  # The fewest genes that the filter hands on, made up with its nearest misses (1 to 5000)
-sizes: list[int] = [1, 2, 4, 6, 10, 14, 20]  # Numbers of genes that the wrapper tries (1 to 200)
+pool: int = 20  # The fewest genes that the filter keeps; if fewer pass, those that came nearest are added (1 to 5000)
+sizes: list[int] = [1, 2, 4, 6, 10, 14, 20]  # Numbers of genes that mRMR tries at each node (1 to 200)
 balancing: str = "oversample"  # How the smaller class is enlarged: with copies of its patients, or synthetic ones (one of: oversample, smote)
 trees: int = 300  # Trees in the forest of each node (1 to 5000)
-small_trees: int = 30  # Trees in the forests that choose sizes and order (25 to 1000)
-balance_first: bool = True  # Whether the as-published protocol balances before it splits
-searches: int = 4  # Seeds with which the as-published search for the order is repeated (2 to 100)
+small_trees: int = 30  # Trees in the small forests that choose the number of genes and the order of the nodes (25 to 1000)
+balance_first: bool = True  # Whether our run of the steps of the paper balances the classes before it sets test patients aside
+searches: int = 4  # Times that the search for the order of the nodes is repeated, each with a new seed (2 to 100)
 
 # %% tags=["hide-input"]
 import numpy as np
@@ -40,7 +42,7 @@ from sklearn.preprocessing import StandardScaler
 from bclit import evaluation as ev
 from bclit.claims import Runs, Unclear, Untested
 from bclit.markup import counted
-from bclit.notebooks.treatment_tree import figures, runs
+from bclit.notebooks.treatment_tree import figures
 from bclit.notebooks.treatment_tree.classes import make_study
 from bclit.notebooks.treatment_tree.published import ACCURACY, GENE_COUNTS, ORDER, WAYS
 from bclit.page import Page
@@ -48,30 +50,35 @@ from bclit.svm import SVM
 
 page = Page("treatment_tree")
 study = make_study(page.load(cohort), grouping, horizon, folds, repeats, seed, order)
-page.say(study.about())
+study.introduce(page)
 splits, names = study.splits, study.nodes
 views = {ev.AS_PUBLISHED: study.published, ev.CORRECTED: study.corrected}
 
 # %% [markdown]
 # ## One node
 #
-# **The filter** cuts each gene's range into intervals, as the paper's software, Weka, does, and accepts a cut only if it saves more bits in describing the class than the cut itself costs.
-# A gene with no cut has zero information gain and zero chi-squared, so the paper's two filters pass the same genes.
-# The paper's filter passed "a couple of hundreds" of its 24,368 genes.
-# A narrower matrix may pass a handful or none, so we make the number up to `pool` with the nearest misses; set it to 1 for the strict filter.
+# A node takes three steps before it fits its forest.
 #
-# **The wrapper**, minimum redundancy maximum relevance (mRMR), adds one gene at a time to a set $S$.
-# With $I$ for mutual information and $c$ for the class, it takes the gene $g$ with the largest
+# **1. A filter** keeps the genes that carry some information about the class.
+# As in the paper's software, Weka, it looks for thresholds in a gene's {term}`expression` that separate the class from the rest.
+# A gene passes if at least one threshold does so well enough, by the minimum description length (MDL) rule.
+# The paper's filter passed "a couple of hundreds" of its 24,368 genes.
+# With fewer genes it may pass a handful or none, so we add those that came nearest to passing until there are `pool` of them.
+#
+# **2. Minimum redundancy maximum relevance ({term}`mRMR`)** picks a few of those genes that do not repeat each other; the paper calls this step the *wrapper*.
+# It adds one gene at a time to a set $S$.
+# With $I$ for mutual information, which measures how much one variable tells about another, and $c$ for the class, it takes the gene $g$ with the largest
 #
 # $$
 # I(g; c) - \frac{1}{|S|} \sum_{s \in S} I(g; s) .
 # $$
 #
-# The paper does not say when it stopped adding.
-# We try each of `sizes`, and keep the one at which a small forest has the best {term}`balanced accuracy` {term}`out of bag`.
-# With few patients in a class that choice is noisy, so when we score a node as published we make it afresh, with a new seed, for each fold.
+# The paper does not say when it stopped adding genes.
+# We try each number in `sizes`, and keep the one with which a small forest best predicts the patients that each of its trees did not see ({term}`out of bag`).
 #
-# **Balancing** by {term}`SMOTE` then invents patients of the smaller class, each on the line between two real ones, until the classes are equal.
+# **3. Balancing** enlarges the smaller class until the two are equal.
+# *Random over-sampling* adds copies of its patients, and {term}`SMOTE` adds synthetic patients, each on the line between two real ones.
+# The paper tried both, and does not say which gave its results.
 
 # %% tags=["method", "hide-input"]
 from imblearn.pipeline import Pipeline
@@ -80,6 +87,7 @@ from bclit import evaluation as ev
 from bclit.balancing import Balanced, OverSampler
 from bclit.forests import ClassificationForest
 from bclit.hierarchy import GreedyHierarchy
+from bclit.notebooks.treatment_tree import runs
 from bclit.selection import MRMD, MRMR, MDLFilter
 
 
@@ -112,27 +120,30 @@ for label in study.order:
     member = view.labels[view.among] == label
     shuffled = np.random.default_rng(seed).permutation(member)
     sieves = [clone(node[:2]).fit(view.X[view.among], y)["filter"] for y in (member, shuffled)]
-    passing.append((label, member.sum(), *(sieve.n_passed_ for sieve in sieves)))
+    passing.append((label, *(sieve.n_passed_ for sieve in sieves)))
 
 # %% tags=["remove-input"]
-headings = ["class", "patients", "genes that pass", "with the class shuffled"]
+headings = ["class", "genes that pass", "genes that pass with shuffled labels"]
 page.table(
     "genes_after_filter",
     pd.DataFrame(passing, columns=headings),
     f"How many of the {len(study.genes):,} genes pass the filter for each class against all "
-    "others; compare the paper's Table 1. The last column is what chance passes.",
+    "the others; compare the paper's Table 1. The last column shows how many pass by chance, when "
+    "patients are put in the class at random.",
 )
 
 # %% [markdown]
 # ## The order of the nodes
 #
-# The search tries every class against the rest, keeps the one with the best cross-validated accuracy, removes its patients and starts again.
+# The search tries every class against the rest, and keeps the one with the best accuracy under {term}`cross-validation`.
+# It then removes that class's patients and starts again.
 # It fits many forests, so we give it small ones.
 #
-# The paper lists its steps as filter, wrapper, balancing and then cross-validation, and says that it selected genes on all samples.
-# We read that as balancing before the split too, so that invented patients are among those tested.
-# Its fourth node points the same way: by our class sizes, getting all 42 DS and 96.9% of the other 260 right makes 97.4%, and reaching the reported 97.9% would take added DS rows.
-# Set `balance_first` to false for the other reading.
+# The paper lists its steps as filter, mRMR, balancing and then cross-validation, and says that it selected genes on all samples.
+# We read that as balancing before the test patients are set aside (before *the split*), so that the added patients are tested too.
+# The paper's fourth node supports this reading.
+# It is right about all of class DS and 96.9% of the rest, which with our 42 and 260 patients makes an accuracy of 97.4%; the reported 97.9% would need more DS patients than there are.
+# Set `balance_first` to false to balance after the split.
 
 # %% tags=["method"]
 def search(node, view, balance_first=balance_first, folds=folds, draw=0):
@@ -163,21 +174,22 @@ candidates = pd.DataFrame(
 page.table(
     "order_search",
     candidates,
-    "In the first search, each remaining class's accuracy against the rest; the last two pose a "
-    "single problem. The best of a column becomes that node, and the smaller class wins a tie.",
+    "The accuracy of each remaining class against the rest, in our first search. The best class in "
+    "a column becomes that node, and the smaller class wins a tie. A dash marks a class that has "
+    "left, or the second of the last two, which are simply compared with each other.",
     across="node",
     digits=3,
 )
-used = "the published order" if study.order == ORDER else "the order of class size"
+used = "the paper's order" if study.order == ORDER else "the order of class size, smallest first"
 page.say(
-    f"That search gives **{'; '.join(searched[0].order_)}**.",
-    "The paper's order is DH, DR, LH, DS, LR, LS, which but for the last pair is by class size.",
+    f"That search gives the order **{'; '.join(searched[0].order_)}**.",
+    "The paper's order is DH, DR, LH, DS, LR, LS, which runs from the smallest class to the largest, apart from the last pair.",
     f"Whatever the search gives, the rest of this chapter uses {'your order' if order else used}.",
 )
 
 # %% [markdown]
-# The search moves with the seed, so we repeat it; `searches` sets how often.
-# On any other cohort, the order of class size stands for the paper's, and its first node for the paper's first.
+# The result of the search depends on its random seed, so we repeat it `searches` times, and count the nodes that come in the paper's order.
+# On a cohort with other classes, we compare with the order of class size.
 
 # %% tags=["hide-input"]
 def in_place(found, usual=study.usual_order):
@@ -186,21 +198,21 @@ def in_place(found, usual=study.usual_order):
     return sum(same) + (set(found[-2:]) == set(usual[-2:]))
 
 
-our_reading = f"{WAYS[balancing]} {'before' if balance_first else 'after'} the split"
+our_reading = runs.reading(balancing, balance_first)
 not_asked = Untested("This is a detail of one run.")
 page.decide(node_order=(Runs([in_place(s.order_) for s in searched], our_reading), not_asked))
 
 # %% [markdown]
 # ## The tree
 #
-# **As published**, everything before the forest sees all the patients.
-# **Corrected**, every step sees only the training folds, only real patients are tested, and the classes are the corrected ones of the previous page.
-# The paper speaks of each patient being classified nine times and voted on; we test her once a round, since the other nine models were trained on her.
-# A small class is missing from many folds, so every score here is computed from the pooled predictions of all folds.
-
-# %% [markdown]
-# The paper tried several ways to balance, and does not say which gave its figures.
-# We run SMOTE and plain copying side by side, on the same genes, and `balancing` chooses the one that is drawn.
+# We cross-validate each node in two ways.
+#
+# - **As published** is our run of the paper's steps. Genes are selected, and the classes balanced, on all the patients before the split.
+# - **Corrected**, every step uses only the training patients, and only real patients are tested. The {doc}`classes are corrected too </notebooks/treatment_tree/classes>`, so that a patient with short follow-up is not called deceased.
+#
+# The cross-validation is repeated, and in each *round* every patient is tested once.
+# A small class is missing from many folds, so we compute each measure from the predictions of all the folds together.
+# We run both ways of balancing on the same genes, and the parameter `balancing` chooses the one that is drawn and judged.
 
 # %% tags=["method"]
 def both_samplers(node):
@@ -211,36 +223,31 @@ def both_samplers(node):
     }
 
 
-def last_before_split(balance_first=balance_first):
-    return "balance" if balance_first else "wrapper"
+def run_as_published(node, view, protocol=ev.AS_PUBLISHED):
+    """Each node's results with balancing before the split, and after it."""
+    before = runs.run_nodes(both_samplers(node), view, protocol, "balance")
+    return before, runs.on_same_genes(before, both_samplers(node), view, protocol, "wrapper")
 
 
 # %%
-def run(models):
-    last = last_before_split()
-    return {
-        ev.AS_PUBLISHED: runs.run_nodes(models, study.published, ev.AS_PUBLISHED, last),
-        ev.CORRECTED: runs.run_nodes(models, study.corrected, ev.CORRECTED),
-    }
-
-
-results = run(both_samplers(node))
+before, after = run_as_published(node, study.published)
+corrected = runs.run_nodes(both_samplers(node), study.corrected, ev.CORRECTED)
+results = {ev.AS_PUBLISHED: before if balance_first else after, ev.CORRECTED: corrected}
 tested = {protocol: runs.tested(nodes, balancing) for protocol, nodes in results.items()}
 
 # %% tags=["hide-input"]
 def node_scores(i, protocol):
     pooled = tested[protocol][i]
-    scores, right = views[protocol].task(i).score(pooled), (pooled.truth == pooled.predicted).sum()
-    real = pooled[pooled.row >= 0]
-    share = np.average(real.truth, weights=real.weight)
+    scores = views[protocol].task(i).score(pooled)
+    share, first = np.average(pooled.truth, weights=pooled.weight), pooled[pooled.repeat == 0]
     return {
         "node": names[i],
         "protocol": protocol,
         "accuracy": scores["accuracy"],
-        "majority rate": max(share, 1 - share),
+        "accuracy of guessing": max(share, 1 - share),
         **{key: scores[key] for key in ("sensitivity", "specificity", "f1")},
-        "right": right / repeats,
-        "wrong": (len(pooled) - right) / repeats,
+        "right": study.rounded(page, (first.truth == first.predicted).sum()),
+        "wrong": study.rounded(page, (first.truth != first.predicted).sum()),
     }
 
 
@@ -248,36 +255,113 @@ tree = pd.DataFrame(node_scores(i, protocol) for i in range(len(names)) for prot
 accuracy = [runs.score(table, splits, balanced=False) for table in tested[ev.AS_PUBLISHED]]
 balanced = [runs.score(table, splits) for table in tested[ev.CORRECTED]]
 
+# %% [markdown]
+# In the figure, {term}`sensitivity` is the share of the node's own class that is found, and {term}`specificity` the share of the rest that is rightly passed on; the paper uses these two words the other way round.
+# The F1 score is high only if the node finds its own class with few false alarms.
+#
+# Accuracy is misleading when one class is small, because always guessing the larger class is nearly always right.
+# So we judge the corrected run by {term}`balanced accuracy`, the mean of sensitivity and specificity, on which any guess gets 50%.
+
 # %% tags=["remove-input"]
-tree = page.masked(tree, ["right", "wrong"])
 page.figure(
     "tree",
-    figures.tree(tree, study.order),
+    lambda table: figures.tree(table, study.order),
     tree,
-    f"The hierarchy under {folds}-fold cross-validation; compare the paper's Figure 2. Majority is "
-    "the accuracy of always giving real patients the commoner answer, and sensitivity is the share "
-    "of the node's own class that is found, which the paper calls specificity. Counts are for one "
-    "round of folds, and include any invented patients that were tested; among those evened-out "
-    "classes, guessing scores 50%.",
-    alt="A chain of nodes, each with its scores under both protocols and the class that leaves.",
+    f"The tree under {folds}-fold cross-validation; compare the paper's Figure 2. “Guessing” is the "
+    "accuracy of giving every test patient the commoner answer. “Right/wrong” counts the test "
+    "patients of the first round, including any that balancing added before the split.",
+    alt="A chain of nodes, each with its results as published and corrected, and its class.",
+    counts=["right", "wrong"],
 )
 page.say(
-    f"As published, with {WAYS[balancing]}, the nodes are",
-    f"{', '.join(f'{e.value:.1%}' for e in accuracy)} accurate.",
+    f"As published, with {WAYS[balancing]}, the nodes' accuracies are",
+    f"{', '.join(f'{e.value:.1%}' for e in accuracy)}.",
     "Corrected, their balanced accuracies are",
-    f"**{', '.join(f'{e.value:.0%}' for e in balanced)}**, where guessing gives 50%.",
+    f"**{', '.join(f'{e.value:.0%}' for e in balanced)}**.",
 )
+
+# %% [markdown]
+# ## Which reading gives the paper's accuracies?
+#
+# The paper leaves open how, and when, it balanced the classes, and we call each possibility a *reading*.
+# We tried five: the two ways above, each before the split and after it, and *cost-sensitive learning*, which adds no patients but makes an error in the smaller class cost more.
+# Those that balance before the split also run with {term}`shuffled outcomes`, where there is nothing to find.
+
+# %%
+fill, sieve, wrapper, balance, forest = node.steps
+no_rows, costly = ("balance", OverSampler("none")), ("model", Balanced(forest[1], "cost"))
+by_cost = {"cost": Pipeline([fill, sieve, wrapper, no_rows, costly])}
+costs = runs.on_same_genes(before, by_cost, view, ev.AS_PUBLISHED, "wrapper")
+shuffled = runs.run_nodes(both_samplers(node), view, ev.AS_PUBLISHED_SHUFFLED, "balance")
+
+# %% tags=["hide-input"]
+readings = {"cost-sensitive learning": runs.tested(costs, "cost")}
+for when, nodes in {"after": after, "before": before}.items():
+    readings |= {f"{WAYS[way]} {when} the split": runs.tested(nodes, way) for way in WAYS}
+nulls = {f"{WAYS[w]} before the split, shuffled outcomes": runs.tested(shuffled, w) for w in WAYS}
+by_reading = pd.DataFrame(
+    {name: [runs.by_round(t).mean() for t in tables] for name, tables in (readings | nulls).items()},
+    index=[f"node {name}" for name in names],
+).T
+if study.order == ORDER:
+    nearest = (by_reading.loc[list(readings)] - ACCURACY).abs().mean(axis=1).idxmin()
+    by_reading.loc["in the paper"] = ACCURACY
+by_reading["mean"] = by_reading.mean(axis=1)
+
+# %% tags=["remove-input"]
+page.table(
+    "readings",
+    by_reading.rename_axis("reading"),
+    "Accuracy at each node under each reading. In all of them, genes are selected before the "
+    "split.",
+    digits=3,
+)
+means = by_reading["mean"]
+if page.own_cohort and study.order == ORDER:
+    page.say(f"The reading that comes nearest to the paper's accuracies is **{nearest}**.")
+page.say(
+    *(
+        f"With {name}, the mean accuracy is {means[name]:.1%} on real outcomes and "
+        f"**{means[f'{name}, shuffled outcomes']:.1%} on shuffled ones**."
+        for name in readings
+        if name.endswith("before the split")
+    )
+)
+
+# %% [markdown]
+# All our verdicts rest on the one reading that `balancing` and `balance_first` name.
+# We chose their defaults because they came nearest to the paper's accuracies on its own patients.
+# A reading that gives those accuracies shows how they can arise, not what the authors did.
+
+# %% tags=["hide-input"]
+def about(nodes, as_published, corrected):
+    """Evidence about these nodes, if the tree has them; unclear where a class is tiny."""
+    if max(nodes) >= len(names):
+        return (Untested(f"This cohort's tree ends at node {len(names)}."),) * 2
+    # The last node has a single class on its other side too.
+    places = [*nodes, -1] if len(names) - 1 in nodes else nodes
+    if study.counts[ev.CORRECTED][[study.order[place] for place in places]].min() < 10:
+        why = "One class has fewer than ten patients, which is too few to decide."
+        return as_published(), Unclear(corrected(), why)
+    return as_published(), corrected()
+
+
+def about_node(i):
+    tables = tested[ev.AS_PUBLISHED]
+    return about([i], lambda: Runs(runs.by_round(tables[i]), our_reading), lambda: balanced[i])
+
+
+page.decide(**{f"node_{i + 1}": about_node(i) for i in range(len(ACCURACY))})
 
 # %% [markdown]
 # ## The paper's comparisons
 #
-# Each rival swaps one part of the node.
-# MRMD, maximum relevance maximum distance, ranks a gene by its correlation with the class plus its mean distance from the other genes.
-# We implement that ranking on standardised genes; the MRMD 2.0 program that the paper used also holds other rankings.
-# Cost-sensitive learning adds no patients, and makes an error on the smaller class cost more.
+# The paper compares its node with rivals that each change one part of it.
+#
+# - In place of mRMR it tries maximum relevance maximum distance (MRMD), which ranks a gene by its correlation with the class plus its mean distance from the other genes. We use that ranking alone; the paper's program, MRMD 2.0, also offers others.
+# - In place of the forest it tries naive Bayes, and a {term}`support vector machine` (SVM) with a linear, radial or cubic kernel.
 
 # %%
-fill, sieve, wrapper, balance, forest = node.steps
 classifiers = {
     "naive Bayes": GaussianNB(),
     "linear SVM": SVM(kernel="linear"),
@@ -290,14 +374,24 @@ rivals = {
     for name, classifier in classifiers.items()
 }
 mrmd = ("wrapper", MRMD(sizes, estimator=wrapper[1].estimator, cv="oob"))
-rivals["MRMD"] = Pipeline([fill, sieve, mrmd, balance, forest])
+by_mrmd = {"MRMD": Pipeline([fill, sieve, mrmd, balance, forest])}
 
-no_rows, costly = ("balance", OverSampler("none")), ("model", Balanced(forest[1], "cost"))
-rivals["cost"] = Pipeline([fill, sieve, wrapper, no_rows, costly])
-compared = run(rivals)
+# %%
+last = "balance" if balance_first else "wrapper"  # The last step before the split.
+compared = {
+    ev.AS_PUBLISHED: [
+        costs,
+        runs.on_same_genes(before, rivals, view, ev.AS_PUBLISHED, last),
+        runs.run_nodes(by_mrmd, view, ev.AS_PUBLISHED, last),
+    ],
+    ev.CORRECTED: [
+        runs.on_same_genes(corrected, rivals | by_cost, study.corrected, ev.CORRECTED),
+        runs.run_nodes(by_mrmd, study.corrected, ev.CORRECTED),
+    ],
+}
 
 # %% tags=["hide-input"]
-joined = {p: [a + b for a, b in zip(results[p], compared[p], strict=True)] for p in views}
+joined = {p: list(map(ev.Results.join, zip(results[p], *compared[p], strict=True))) for p in views}
 
 
 def pooled(model, protocol, i):
@@ -313,18 +407,6 @@ def comparison(models):
         for i, name in enumerate(names)
         for shown, model in models.items()
     )
-
-
-def about(nodes, as_published, corrected):
-    """Evidence about these nodes, if the hierarchy has them; unclear where a class is tiny."""
-    if max(nodes) >= len(names):
-        return (Untested(f"This cohort's hierarchy ends at node {len(names)}."),) * 2
-    # The last node has a single class on its other side too.
-    places = [*nodes, -1] if len(names) - 1 in nodes else nodes
-    least = study.counts[ev.CORRECTED][[study.order[place] for place in places]].min()
-    if least < 10:
-        return as_published(), Unclear(corrected(), f"One class has only {least} patients.")
-    return as_published(), corrected()
 
 
 def lead(nodes, model, others):
@@ -348,11 +430,17 @@ def lead(nodes, model, others):
 wrappers = {"mRMR": balancing, "MRMD": "MRMD"}
 by_wrapper = comparison(wrappers)
 by_classifier = comparison({"random forest": balancing} | {name: name for name in classifiers})
-by_balance = comparison({name: way for way, name in WAYS.items()} | {"costs": "cost"})
+ways = {name: way for way, name in WAYS.items()} | {"cost-sensitive learning": "cost"}
+by_balance = comparison(ways)
+selected = {
+    ("mRMR", ev.AS_PUBLISHED): before,
+    ("MRMD", ev.AS_PUBLISHED): compared[ev.AS_PUBLISHED][-1],
+    ("mRMR", ev.CORRECTED): corrected,
+    ("MRMD", ev.CORRECTED): compared[ev.CORRECTED][-1],
+}
 counts = {  # Nodes by fits.
-    (shown, p): np.array([list(map(len, r.kept[model, p])) for r in joined[p]])
-    for p in views
-    for shown, model in wrappers.items()
+    (shown, p): np.array([list(map(len, r.kept[wrappers[shown], p])) for r in nodes])
+    for (shown, p), nodes in selected.items()
 }
 
 # %% tags=["remove-input"]
@@ -360,50 +448,62 @@ page.figure(
     "mrmr_against_mrmd",
     figures.comparison(by_wrapper),
     by_wrapper,
-    "The two wrappers, each followed by the forest; compare the paper's Table 2. Lines are 95% "
-    "intervals, and on the right the dashed line is guessing.",
-    alt="Scores of mRMR and MRMD at each node, as published and corrected.",
+    "The forest at each node, on genes selected by mRMR or by MRMD; compare the paper's Table 2. "
+    "Lines are 95% intervals. The dashed line is what guessing gets when classes count equally.",
+    alt="Results of mRMR and MRMD at each node, as published and corrected.",
 )
-gene_counts = pd.DataFrame({", ".join(key): n.mean(axis=1) for key, n in counts.items()}, names)
+gene_counts = pd.DataFrame(
+    {f"genes by {shown}, {p}": n.mean(axis=1) for (shown, p), n in counts.items()}, names
+)
 gene_counts.loc["all"] = gene_counts.sum()
 page.table(
     "genes_per_node",
     gene_counts.rename_axis("node"),
-    "Genes kept at each node: as published, the mean over seeds, and corrected, over training "
-    "sets. The paper reports 47 in all for mRMR and 60 for MRMD.",
+    f"The mean number of genes selected at each node, over {len(splits)} selections. As published, "
+    "those differ in their random seed, and corrected, in their training patients. The paper "
+    "reports 47 genes in all for mRMR and 60 for MRMD.",
     digits=1,
 )
 
 # %% tags=["hide-input"]
 mrmr, mrmd = (counts[name, ev.AS_PUBLISHED] for name in wrappers)
-total = distance = Untested(f"This cohort's hierarchy does not have {len(ACCURACY)} nodes.")
+total = near = Untested(f"This cohort's tree does not have {len(ACCURACY)} nodes.")
 if len(names) == len(ACCURACY):
-    total, distance = Runs(mrmr.sum(axis=0)), Runs(abs(mrmr[:4].T - GENE_COUNTS).mean(axis=1))
+    total, near = Runs(mrmr.sum(axis=0)), Runs((abs(mrmr[:4].T - GENE_COUNTS) <= 2).sum(axis=1))
+    claim, at_random = page.chapter.claims["mrmr_genes"], len(names) * np.mean(sizes)
+    if abs(at_random - claim["published"]) <= claim["reproduced"]["within"]:
+        why = f"Picking at random from the numbers of genes that we try gives {at_random:.0f} on"
+        total = Unclear(total, f"{why} average, so a total near the paper's shows little.")
 page.decide(
     mrmr_wins=lead([1, 2], balancing, ["MRMD"]),
     mrmd_wins=lead([3, 4], "MRMD", [balancing]),
     mrmr_genes=(total, not_asked),
-    genes_per_node=(distance, not_asked),
+    genes_per_node=(near, not_asked),
     mrmd_needs_more=(Runs((mrmd - mrmr).sum(axis=0)), not_asked),
 )
+
+# %% [markdown]
+# The paper finds the forest the most accurate classifier at every node.
+# But when the classes are balanced before the split, the training patients include copies or close neighbours of the test patients, which favours a classifier that can memorise them.
+# So see whether the ranking on the left of the next figure survives on the right.
 
 # %% tags=["remove-input"]
 page.figure(
     "classifiers",
     figures.comparison(by_classifier),
     by_classifier,
-    "Five classifiers on the same genes; compare the paper's Table 4, whose runners-up are naive "
-    "Bayes at the first three nodes (99.5%, 96.3% and 92.4%), then the radial SVM (79.1%) and the "
-    "linear SVM (77.1%). A flexible classifier gains most when test rows lie between training "
-    "rows, so see whether the ranking on the left survives on the right.",
-    alt="Scores of five classifiers at each node, as published and corrected.",
+    "Five classifiers on the same genes at each node, with 95% intervals; compare the paper's "
+    "Table 4. There the second best is naive Bayes at the first three nodes (99.5%, 96.3% and "
+    "92.4% accurate), then the radial SVM (79.1%) and the linear SVM (77.1%).",
+    alt="Results of five classifiers at each node, as published and corrected.",
 )
-for protocol, part in by_classifier.groupby("protocol"):
-    is_best = part.value == part.groupby("node").value.transform("max")
-    page.say(
-        f"{protocol.capitalize()}, the forest is the best of the five classifiers, or ties for it, "
-        f"at {is_best[part.method == 'random forest'].sum()} of {counted(len(names), 'node')}."
-    )
+is_best = by_classifier.value == by_classifier.groupby(["protocol", "node"]).value.transform("max")
+wins = is_best[by_classifier.method == "random forest"].groupby(by_classifier.protocol).sum()
+page.say(
+    "As published, the forest is the best of the five classifiers, or ties for best, at",
+    f"{wins[ev.AS_PUBLISHED] or 'none'} of {counted(len(names), 'node')}.",
+    f"Corrected, that is so at {wins[ev.CORRECTED] or 'none'} of them.",
+)
 
 # %% tags=["hide-input"]
 page.decide(forest_is_best=lead(range(len(names)), balancing, classifiers))
@@ -413,65 +513,11 @@ page.figure(
     "balancing",
     figures.comparison(by_balance),
     by_balance,
-    "Three ways to balance the forest's classes. Before the split, over-sampling puts copies of a "
-    "patient on both sides of it; costs add no rows, so their accuracy is to be read against the "
-    "majority rate.",
-    alt="Scores of three ways to balance the classes at each node, as published and corrected.",
+    "Three ways to balance the classes for the forest, with 95% intervals. Cost-sensitive learning "
+    "adds no patients, so on the left its classes are unequal, and guessing the larger one would "
+    "already be very accurate.",
+    alt="Results of three ways to balance the classes at each node, as published and corrected.",
 )
-
-# %% [markdown]
-# ## Which reading gives the paper's numbers?
-#
-# These are all the readings that we tried: two samplers, each before the split and after it, and costs.
-# Those that balance before the split also run with shuffled outcomes, where there is nothing to find.
-
-# %%
-readings = {"costs": runs.tested(compared[ev.AS_PUBLISHED], "cost")}
-for when, last in {"after": "wrapper", "before": "balance"}.items():
-    nodes = runs.run_nodes(both_samplers(node), view, ev.AS_PUBLISHED, last)
-    readings |= {f"{WAYS[way]} {when} the split": runs.tested(nodes, way) for way in WAYS}
-shuffled = runs.run_nodes(both_samplers(node), view, ev.AS_PUBLISHED_SHUFFLED, "balance")
-
-# %% tags=["hide-input"]
-nulls = {f"{WAYS[way]} before the split, shuffled": runs.tested(shuffled, way) for way in WAYS}
-by_reading = pd.DataFrame(
-    {name: [runs.by_round(t).mean() for t in tables] for name, tables in (readings | nulls).items()},
-    index=names,
-).T
-judged = our_reading
-if study.order == ORDER:
-    nearest = (by_reading.loc[list(readings)] - ACCURACY).abs().mean(axis=1).idxmin()
-    judged = nearest if page.own_cohort else our_reading
-    by_reading.loc["published"] = ACCURACY
-by_reading["mean"] = by_reading.mean(axis=1)
-
-# %% tags=["remove-input"]
-page.table(
-    "readings",
-    by_reading.rename_axis("reading"),
-    "Accuracy at each node under each reading, with genes always selected before the split. Where "
-    "no invented patient is tested, read it against the majority rate in the tree above.",
-    digits=3,
-)
-means = by_reading["mean"]
-if page.own_cohort and study.order == ORDER:
-    page.say(f"The reading nearest to the paper's figures is **{judged}**, so we judge by that.")
-page.say(
-    *(
-        f"With {name}, the mean is {means[name]:.2f} on real outcomes and "
-        f"**{means[f'{name}, shuffled']:.2f} on shuffled ones**."
-        for name in readings
-        if name.endswith("before the split")
-    ),
-    "A reading that gives the paper's numbers shows how they can arise, not what the authors did.",
-)
-
-# %% tags=["hide-input"]
-def about_node(i):
-    return about([i], lambda: Runs(runs.by_round(readings[judged][i]), judged), lambda: balanced[i])
-
-
-page.decide(**{f"node_{i + 1}": about_node(i) for i in range(len(ACCURACY))})
 
 # %% [markdown]
 # ## Verdicts
@@ -482,21 +528,21 @@ page.verdicts()
 # %% [markdown] tags=["exercise"]
 # ## Exercises
 #
-# **1. Count the invented patients.**
-# `tested[ev.AS_PUBLISHED][0]` has a line for everyone tested at the first node, and its `row` is −1 for an invented patient.
-# Set `invented` to the share of the tested members of the node's own class (`truth` is 1) who never existed.
+# **1. Count the added patients.**
+# `tested[ev.AS_PUBLISHED][0]` has a line for everyone tested at the first node, and its `row` is −1 for a patient whom balancing added.
+# Set `added` to the share of the tested members of the node's own class (`truth` is 1) who were added.
 
 # %% tags=["solution"]
 members = tested[ev.AS_PUBLISHED][0].query("truth == 1")
-invented = (members.row < 0).mean()
-page.say(f"The share invented is {invented:.3f}.")
+added = (members.row < 0).mean()
+page.say(f"The share that was added is {added:.2f}.")
 
 # %% [markdown] tags=["solution"]
-# Balancing before the split enlarges the class until it equals the rest, and the added rows are dealt into the test folds like any others.
-# The smaller the class, the more of its score is earned on patients who never existed.
+# Balancing before the split enlarges the class until it equals the rest, and the added patients go into the test folds like any others.
+# The smaller the class, the more of its accuracy is measured on copies or blends of the training patients.
 
 # %% tags=["check"]
 own = study.counts[ev.AS_PUBLISHED][study.order[0]]
 rest = study.published.among.sum() - own
 hint = "Keep the lines whose truth is 1, and find the share with a negative row."
-page.check(invented, max(0, 1 - own / rest) if balance_first else 0.0, hint)
+page.check(added, max(0, 1 - own / rest) if balance_first else 0.0, hint)

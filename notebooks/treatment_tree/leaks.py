@@ -9,8 +9,9 @@
 # %% [markdown]
 # # Where the accuracy comes from
 #
-# The two protocols differ in several ways at once; {doc}`/notebooks/primers/leakage` introduces the kinds.
-# Here you will run the published protocol on genes that are pure noise, and then take the {term}`leaks <Leakage>` out one at a time to see what each is worth.
+# The paper (Tabl and others, 2019) reports accuracies that average 96% for a tree that tells a patient's treatment and survival from her genes.
+# As we read it, the test patients take part in building that tree, which is called {term}`leakage`; {doc}`/notebooks/primers/leakage` introduces the idea.
+# Here you will run the paper's steps on random numbers, and then remove the leaks one at a time to see how much each adds.
 
 # %% tags=["parameters"]
 cohort: str = "auto"  # A cohort name or file; "auto" is the cohort of the paper, or its stand-in
@@ -19,13 +20,14 @@ horizon: float = 5.0  # Years within which an event counts as a poor outcome (0.
 grouping: str = "auto"  # The clinical column that groups patients; "auto" is treatment, or else grade or receptor status
 folds: int = 10  # Folds of cross-validation (2 to 20)
 repeats: int = 2  # Rounds of cross-validation, each with new folds (1 to 100)
-order: list[str] = []  # The classes from the root down; by default the order of the paper, or of class size
+order: list[str] = []  # The classes from the first node to the last; by default the order of the paper, or of class size
 criterion: str = "information_gain"  # How the filter ranks genes (one of: information_gain, chi_squared, gain_ratio)
-pool: int = 20  # The fewest genes that the filter hands on, made up with its nearest misses (1 to 5000)
-sizes: list[int] = [1, 2, 4, 6, 10, 14, 20]  # Numbers of genes that the wrapper tries (1 to 200)
+pool: int = 20  # The fewest genes that the filter keeps; if fewer pass, those that came nearest are added (1 to 5000)
+sizes: list[int] = [1, 2, 4, 6, 10, 14, 20]  # Numbers of genes that mRMR tries at each node (1 to 200)
 balancing: str = "oversample"  # How the smaller class is enlarged: with copies of its patients, or synthetic ones (one of: oversample, smote)
 trees: int = 300  # Trees in the forest of each node (1 to 5000)
-small_trees: int = 30  # Trees in the forests that choose sizes and order (25 to 1000)
+small_trees: int = 30  # Trees in the small forests that choose the number of genes and the order of the nodes (25 to 1000)
+balance_first: bool = True  # Whether our run of the steps of the paper balances the classes before it sets test patients aside
 noise_genes: int = 24368  # Columns of random numbers in the demonstration (20 to 100000)
 
 # %% tags=["hide-input"]
@@ -36,50 +38,68 @@ import pandas as pd
 
 from bclit import evaluation as ev
 from bclit import plots
+from bclit.claims import Runs
+from bclit.markup import precision
 from bclit.notebooks.treatment_tree import runs
 from bclit.notebooks.treatment_tree.classes import make_study
 from bclit.notebooks.treatment_tree.corrected import make_tree
-from bclit.notebooks.treatment_tree.hierarchy import both_samplers, make_node, search
+from bclit.notebooks.treatment_tree.hierarchy import (
+    both_samplers,
+    make_node,
+    run_as_published,
+    search,
+)
 from bclit.notebooks.treatment_tree.published import ACCURACY, ORDER, WAYS
 from bclit.page import Page
 
 page = Page("treatment_tree")
 study = make_study(page.load(cohort), grouping, horizon, folds, repeats, seed, order)
-page.say(study.about())
+study.introduce(page)
 splits, names, view = study.splits, study.nodes, study.published
 node = make_node(study.imputer, criterion, pool, sizes, balancing, trees, small_trees, seed)
 
 # %% [markdown]
-# ## The same protocol on noise
+# ## The paper's steps on random numbers
 #
-# The paper chose among 24,368 genes, and more genes give luck more room.
-# So we keep the real classes, and replace expression with `noise_genes` columns of **random numbers**.
+# Each node {doc}`takes three steps </notebooks/treatment_tree/hierarchy>` before it fits a {term}`random forest`.
+# A *filter* keeps the genes with some information about its class, {term}`mRMR` selects a few of those, and *balancing* enlarges the smaller class with copies of its patients or with synthetic ones.
+# The paper selects genes before {term}`cross-validation` splits the patients into training and test sets, and it appears to balance before the split too.
+#
+# Among the paper's 24,368 genes, some will separate a small class from the rest by chance.
+# To see how far that goes, we keep the real classes, and replace the genes with `noise_genes` columns of **random numbers**.
 # This is a demonstration and not a finding about patients: there is nothing here to find.
 
 # %%
-def score_nodes(view, protocol, last=None, models=None):
-    nodes = runs.run_nodes(models or {balancing: node}, view, protocol, last)
+noise = replace(view, X=np.random.default_rng(seed).normal(size=(len(view.X), noise_genes)))
+ours = {balancing: node}
+noise_before = runs.run_nodes(ours, noise, ev.AS_PUBLISHED, "balance")
+noise_after = runs.on_same_genes(noise_before, ours, noise, ev.AS_PUBLISHED, "wrapper")
+noise_order = search(node, noise, balance_first, folds).order_
+
+before, after = run_as_published(node, view)  # The same two runs on the real genes.
+
+# %% tags=["hide-input"]
+def tested(nodes):
     return runs.tested(nodes, balancing)
 
 
-noise = replace(view, X=np.random.default_rng(seed).normal(size=(len(view.X), noise_genes)))
-readings = {"balanced before the split": "balance", "balanced after it": "wrapper"}
-on_noise = {name: score_nodes(noise, ev.AS_PUBLISHED, last) for name, last in readings.items()}
-orders = {
-    name: search(node, noise, last == "balance", folds).order_ for name, last in readings.items()
+selection_only = "random numbers, balanced after the split"
+both_leaks = "random numbers, balanced before the split"
+on = {
+    selection_only: tested(noise_after),
+    both_leaks: tested(noise_before),
+    "real genes, balanced before the split": tested(before),
 }
-on_genes = score_nodes(view, ev.AS_PUBLISHED, "balance", both_samplers(node))
+shares = np.array([view.task(i).target[view.task(i).among].mean() for i in range(len(names))])
+guessing = np.maximum(shares, 1 - shares)
 
-# %% tags=["hide-input"]
+
 def accuracies_at(i):
-    task = view.task(i)
-    share = task.target[task.among].mean()
     if study.order == ORDER:
-        yield "published", ev.Estimate.exact(ACCURACY[i])
-    yield ev.AS_PUBLISHED, runs.score(on_genes[i], splits, balanced=False)
-    for name, tables in on_noise.items():
-        yield f"noise, {name}", runs.score(tables[i], splits, balanced=False)
-    yield ev.TRIVIAL, ev.Estimate.exact(max(share, 1 - share))
+        yield "in the paper", ev.Estimate.exact(ACCURACY[i])
+    yield ev.TRIVIAL, ev.Estimate.exact(guessing[i])
+    for name, tables in on.items():
+        yield name, runs.score(tables[i], splits, balanced=False)
 
 
 accuracies = pd.DataFrame(
@@ -87,165 +107,199 @@ accuracies = pd.DataFrame(
     for i, name in enumerate(names)
     for run, estimate in accuracies_at(i)
 )
+mean = {name: runs.mean_over_nodes(tables, splits, False).value for name, tables in on.items()}
 
 # %% tags=["remove-input"]
 page.figure(
     "noise",
     plots.intervals(accuracies, "node", "Accuracy (0 to 1)", hue="run"),
     accuracies,
-    f"The paper's steps on real genes, balanced before the split, and on {noise_genes:,} columns "
-    "of noise. Trivial is the majority rate among real patients; for a run that is balanced before "
-    "the split, guessing scores 0.5. Where noise scores as well as real genes, a high accuracy is "
-    "no evidence of signal.",
-    alt="Accuracy at each node for real genes, for noise under two readings, and for the majority.",
+    f"Accuracy at each node on {noise_genes:,} columns of random numbers and on the real genes, "
+    "with 95% intervals. Genes are always selected before the split. The trivial model names the "
+    "larger class for every real patient. Where random numbers do as well as real genes, a high "
+    "accuracy is no evidence that the genes carry information.",
+    alt="Accuracy at each node in the paper, for guessing, for random numbers and for real genes.",
 )
-for name, found in orders.items():
-    values = ", ".join(f"{x:.1%}" for x in accuracies.value[accuracies.run == f"noise, {name}"])
-    page.say(
-        f"On noise {name}, the nodes score **{values}**,",
-        f"and the search finds the order {'; '.join(found)}.",
-    )
+page.say(
+    "With gene selection as the only leak, random numbers reach a mean accuracy of",
+    f"**{mean[selection_only]:.1%}**, where the trivial model has {guessing.mean():.1%}.",
+    f"With balancing before the split as well, by {WAYS[balancing]}, they reach",
+    f"**{mean[both_leaks]:.1%}**. On random numbers, the paper's search for the order of the nodes",
+    f"gives {'; '.join(noise_order)}.",
+)
 
 # %% [markdown]
-# Noise columns are independent and real genes are not, so noise shows what the protocol can do, and not exactly what it did in the paper.
-# The shuffled control asks the same question of the real genes, by giving each patient another's expression.
+# Random numbers are independent of each other and real genes are not, so this shows what the steps can do, and not exactly what they did in the paper.
+# From here on we ask the same question of the real genes, with {term}`shuffled outcomes`: each patient's class is paired with another patient's genes.
 #
 # ## One leak at a time
 #
-# We start from the paper's protocol with balancing before the split, and move the split earlier by one step at a time.
-# The patients, labels and folds stay the same until the last step, and each step also runs shuffled.
+# We start with all three steps before the split, and move them after it one by one, so that they see only the training patients.
+# The patients and folds stay the same until the last change, which is to the {doc}`corrected classes </notebooks/treatment_tree/classes>`: those do not call a patient deceased merely because her follow-up was short.
+#
+# On the way we also change the measure.
+# Among real patients, one class at a node is often tiny, so the trivial model has a high accuracy without finding anyone.
+# {term}`Balanced accuracy` gives the two classes equal weight, so that any guess gets 50%.
 
 # %%
-def real_and_shuffled(view, protocol, last=None, models=(None, None)):
-    protocols = (protocol, f"{protocol}, shuffled")
-    return [score_nodes(view, p, last, own) for p, own in zip(protocols, models, strict=True)]
+# Earlier pages ran these two with both ways of balancing, so asking for both reuses their work.
+null_before = runs.run_nodes(both_samplers(node), view, ev.AS_PUBLISHED_SHUFFLED, "balance")
+corrected = runs.run_nodes(both_samplers(node), study.corrected, ev.CORRECTED)
 
-
-# An earlier page ran these beside the other sampler, so asking for both reuses its work.
-both = both_samplers(node)
-leaky = real_and_shuffled(view, ev.AS_PUBLISHED, "balance", (both, both))
-repairs = {
-    "Score real patients only, both classes equally": list(map(runs.real, leaky)),
-    "Balance inside the folds": real_and_shuffled(view, ev.AS_PUBLISHED, "wrapper", (both, None)),
-    "Run mRMR inside the folds": real_and_shuffled(view, ev.AS_PUBLISHED, "filter"),
-    "Filter inside the folds": real_and_shuffled(view, ev.CORRECTED),
-}
-corrected = real_and_shuffled(study.corrected, ev.CORRECTED, None, (both, None))
+null_after = runs.on_same_genes(null_before, ours, view, ev.AS_PUBLISHED_SHUFFLED, "wrapper")
+null_corrected = runs.run_nodes(ours, study.corrected, ev.CORRECTED_SHUFFLED)
 controls = [runs.controls(study, study.corrected.task(i)) for i in range(len(names))]
 
+# %%
+def real_and_shuffled(protocol, last_before_split=None):
+    protocols = (protocol, f"{protocol}, shuffled")
+    return [tested(runs.run_nodes(ours, view, each, last_before_split)) for each in protocols]
+
+
+leaky = [tested(before), tested(null_before)]
+real_only = list(map(runs.real, leaky))
+repairs = {
+    "Balance after the split": [tested(after), tested(null_after)],
+    "Run mRMR after the split": real_and_shuffled(ev.AS_PUBLISHED, "filter"),
+    "Filter after the split": real_and_shuffled(ev.CORRECTED),
+}
+
 # %% tags=["hide-input"]
-def step(name, protocol, tables, shuffled=None, balanced=True):
+def step(name, tables, shuffled=None, balanced=True, protocol=ev.AS_PUBLISHED):
     row = {"step": name, "protocol": protocol}
     row |= vars(runs.mean_over_nodes(tables, splits, balanced))
     return row | {"shuffled": shuffled and runs.mean_over_nodes(shuffled, splits, balanced).value}
 
 
-of_noise = f"The paper's steps on {noise_genes:,} columns of pure noise"
-of_genes = f"The same steps on {len(study.genes):,} real genes, with {WAYS[balancing]}"
+genes, new_measure = f"{len(study.genes):,}", "From here on, measure balanced accuracy"
+of_noise = f"Select from {noise_genes:,} columns of random numbers, before the split"
+of_genes = f"Use the {genes} real genes"
 steps = [
-    {"step": "The paper's five nodes", "protocol": "published", "value": np.mean(ACCURACY)},
-    step(of_noise, ev.AS_PUBLISHED, on_noise["balanced before the split"], balanced=False),
-    step(of_genes, ev.AS_PUBLISHED, *leaky, balanced=False),
-    *(step(name, ev.AS_PUBLISHED, *tables) for name, tables in repairs.items()),
-    step("Use the corrected classes", ev.CORRECTED, *corrected),
+    {"step": "Accuracy in the paper", "protocol": "in the paper", "value": np.mean(ACCURACY)},
+    {"step": "Always guessing the larger class", "protocol": ev.TRIVIAL, "value": guessing.mean()},
+    step(of_noise, on[selection_only], balanced=False),
+    step("Balance the classes before the split too", on[both_leaks], balanced=False),
+    step(of_genes, *leaky, balanced=False),
+    step("Test only real patients, not those added", *real_only, balanced=False),
+    step(new_measure, *real_only),
+    *(step(name, *tables) for name, tables in repairs.items()),
+    step("Use the corrected classes", *map(tested, (corrected, null_corrected)), True, ev.CORRECTED),
 ]
-steps[-2]["protocol"] = ev.CORRECTED  # No leak is left by then.
-if not study.clinical.columns.empty:
-    clinic = runs.tested(controls, ev.CLINICAL_ONLY)
-    steps.append(step("Clinical variables, no genes", ev.CLINICAL_ONLY, clinic))
+if has_clinical := not study.clinical.columns.empty:
+    clinical = runs.tested(controls, ev.CLINICAL_ONLY)
+    steps.append(step("The clinical model, with no genes", clinical, protocol=ev.CLINICAL_ONLY))
 steps = pd.DataFrame(steps).astype({"shuffled": float})
 value = steps.set_index("step").value
+result = runs.mean_over_nodes(tested(corrected), splits)
+rounds = np.mean(list(map(runs.by_round, tested(before if balance_first else after))), axis=0)
 
 # %% tags=["remove-input"]
-left = f"Tested fairly, on {len(study.genes):,} genes, the steps score"
-left += f" **{value['Use the corrected classes']:.0%}**, where a coin gets 50%"
-if (clinic := value.get("Clinical variables, no genes")) is not None:
-    left += f" and the clinical record {clinic:.0%}"
+left = f"This cohort has {genes} genes, where the paper had 24,368."
+if page.own_cohort:
+    left = f"We have only {genes} of the paper's 24,368 genes, and the others might do better."
+left += " Here we change to balanced accuracy, on which any guess gets 50%. Corrected, the steps"
+left += f" average **{result:.0%}**"
+left += f", against {value.iloc[-1]:.0%} for the clinical model." if has_clinical else "."
 page.story(
     steps,
-    "Accuracy, averaged over the nodes (0.5 is a coin)",
-    claimed="Genes tell a patient's treatment and survival, in five yes-or-no steps that average "
-    f"**{np.mean(ACCURACY):.0%}** accuracy.",
-    arises="When genes are chosen, and extra patients invented, before any are set aside for "
-    f"testing, pure noise scores **{value[of_noise]:.1%}**.",
-    left=f"{left}.",
+    "Accuracy, then balanced accuracy (mean of the nodes)",
+    claimed="Genes tell which treatment a patient had and whether she lived for five years, in five "
+    f"yes-or-no steps that average **{np.mean(ACCURACY):.1%}** accuracy.",
+    arises="The paper selects genes before it sets test patients aside. With that alone, random "
+    f"numbers reach **{mean[selection_only]:.1%}** accuracy, where always guessing the larger class "
+    f"gets {guessing.mean():.1%}. Enlarging the smaller class beforehand as well gives "
+    f"{mean[both_leaks]:.1%} on random numbers, and {value[of_genes]:.1%} on our real genes.",
+    left=left,
     reference=0.5,
 )
 
 # %% tags=["remove-input"]
-changes = value[[of_genes, *repairs]].diff().dropna()
-largest = changes.abs().idxmax()
+path = value[[new_measure, *repairs]]
+largest, form = path.diff().abs().idxmax(), precision(path.iloc[0], path.iloc[-1])
 page.say(
-    f"On the same patients, the score goes from {value[of_genes]:.2f} to",
-    f"{value[changes.index[-1]]:.2f}.",
-    f"The largest change, {changes[largest]:+.2f}, comes at “{largest}”.",
+    "On the real genes, with the same patients and classes, removing the three leaks takes the",
+    f"balanced accuracy from {path.iloc[0]:{form}} to {path.iloc[-1]:{form}}.",
+    f"The largest change comes at the row “{largest}”.",
 )
 if len(study.genes) < 20_000:
     page.say(
-        f"This matrix has {len(study.genes):,} genes. With the paper's 24,368, selection before "
-        "the split would have more luck to draw on, and an honest model might also find signal "
-        "that is missing here. Both protocols could score higher."
+        f"That is with {genes} genes. Among the paper's 24,368, selection before the split would "
+        "find more genes that fit by chance. The corrected run might also find real information "
+        "that is missing here."
     )
 
+# %% tags=["hide-input"]
+page.decide(mean_accuracy=(Runs(rounds, runs.reading(balancing, balance_first)), result))
+
 # %% [markdown]
-# Balancing before the split leaks because an invented patient lies on a line between two real ones.
-# When a real patient is tested, the forest has already been trained on points all around her that were made from her.
-# Selection before the split leaks because, among many genes, some separate a small class by luck, and the test patients helped to find them.
+# Selection before the split leaks because the test patients help to find the genes that happen to fit them.
+# Balancing before the split leaks because the added patients are copies of real ones or, with {term}`SMOTE`, blends of two.
+# When a real patient is tested, the forest has then already been trained on rows that were made from her.
 #
 # ## Node by node
 
 # %% tags=["hide-input"]
-by_repair = {"None": leaky[0]} | {name: tables for name, (tables, _) in repairs.items()}
+by_repair = {"Test only real patients": real_only[0]}
+by_repair |= {name: tables for name, (tables, _) in repairs.items()}
 by_node = pd.DataFrame(
-    {"Last repair": repair, "node": name, "measure": measure}
+    {"Latest correction": repair, "node": name, "measure": measure}
     | vars(runs.score(table, splits, balanced=measure != "accuracy"))
-    for repair, tables in by_repair.items()
+    for repair, tables in ({"None": leaky[0]} | by_repair).items()
     for name, table in zip(names, tables, strict=True)
     for measure in ("accuracy", "balanced accuracy")
 )
 
 # %% tags=["remove-input"]
+axes = "Node", "Value in test patients (0 to 1)"
 page.figure(
     "leak_explorer",
-    plots.explorer(by_node, "node", "Last repair", "Node", "Test score (0 to 1)", hue="measure"),
+    plots.explorer(by_node, "node", "Latest correction", *axes, hue="measure"),
     by_node,
-    "Move the slider to make the repairs in turn. Where a class is small, accuracy can stay high "
-    "while balanced accuracy falls to one half.",
+    "Each node on the real genes. Move the slider to make the corrections in turn. Where a class is "
+    "small, accuracy can stay high while balanced accuracy falls to 0.5.",
     alt="Each node's accuracy and balanced accuracy, with a slider for the leaks removed.",
 )
 
 # %% [markdown]
 # ## The whole tree
 #
-# A patient must get past every node on her way, so errors add up.
-# The whole tree also has one more thing to learn inside the folds: the order of its nodes.
+# So far we have averaged the nodes.
+# But a patient is classified rightly only if every node on her way answers rightly, so their errors add up.
+# The whole tree also has one more leak to remove: the order of its nodes was chosen from all the patients.
 
 # %%
 tree = make_tree(node)
-whole = {name: runs.end_to_end(tables, view) for name, (tables, _) in repairs.items()}
-whole["Choose the order inside the folds"] = runs.run_tree(tree, view, ev.CORRECTED).predictions
+whole = {name: runs.end_to_end(tables, view) for name, tables in by_repair.items()}
+whole["Order the nodes after the split"] = runs.run_tree(tree, view, ev.CORRECTED).predictions
 whole["Use the corrected classes"] = runs.run_tree(tree, study.corrected, ev.CORRECTED).predictions
 ladder = pd.DataFrame({"step": name} | vars(runs.score(own, splits)) for name, own in whole.items())
 
 # %% tags=["remove-input"]
-ladder["protocol"] = [ev.AS_PUBLISHED] * len(repairs) + [ev.CORRECTED] * 2
+ladder["protocol"] = [ev.AS_PUBLISHED] * (len(ladder) - 1) + [ev.CORRECTED]
 chance = 1 / len(study.order)
 page.figure(
     "leak_ladder",
     plots.intervals(ladder, "step", "Balanced accuracy (0 to 1)", "protocol", reference=chance),
     ladder,
-    f"The whole tree over all {len(study.order)} classes, with 95% intervals. Each row keeps the "
-    "repairs above it, and the dashed line is guessing. The last row is no leak: it changes the "
-    "patients and labels.",
+    f"The whole tree's balanced accuracy over all {len(study.order)} classes, with 95% intervals. "
+    "The first row is our run of the paper's steps, each later row keeps the corrections above it, "
+    "and the dashed line is guessing. Orange rows are not yet fully corrected. The last row removes "
+    "no leak: it changes the patients and their classes.",
     alt="Balanced accuracy of the whole tree as each leak is removed.",
 )
+
+# %% [markdown]
+# ## Verdicts
+
+# %% tags=["remove-input"]
+page.verdicts()
 
 # %% [markdown] tags=["exercise"]
 # ## Exercises
 #
 # **1. Find the planted leak.**
 # A colleague has read this page, and puts all gene selection inside her pipeline.
-# Her genes are pure noise, yet her score is nearly perfect.
+# Her genes are random numbers, yet her balanced accuracy is nearly perfect.
 
 # %%
 from imblearn.pipeline import make_pipeline
@@ -263,18 +317,18 @@ def cross_validated(model, X, y):
 expression, labels = np.random.default_rng(0).normal(size=(200, 100)), np.arange(200) < 30
 X, y = OverSampler("oversample", random_state=0).fit_resample(expression, labels)
 sieve, forest = MDLFilter(k=10), ClassificationForest(50, random_state=0)
-page.say(f"Score on noise: {cross_validated(make_pipeline(sieve, forest), X, y):.2f}.")
+page.say(f"The balanced accuracy on random numbers is {cross_validated(make_pipeline(sieve, forest), X, y):.2f}.")
 
 # %% [markdown] tags=["exercise"]
 # Set `repaired` to a pipeline that still balances, filters and classifies, and that can be given `expression` and `labels` as they are.
 
 # %% tags=["solution"]
 repaired = make_pipeline(sieve, OverSampler("oversample", random_state=0), forest)
-page.say(f"Score on noise: {cross_validated(repaired, expression, labels):.2f}.")
+page.say(f"The balanced accuracy on random numbers is {cross_validated(repaired, expression, labels):.2f}.")
 
 # %% [markdown] tags=["solution"]
 # She balanced before she split, so copies of each test patient were in the training folds.
-# A sampler inside an imbalanced-learn pipeline acts on the training folds alone, and the score falls to about one half.
+# A sampler inside an imbalanced-learn pipeline acts on the training folds alone, and the balanced accuracy falls to about 0.5.
 
 # %% tags=["check"]
 def is_repaired(model):
@@ -285,5 +339,5 @@ def is_repaired(model):
     return balances and filters and on_noise < 0.65 < on_signal
 
 
-hint = "Make the sampler a step. The pipeline must miss on noise, and find a real difference."
+hint = "Make the sampler a step. The pipeline must find nothing in random numbers, yet find a real difference."
 page.check(repaired, is_repaired, hint)

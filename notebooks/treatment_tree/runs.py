@@ -3,15 +3,17 @@
 import numpy as np
 import pandas as pd
 from imblearn.pipeline import Pipeline
+from sklearn.preprocessing import FunctionTransformer
 
 from bclit import evaluation as ev
 from bclit.balancing import Balanced
 from bclit.core.cache import cached
 from bclit.hierarchy import GreedyHierarchy
 
+from .published import WAYS
 from .study import Study, View
 
-TREE = "hierarchy"
+TREE = "tree"
 
 
 def chosen(fitted: Pipeline, at_least: int = 0) -> list[int]:
@@ -45,6 +47,44 @@ def run_nodes(
     ]
 
 
+def on_same_genes(
+    earlier: list[ev.Results],
+    models: dict,
+    view: View,
+    protocol: str,
+    before_split: str | None = None,
+) -> list[ev.Results]:
+    """What ``run_nodes`` would give, for models that select genes as an ``earlier`` run's did.
+
+    The genes of each split are taken from that run, and not selected again.
+    """
+    genes = [list(map(sorted, next(iter(results.kept.values())))) for results in earlier]
+    selected = ("wrapper", FunctionTransformer())
+    rest = {
+        name: Pipeline([model.steps[0], selected, *model.steps[3:]])
+        for name, model in models.items()
+    }
+    return _run_on(genes, rest, view, protocol, before_split)
+
+
+@cached
+def _run_on(
+    genes: list, models: dict, view: View, protocol: str, before_split: str | None
+) -> list[ev.Results]:
+    return [
+        ev.evaluate(
+            models,
+            lambda split, own=own: view.X[:, own[split]],
+            view.task(node),
+            view.splits,
+            protocol,
+            before_split=before_split,
+            seed=view.seed,
+        )
+        for node, own in enumerate(genes)
+    ]
+
+
 @cached
 def run_tree(tree: GreedyHierarchy, view: View, protocol: str) -> ev.Results:
     """Cross-validate the whole hierarchy, keeping each training set's order."""
@@ -57,9 +97,9 @@ def _order(fitted: Pipeline) -> list[str]:
 
 
 def controls(study: Study, task: ev.Classification) -> ev.Results:
-    """The trivial model and, if any clinical column is left, the clinical-only one.
+    """The trivial model and, if any clinical column is left, the clinical model.
 
-    That one has its classes balanced, as the genes' models do.
+    That has its classes balanced, as the genes' models do.
     """
     clinical = study.clinical
     results = ev.controls(clinical[[]], task, study.splits)
@@ -90,8 +130,14 @@ def tested(nodes: list[ev.Results], model: str) -> list[pd.DataFrame]:
     return [results.predictions[results.predictions.model == model] for results in nodes]
 
 
+def reading(balancing: str, balance_first: bool) -> str:
+    """The reading of the paper on which every claim about its models rests."""
+    when = "before" if balance_first else "after"
+    return f"the classes are balanced by {WAYS[balancing]}, {when} test patients are set aside"
+
+
 def real(tables: list[pd.DataFrame]) -> list[pd.DataFrame]:
-    """The predictions without those for invented patients."""
+    """The predictions without those for the patients that balancing added."""
     return [table[table.row >= 0] for table in tables]
 
 

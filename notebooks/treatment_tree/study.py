@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,7 +11,8 @@ from sklearn.impute import SimpleImputer
 from bclit import evaluation as ev
 from bclit.cohorts import Cohort
 from bclit.errors import BclitError, UnsuitableCohortError
-from bclit.evaluation.descriptions import FEWEST_SHOWN
+from bclit.page import Page
+from bclit.page.privacy import FEWEST
 
 from .groups import Groups, reveals
 from .published import ARMS, ORDER
@@ -100,17 +101,48 @@ class Study:
         gaps = np.isnan(self.published.X).any()
         return SimpleImputer(keep_empty_features=True) if gaps else "passthrough"
 
-    def about(self) -> str:
-        """A sentence or two on what the classes are, for the top of a page."""
-        classes = f"The classes, in the order of the nodes, are {'; '.join(self.order)}."
+    @property
+    def differences(self) -> list[int]:
+        """The counts that a reader could get by subtracting those that the chapter shows."""
+        kinds = pd.DataFrame(self.outcomes._asdict()).assign(group=self.group).value_counts()
+        between_protocols = self.counts.diff(axis=1).iloc[:, 1].abs()
+        return [*self.left_out.values(), *kinds, *between_protocols]
+
+    def rounded(self, page: Page, counts: Any) -> Any:
+        """Counts of patients as any page of the chapter may show them.
+
+        The privacy gate sees one table at a time, but the two protocols' classes are counted on
+        several pages. So if any difference is too small to show, every count is rounded.
+        """
+        return counts if page.shows(*self.differences) else (counts + 2) // FEWEST * FEWEST
+
+    def introduce(self, page: Page) -> None:
+        """Say what the classes are, at the top of a page."""
+        horizon, classes = self.published.horizon, "; ".join(self.order)
         if set(self.order) <= set(ORDER):
-            classes += " The first letter stands for deceased or living, and the second for"
-            classes += " hormone therapy, radiotherapy or surgery."
-        elif self.patients.has_follow_up:
-            classes += " D stands for an event by the horizon, and L for none."
-        if self.grouped_by == "treatment":
-            return classes
-        return f"**These patients are grouped by {self.grouped_by}, not by treatment.** {classes}"
+            classes = ", ".join(self.order)
+            names = (
+                f"The first letter is D (deceased) for {self.patients.endpoint} within {horizon:g} "
+                "years, and L (living) otherwise. The second is her one treatment: H for hormone "
+                "therapy, R for radiotherapy, or S for surgery alone."
+            )
+        else:
+            names = f"A name joins her outcome to her {self.grouped_by}."
+            if self.patients.has_follow_up:
+                names += f" D stands for {self.patients.endpoint} within {horizon:g} years,"
+                names += " and L for none."
+        page.say(
+            f"**These patients are grouped by {self.grouped_by}, not by treatment.**"
+            * (self.grouped_by != "treatment"),
+            f"Each patient that we use is in one of {len(self.order)} classes: {classes}.",
+            names,
+            "The tree picks out the classes in that order, one at each yes-or-no step, or **node**.",
+            self.rounding_note(page),
+        )
+
+    def rounding_note(self, page: Page) -> str:
+        note = f"To protect privacy, counts of patients are rounded to the nearest {FEWEST}."
+        return "" if page.shows(*self.differences) else note
 
 
 def assemble(
@@ -125,7 +157,7 @@ def assemble(
 ) -> Study:
     """Join groups and outcomes into classes, and deal the patients into folds."""
     # One patient cannot be both learnt from and tested on, and a private few must not be shown.
-    fewest = 2 if everyone.public else FEWEST_SHOWN
+    fewest = 2 if everyone.public else FEWEST
     kept, left_out = _eligible(groups, fewest)
     patients, group = everyone.take(kept), np.asarray(groups.group, dtype=str)[kept]
     timed = patients.has_follow_up

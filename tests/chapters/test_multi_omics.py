@@ -5,15 +5,17 @@ import pandas as pd
 import pytest
 from sklearn.metrics import roc_auc_score
 from sklearn.pipeline import make_pipeline
+from sksurv.metrics import concordance_index_censored
 
 from bclit import cohorts
 from bclit import evaluation as ev
 from bclit.baselines import Cox
+from bclit.chapters import load_chapter
 from bclit.errors import BclitError
 from bclit.notebooks.multi_omics import columns, league, measures, runs
 from bclit.notebooks.multi_omics._shared import check_parameters
 from bclit.notebooks.multi_omics.preparation import preparation
-from bclit.notebooks.multi_omics.published import MEASURES
+from bclit.notebooks.multi_omics.published import MACHINES, MEASURES, TABLE_5
 
 
 def design_of(repeats, threshold="youden"):
@@ -71,7 +73,7 @@ def test_the_nine_measures_read_long_survival_as_positive(patients, threshold):
     task, splits = measures.NineMeasures(patients.y, design), runs.make_splits(patients, design)
     gene = patients.blocks["expression"][["f3"]]
     results = ev.evaluate({"cox": Cox()}, gene, task, splits)
-    scores = measures.by_split(results, ("cox", ev.CORRECTED)).loc[0]
+    scores = measures.single_runs(results, "cox", protocol=ev.CORRECTED).loc[0]
     long = patients.y["time"][splits[0].test] >= 5
     assert list(scores.index) == MEASURES
     assert scores.auc == pytest.approx(roc_auc_score(long, -gene.f3.iloc[splits[0].test]))
@@ -81,12 +83,39 @@ def test_the_nine_measures_read_long_survival_as_positive(patients, threshold):
     assert scores.mcc > 0 and measures.hazard_ratio(results, "cox").value < 0.5
 
 
+@pytest.mark.parametrize("protocol", [ev.AS_PUBLISHED, ev.CORRECTED])
+def test_harrells_c_covers_all_follow_up_as_the_papers_does(patients, protocol):
+    design, gene = design_of(repeats=2), patients.blocks["expression"][["f3"]]
+    splits = runs.make_splits(patients, design)
+    y, risk = patients.y[splits[0].test], gene.f3.iloc[splits[0].test]
+    expected = concordance_index_censored(y["event"], y["time"], risk)[0]
+    for brief in (False, True):
+        task = runs.task_for(patients.y, design, protocol, brief)
+        results = ev.evaluate({"cox": Cox()}, gene, task, splits)
+        assert results.by_split("cox", "harrell_c")[0] == pytest.approx(expected)
+
+
+def test_the_papers_own_c_index_meets_every_limit_that_we_set_for_one():
+    claims = load_chapter("multi_omics").claims
+    assert claims["concordance"]["holds"]["at_least"] <= TABLE_5.harrell_c["ELMBoost"]
+    lead = TABLE_5.harrell_c["ELMBoost"] - TABLE_5.harrell_c.drop(MACHINES).max()
+    assert claims["beat_baselines"]["holds"]["at_least"] <= lead
+    for name in ["accuracy", *map(str.lower, MACHINES)]:
+        assert isinstance(claims[name]["holds"], str)
+
+
+def test_a_missed_measure_is_named_whichever_way_it_misses():
+    in_paper = TABLE_5.loc["ELMBoost"]
+    ours = in_paper + pd.Series({"auc": 0.04, "mcc": -0.1, "hazard_ratio": 0.4})
+    assert measures.missed(ours.fillna(in_paper), in_paper) == ["mcc", "hazard_ratio"]
+
+
 def test_no_corrected_score_needs_status_at_the_horizon(patients):
     results = runs.controls(patients, design_of(repeats=2), ev.CORRECTED)
     assert set(results.scores.metric) == {"uno_c", "harrell_c", "log_hazard_ratio", "seconds"}
 
 
-def test_the_record_beside_the_blocks_is_coded_as_the_controls_is(patients):
+def test_clinical_variables_beside_the_blocks_are_coded_as_in_the_clinical_model(patients):
     record = {"age": np.linspace(30, 80, 160), "site": pd.Categorical(list("abcd") * 40)}
     known = replace(patients, clinical=pd.DataFrame(record, patients.clinical.index))
     prepare, X = columns.with_clinical(preparation(known, "weight"), known)

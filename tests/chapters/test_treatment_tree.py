@@ -10,8 +10,9 @@ from bclit.errors import BclitError
 from bclit.notebooks.treatment_tree import league, runs
 from bclit.notebooks.treatment_tree.classes import make_study
 from bclit.notebooks.treatment_tree.corrected import make_tree
-from bclit.notebooks.treatment_tree.hierarchy import make_node, search
+from bclit.notebooks.treatment_tree.hierarchy import both_samplers, make_node, search
 from bclit.notebooks.treatment_tree.published import ORDER
+from bclit.page import Page
 
 QUICK = {"sizes": [2], "trees": 10, "small_trees": 25}
 
@@ -56,12 +57,58 @@ def test_a_node_takes_its_censoring_weights_from_everyone():
     assert task.weights(np.arange(120)) == pytest.approx(everyone * last_two)
 
 
-def test_the_clinical_control_is_not_told_the_group():
+def test_the_clinical_model_is_not_told_the_group():
     assert list(make_study(simulated()).clinical) == ["age"]
 
 
+def page_for(patients):
+    page = Page("treatment_tree")
+    page.cohorts.append(patients)
+    return page
+
+
+def introduction(study):
+    page = page_for(study.patients)
+    with page.collect() as parts:
+        study.introduce(page)
+    return parts[0]["text"]
+
+
 def test_without_treatments_the_page_says_how_patients_are_grouped():
-    assert "grouped by grade" in make_study(cohorts.load("gse7390")).about()
+    assert "grouped by grade" in introduction(make_study(cohorts.load("gse7390")))
+
+
+@pytest.mark.parametrize(("censored_early", "is_exact"), [(0, True), (2, False), (6, True)])
+def test_subtracting_two_class_totals_gives_no_small_count(censored_early, is_exact):
+    place = np.arange(122)
+    clinical = pd.DataFrame(
+        {
+            "years": np.where(place < 62, 2.0, 9.0),
+            "died": (place < 62) & ~((place % 2 == 0) & (place < 2 * censored_early)),
+            "arm": np.resize(["drug", "placebo"], 122),
+        }
+    )
+    patients = cohorts.from_frames(clinical, {}, time="years", event="died", treatment="arm")
+    study = make_study(patients)
+    shown = study.rounded(page_for(patients), study.counts)
+    assert not (shown[ev.AS_PUBLISHED] - shown[ev.CORRECTED]).between(1, 4).any()
+    assert shown.equals(study.counts) == is_exact
+    assert ("rounded" in introduction(study)) != is_exact
+
+
+@pytest.mark.parametrize(
+    ("protocol", "last"),
+    [(ev.AS_PUBLISHED, "balance"), (ev.AS_PUBLISHED_SHUFFLED, "wrapper"), (ev.CORRECTED, None)],
+)
+def test_reusing_the_genes_of_a_run_changes_no_prediction(protocol, last):
+    study = make_study(simulated(), folds=2, repeats=2)
+    view = study.corrected if protocol == ev.CORRECTED else study.published
+    node = make_node(**QUICK | {"sizes": [1, 3]})
+    earlier = runs.run_nodes({"node": node}, view, protocol, "balance")
+    reused = runs.on_same_genes(earlier, both_samplers(node), view, protocol, last)
+    afresh = runs.run_nodes(both_samplers(node), view, protocol, last)
+    for first, second in zip(reused, afresh, strict=True):
+        pd.testing.assert_frame_equal(first.predictions, second.predictions)
 
 
 @pytest.mark.parametrize(
@@ -118,7 +165,7 @@ def test_a_private_cohorts_rare_group_is_never_named():
     arm = patients.clinical.arm.astype(str).mask(np.arange(120) < 4, "trial 17")
     study = make_study(replace(patients, clinical=patients.clinical.assign(arm=arm)))
     assert study.left_out == {"in a group too small to test": 4}
-    assert "trial 17" not in f"{study.about()} {study.counts}"
+    assert "trial 17" not in f"{introduction(study)} {study.counts}"
 
 
 def test_classes_can_be_formed_without_genes():
