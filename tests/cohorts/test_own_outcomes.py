@@ -1,6 +1,7 @@
 """Competing events, lists of times and registry codes, as hospitals record them."""
 
 import re
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -79,14 +80,16 @@ CAUSES = {
 }
 
 
-@pytest.mark.parametrize("times", [{"Survival months": MONTHS}, DATED], ids=["months", "dates"])
+@pytest.mark.parametrize("times", [{"Follow-up months": MONTHS}, DATED], ids=["months", "dates"])
 @pytest.mark.parametrize("style", CAUSES)
 def test_a_cause_of_death_drafts_to_competing_events(read, style, times):
     cohort = read(times | CAUSES[style])
     check(cohort, DEAD)
     assert (cohort.endpoint, cohort.competing_event) == ("death", None)
     of_cancer = load("{cohort: c.yml, endpoint: death from breast cancer}")
-    for each in (of_cancer, cohort.with_endpoint("cancer death")):
+    edited = Path("c.yml").read_text().replace("endpoint: death", "endpoint: cancer death")
+    Path("d.yml").write_text(edited)
+    for each in (of_cancer, load("d.yml"), cohort.with_endpoint("cancer death")):
         check(each, FATE)
         assert each.competing_event == "death from other causes"
     assert describe(of_cancer)["competing_events"] == 15

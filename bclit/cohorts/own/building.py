@@ -20,7 +20,7 @@ from bclit.cohorts.own.identifiers import by_patient, identifiers, one_sample_ea
 from bclit.cohorts.own.outcomes import check_exclusions, read_follow_up
 from bclit.cohorts.own.pairs import find_endpoints, patients_with
 from bclit.cohorts.own.settings import Block, Endpoint, Settings, checked
-from bclit.cohorts.own.statuses import kind_of
+from bclit.cohorts.own.statuses import FATAL, kind_of, kinds_in
 from bclit.cohorts.own.tables import ROW_ID, Table, from_frame
 from bclit.cohorts.own.values import categories, examples, snake
 from bclit.cohorts.subgroups import subgroup
@@ -56,7 +56,7 @@ def from_frames(
     --------
     >>> table = pd.DataFrame({"months": [8, 60, 95], "status": ["Dead", "Alive", "Dead"]})
     >>> from_frames(table.assign(age=[71, 48, 55]), time="months", event="status")
-    <Cohort 'own': 3 patients, 2 events (event), 1 clinical>
+    <Cohort 'own': 3 patients, 2 events (death), 1 clinical>
     """
     options = checked(Settings, {**settings, "blocks": block_options}, "from_frames")
     frames = {name.lower(): frame for name, frame in (blocks or {}).items()}
@@ -179,7 +179,7 @@ def _followed_to(settings: Settings, table: Table, selected: str) -> Settings:
     wanted = selected or settings.endpoint
     if own.columns:
         # Where `endpoint` selects one of the others, this one is named after its heading.
-        names = (settings.endpoint, _name_of(own), "event")
+        names = (settings.endpoint, _name_of(own, table, bool(settings.endpoint)), "event")
         free = (name for name in names if name and snake(name) not in map(snake, endpoints))
         endpoints = {next(free, "main"): own} | endpoints
     elif settings.study and not settings.label:
@@ -194,11 +194,17 @@ def _followed_to(settings: Settings, table: Table, selected: str) -> Settings:
     return replace(settings, **vars(endpoints.pop(chosen)), endpoint=chosen, endpoints=endpoints)
 
 
-def _name_of(own: Endpoint) -> str:
-    """The endpoint that the event's heading names, or else the one that a lone time's does."""
+def _name_of(own: Endpoint, table: Table, displaced: bool) -> str:
+    """The endpoint that the event's heading names, or a lone time's, or the event's values.
+
+    Deaths of several causes mean any death only where another endpoint has ``displaced`` this one.
+    """
     times = [c for c in (*own.first_of, *own.time, *own.end) if endpoint_of(c) != "last contact"]
     names = map(endpoint_of, [own.event, *times[: len(times) == 1]])
     name = next((name for name in names if name in ENDPOINTS), "")
+    held = set(kinds_in(table, own.event).values()) - {"well", "alive"} if own.event else set()
+    if not name and (held == {"death"} or (displaced and held and held <= FATAL)):
+        name = "death"
     if {kind_of(value, own.event) for value in own.event_values} == {"cancer death"}:
         return "cancer death"
     return "" if name == "death" and (own.competing_values or own.censored_values) else name

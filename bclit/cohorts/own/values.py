@@ -165,7 +165,7 @@ def categories(text: pd.Series) -> pd.Series:
 
 def dates(columns: list[pd.Series], where: str, date_format: str | None) -> list[pd.Series]:
     """Columns of dates, in the one format that fits them all."""
-    text = pd.concat(columns, keys=range(len(columns)))
+    text = pd.concat(columns, ignore_index=True).drop_duplicates()
     if date_format:
         readings = [pd.to_datetime(text, format=date_format, errors="coerce", utc=True)]
     else:
@@ -187,7 +187,7 @@ def dates(columns: list[pd.Series], where: str, date_format: str | None) -> list
     if not all(reading.equals(fitting[0]) for reading in fitting):
         unclear = examples(text.dropna())
         raise BclitError(f"{where} could have the day or the month first: {unclear}. {remedy}")
-    return [fitting[0].loc[position] for position in range(len(columns))]
+    return [fitting[0].set_axis(text).reindex(column).set_axis(column.index) for column in columns]
 
 
 def measurements(
