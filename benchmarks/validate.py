@@ -19,6 +19,7 @@ from sksurv.util import Surv
 from timing import cpu_seconds, report
 
 from bclit import evaluation as ev
+from bclit.evaluation.follow_up import FollowUp
 
 
 def simulated(patients: int) -> pd.DataFrame:
@@ -61,6 +62,10 @@ def by_r(table: pd.DataFrame, script: str, names: list[str]) -> tuple[float, dic
     return seconds, dict(zip(names, values, strict=True))
 
 
+def only(y: np.ndarray, risk: np.ndarray, names: tuple[str, ...]) -> list[float]:
+    return [score.error for score in FollowUp(y, 5).scores(risk, names).values()]
+
+
 def compare(work: str, table: pd.DataFrame, peers: dict[str, tuple]) -> None:
     y = table[["event", "time"]].to_records(index=False)
     ours, scores = cpu_seconds(partial(ev.validate, y, table.risk, 5), 5)
@@ -82,3 +87,6 @@ for patients in (600, 20_000, 200_000):
         table["event"] *= np.random.default_rng(1).choice([1, 2], patients, p=[0.6, 0.4])
         theirs = by_r(table, "validate_competing.R", ["auc", "brier", "scaled_brier"])
         compare("validate with competing events", table, {"riskRegression": theirs})
+        y, names = table[["event", "time"]].to_records(index=False), tuple(theirs[1])
+        ours, _ = cpu_seconds(partial(only, y, table.risk.to_numpy(), names), 5)
+        report(f"only those measures, {patients:,} patients", "riskRegression", ours, theirs[0])

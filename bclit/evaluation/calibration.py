@@ -34,10 +34,10 @@ def chance(log_hazards: np.ndarray) -> np.ndarray:
 
 def regression(follow_up: FollowUp, X: np.ndarray, offset: np.ndarray | None = None) -> EfronFit:
     """A Cox regression on centred columns or, where events compete, a Fine-Gray regression."""
-    order = np.lexsort((follow_up.event, -follow_up.y["time"]))
+    order = np.lexsort((~follow_up.event, follow_up.y["time"]))[::-1]
     sets = RiskSets(follow_up.event[order], follow_up.y["time"][order])
     return efron_fit(
-        X[order], sets, 0 if offset is None else offset[order], follow_up.causes[order]
+        X[order], sets, 0 if offset is None else offset[order], follow_up.causes.take(order)
     )
 
 

@@ -87,7 +87,7 @@ def uneven_follow_up(y: np.ndarray, score: np.ndarray, horizon: float, z: float)
     """How follow-up differs with held-out ``score``, if by too much for weights, beyond chance."""
     weight, rank = censoring_weights(y := as_causes(y), horizon), rankdata(score)
     lost = weight == 0
-    order = np.lexsort((lost, -y["time"]))
+    order = np.lexsort((~lost, y["time"]))[::-1]
     if abs(RiskSets(lost[order], y["time"][order]).z_scores(rank[order, None])[0]) < z:
         return None
     y["time"][~lost & (y["cause"] == 0)] = np.inf

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from bclit.core.checks import check_numbers, check_risks
+from bclit.core.checks import as_causes, check_numbers, check_risks
 from bclit.errors import BclitError
 from bclit.evaluation import guard
 from bclit.evaluation.calibration import Calibration, chance, log_hazard, regression
@@ -69,8 +69,9 @@ def validate(
     auc          0.85
     Name: value, dtype: float64
     """
-    follow_up = FollowUp(y, horizon, cause)
-    risk = _checked(risk, len(y), ranks_only)
+    y = as_causes(y, cause)
+    order = y["time"].argsort()  # Every later sort and search is then several times as fast.
+    follow_up, risk = FollowUp(y.take(order), horizon), _checked(risk, len(y), ranks_only)[order]
     rows = {
         name: Estimate.of(score).clipped(-np.inf if name == "scaled_brier" else 0, 1)
         for name, score in follow_up.scores(risk, RANKINGS if ranks_only else MEASURES).items()
@@ -279,6 +280,8 @@ def recalibrate(
 
 
 def _checked(risk: ArrayLike, patients: int, ranks_only: bool) -> np.ndarray:
+    if ranks_only and np.size(risk) != patients:
+        raise BclitError(f"Give one score for each of the {patients} patients.")
     return check_numbers(risk) if ranks_only else check_risks(risk, patients)
 
 

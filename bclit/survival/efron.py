@@ -85,7 +85,7 @@ def efron_fit(
         values, vectors = np.linalg.eigh(basis.T @ fit.covariance @ basis)
         root = basis @ vectors / np.sqrt(values.clip(1e-12))
         step = root @ (root.T @ fit.gradient)
-        if step @ fit.gradient < 1e-14:
+        if step @ fit.gradient < 1e-12:
             break
         for _ in range(20):
             if (trial := at(fit.coef + step))[0].log_likelihood > fit.log_likelihood - 1e-7:
