@@ -1,7 +1,10 @@
 """A reader's choice of model, by one of our names or from her own file, with her signature."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -9,29 +12,32 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, clone
 from sklearn.pipeline import Pipeline, make_pipeline
-from sksurv.ensemble import GradientBoostingSurvivalAnalysis
 
 from bclit import baselines, elm, forests
 from bclit import evaluation as ev
+from bclit.core.checks import as_causes
 from bclit.core.fitting import final_step
 from bclit.core.user_code import load_named
 from bclit.errors import BclitError, suggest
-from bclit.evaluation.risk_model import RiskModel
 from bclit.evaluation.splits import seeds_of
 from bclit.study.signatures import SignatureScore
-from bclit.study.terms import Terms
-from bclit.survival.causes import cut_at
+from bclit.survival.causes import one_event
 
+SIGNATURE = "signature"
+
+_encoder = partial(ev.ClinicalEncoder, impute=True)
+#: A function that makes each of the models that go by a short name.
 MODELS: dict[str, Callable[[], Any]] = {
-    "cox": lambda: make_pipeline(Terms(), baselines.PlainCox()),
-    "linear_cox": lambda: make_pipeline(Terms(splines=False), baselines.PlainCox()),
-    "ridge_cox": lambda: make_pipeline(ev.spline_encoder(), ev.ShrunkenCox()),
+    "cox": lambda: make_pipeline(_encoder(splines=True, written=True), baselines.PlainCox()),
+    "linear_cox": lambda: make_pipeline(_encoder(written=True), baselines.PlainCox()),
+    "ridge_cox": lambda: make_pipeline(_encoder(splines=True), ev.ShrunkenCox()),
     "elastic_net": baselines.ElasticNetCox,
     "forest": lambda: forests.RandomSurvivalForest(200, min_samples_leaf=10),
-    "boosting": lambda: GradientBoostingSurvivalAnalysis(max_features="sqrt", subsample=0.5),
+    "boosting": lambda: baselines.BoostedTrees(max_features="sqrt", subsample=0.5),
     "predict": baselines.PredictBreast,
 }
-# The package's other survival estimators go by their class names, with their default settings.
+# The package's other survival estimators go by their class names. Those with a kernel anchor it
+# on fewer patients than by default, which on clinical tables is as accurate and much quicker.
 _CLASSES = {
     name: getattr(module, name)
     for module in (baselines, elm, forests)
@@ -39,19 +45,36 @@ _CLASSES = {
     if name not in ("AtHorizon", "Cox", "ClassificationForest", "CompetingRiskForest")
     and hasattr(getattr(module, name), "predict")
 }
+_CLASSES |= {n: partial(_CLASSES[n], n_hidden=200) for n in ("ELMBoost", "ELMCoxBoost", "ELMCox")}
+_CLASSES["GPMKL"] = partial(baselines.GPMKL, n_landmarks=150)
 
 
-def risk_model(model: Any, horizon: float = 5.0, seed: int = 0) -> RiskModel:
-    """The estimator named by a key of ``MODELS``, a class of ours, or ``FILE.py:NAME``.
+def risk_model(
+    model: Any, horizon: float = 5.0, seed: int = 0, time_unit: str | None = None
+) -> ev.RiskModel:
+    """Make a model of risk from a name, a Python file or an estimator.
 
-    The file is run. NAME is an estimator, or a class or function that makes one. An estimator
-    may also be given as it is. Any ``random_state`` left at None becomes ``seed``. Our own models
-    are fitted to follow-up cut at ``horizon``, and a reader's to all of it.
+    Parameters
+    ----------
+    model : str or estimator
+        A key of ``MODELS``, the name of one of our classes, an estimator, or ``FILE.py:NAME``.
+        The file is run, and NAME is an estimator, or a class or function that makes one.
+    horizon : float, default=5.0
+        The years by which risk is predicted. Follow-up is cut there for fitting.
+    seed : int, default=0
+        Replaces any ``random_state`` that was left at None.
+    time_unit : {"days", "months", "years"}, optional
+        The unit of time in which a frozen model was fitted.
+
+    Returns
+    -------
+    RiskModel
+        The unfitted model.
 
     Examples
     --------
     >>> [name for name, _ in risk_model("cox").estimator.steps]
-    ['terms', 'plaincox']
+    ['clinicalencoder', 'plaincox']
     """
     ours = isinstance(model, str) and ".py" not in model
     made = _by_name(model) if ours else load_named(model) if isinstance(model, str) else model
@@ -69,7 +92,7 @@ def risk_model(model: Any, horizon: float = 5.0, seed: int = 0) -> RiskModel:
         raise BclitError("The model has no predict method. End its pipeline with a model.")
     if unset:
         estimator.set_params(**dict.fromkeys(unset, seed))
-    return RiskModel(estimator, horizon, cut=ours)
+    return ev.RiskModel(estimator, horizon, cut=True, time_unit=time_unit)
 
 
 def _by_name(name: str) -> Any:
@@ -81,50 +104,76 @@ def _by_name(name: str) -> Any:
             return make
     raise BclitError(
         f"There is no model {name!r}. {suggest(name, [*MODELS, *_CLASSES])} "
-        "For one of your own, write FILE.py:NAME."
+        "For one of your own, write FILE.py:NAME, or give a model file, FILE.yml."
     )
+
+
+def of_one_cause(y: np.ndarray, horizon: float, cause: int = 1) -> np.ndarray:
+    """The outcome for one cause's hazard: other causes censored, and follow-up cut."""
+    y = as_causes(y)
+    cut = one_event(y, (y["cause"] == cause) & (y["time"] <= horizon))
+    cut["time"] = np.minimum(cut["time"], horizon)
+    return cut
 
 
 @dataclass(repr=False, eq=False)
 class WithSignature(BaseEstimator):
-    """A model of the other columns and of one score, ``signature``, made from ``genes``.
+    """A model of the other columns and of one score, ``signature``, made from some genes.
 
-    ``genes`` are names of a table's columns or positions in an array. The score is that of
-    :class:`SignatureScore`, and is learnt with the model.
+    Parameters
+    ----------
+    model : RiskModel
+        The model that gets the score.
+    genes : sequence
+        Names of a table's columns, or positions in an array.
+    weights : array-like, optional
+        As for :class:`SignatureScore`, which is fitted with the model.
     """
 
-    model: RiskModel
+    model: ev.RiskModel
     genes: Sequence[Any]
     weights: ArrayLike | None = None
 
     def fit(self, X: Any, y: np.ndarray) -> Self:
-        self.score_ = SignatureScore(self.weights)
-        score = self.score_.fit_transform(self._genes(X), cut_at(y, self.model.horizon))
-        self.model_ = clone(self.model).fit(self._joined(X, score), y)
+        """Learn the score, and then the model, from the predictors ``X`` and outcomes ``y``."""
+        self.model_ = clone(self.model).fit(self._fit_score(X, y), y)
         return self
 
     def predict(self, X: Any) -> np.ndarray:
+        """Return a score for each row of ``X``: higher means an earlier event."""
         return self.model_.predict(self._joined(X))
 
     def risk(self, X: Any) -> np.ndarray:
+        """Return the chance of the event by the horizon, for each row of ``X``."""
         return self.model_.risk(self._joined(X))
 
-    def predict_survival_function(self, X: Any, times: ArrayLike) -> np.ndarray:
-        return self.model_.predict_survival_function(self._joined(X), times)
+    def predict_risk(self, X: Any, times: ArrayLike) -> np.ndarray:
+        """Return the chance of the event for each row of ``X``, by each of ``times``."""
+        return self.model_.predict_risk(self._joined(X), times)
 
-    def _genes(self, X: Any) -> pd.DataFrame:
-        return pd.DataFrame(X)[list(self.genes)]
+    def predict_survival_function(self, X: Any, times: ArrayLike) -> np.ndarray:
+        """Return the chance of being free of the event for each row of ``X``, at ``times``."""
+        return self.model_.predict_survival_function(self._joined(X), times=times)
+
+    def _fit_score(self, X: Any, y: np.ndarray) -> pd.DataFrame:
+        self.score_ = SignatureScore(self.weights)
+        genes = pd.DataFrame(X)[list(self.genes)]
+        return self._joined(
+            X, self.score_.fit_transform(genes, of_one_cause(y, self.model.horizon))
+        )
 
     def _joined(self, X: Any, score: np.ndarray | None = None) -> pd.DataFrame:
-        score = self.score_.transform(self._genes(X)) if score is None else score
-        others = pd.DataFrame(X).drop(columns=list(self.genes)).rename(columns=str)
-        return others.assign(signature=score[:, 0])
+        table, genes = pd.DataFrame(X), list(self.genes)
+        score = self.score_.transform(table[genes]) if score is None else score
+        return table.drop(columns=genes).rename(columns=str).assign(**{SIGNATURE: score[:, 0]})
 
 
-def written_cox(model: RiskModel | WithSignature) -> Pipeline | None:
-    """The pipeline, fitted if the model is, of one that is just ``Terms`` and ``PlainCox``."""
-    if isinstance(model, WithSignature):
-        return written_cox(model.model_ if hasattr(model, "model_") else model.model)
-    inner = getattr(model, "estimator_", model.estimator)
+def adapter_of(model: ev.RiskModel | WithSignature) -> ev.RiskModel:
+    return model.model if isinstance(model, WithSignature) else model
+
+
+def written_cox(model: ev.RiskModel | WithSignature) -> Pipeline | None:
+    """The unfitted pipeline, if it is just an encoder of written terms and ``PlainCox``."""
+    inner = adapter_of(model).estimator
     kinds = [type(step) for _, step in inner.steps] if isinstance(inner, Pipeline) else []
-    return inner if kinds == [Terms, baselines.PlainCox] else None
+    return inner if kinds == [ev.ClinicalEncoder, baselines.PlainCox] and inner[0].written else None

@@ -1,88 +1,106 @@
 """What a signature adds to the clinical model, and what random lists of as many genes add."""
 
+from __future__ import annotations
+
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from bclit import evaluation as ev
+from bclit.baselines import PlainCox
 from bclit.core.cache import cached
+from bclit.evaluation.added_value import LikelihoodRatio
+from bclit.evaluation.calibration import log_hazard
 from bclit.study import matching
-from bclit.study.design import MODEL, Study
+from bclit.study.design import MODEL, WITHOUT_GENES, Study
+from bclit.study.models import of_one_cause
+from bclit.study.performance import cases, cross_validate
 from bclit.study.signatures import SignatureScore
-from bclit.study.testing import splits_of
-from bclit.survival.base import read_outcomes
-from bclit.survival.causes import cut_at
-from bclit.survival.efron import efron_fit
-from bclit.survival.influence import Score
 
 
 class Standing(NamedTuple):
-    """The signature's gain in Harrell's C, each random list's, and the genes drawn from."""
+    """See :func:`standing`."""
 
+    comparator: str
     gain: ev.Estimate
-    random: np.ndarray
+    hazard_ratio: ev.Estimate
+    test: LikelihoodRatio
+    p_value: float
     pool: int
 
-    @property
-    def p_value(self) -> float:
-        """The share of lists, the signature among them, that gain at least as much."""
-        return float((1 + (self.random >= self.gain.value).sum()) / (1 + len(self.random)))
 
-
-class _Fold(NamedTuple):
-    train: np.ndarray
-    test: np.ndarray
-    clinical: np.ndarray  # the score of every patient, by a model of the training ones
-
-
-def standing(study: Study, lists: int = 200, folds: int = 5, seed: int = 0) -> Standing | None:
-    """Add each list's score to the clinical model's, and judge the sum on unseen patients.
+def standing(
+    study: Study, lists: int = 200, folds: int = 5, seed: int = 0, repeats: int = 10
+) -> Standing | None:
+    """Judge what a signature adds to the model without it, in ``study.judged``.
 
     A random list gets the signature's weights or, if it has none, learns its own as it does.
-    There are no random lists where the cohorts measure under twice as many genes as it has.
+
+    Parameters
+    ----------
+    study : Study
+        From :func:`plan`.
+    lists : int, default=200
+        How many random lists :func:`bclit.evaluation.against_random` draws.
+    folds : int, default=5
+        The folds of cross-validation, which is used if there is no validation cohort.
+    seed : int, default=0
+        Seeds the lists and the folds.
+    repeats : int, default=10
+        The rounds of that cross-validation.
+
+    Returns
+    -------
+    Standing or None
+        The ``gain`` in Harrell's C-index over the ``comparator``. The ``hazard_ratio`` for one
+        standard deviation of the score and its likelihood-ratio ``test``, both adjusted for the
+        comparator's prediction. The ``p_value`` among random lists from a ``pool`` of genes, which
+        is NaN if the pool is under twice the signature's size. None if there is no signature.
     """
     if not study.measured:
         return None
+    other = next(n for n in (WITHOUT_GENES, ev.CLINICAL_ONLY, ev.TRIVIAL) if n in study.entries)
+    case, place = next(cases(study, folds, repeats, seed)), int(bool(study.validation))
+    gains = case.gain(other) if place else cross_validate(study, folds, repeats, seed).gain(other)
     own = list(study.entries[MODEL].model.genes)
-    X, y, size = pd.concat([study.X, study.away_X]), study.home.y, len(own)
-    pools = matching.shared_features(study.cohorts, "expression")
-    if study.away is None:
-        pairs = [(split.train, split.test) for split in splits_of(study, folds, 1, seed)]
-    else:
-        pairs = [(np.arange(len(y)), len(y) + np.arange(len(study.away)))]
-        y = np.append(y, study.away.y)
-        pools[1] = matching.rescaled(*pools) if study.rescales_genes else pools[1]
-    y, parts = cut_at(y, study.horizon), []
-    for train, test in pairs:
-        score = np.zeros(len(y))
-        if entry := study.entries.get(ev.CLINICAL_ONLY):
-            score = entry.fit(X.iloc[train], y[train]).model.predict(X[entry.columns])
-        parts.append(_Fold(train, test, score - score[train].mean()))
-    pool, rng = np.vstack(pools), np.random.default_rng(seed)
-    count = lists if pool.shape[1] >= 2 * size else 0
-    drawn = [rng.choice(pool.shape[1], size, replace=False) for _ in range(count)]
-    gain = _gain(X[own].to_numpy(), study.measured.weights, y, parts)
-    random = _random_gains(pool, drawn, study.measured.weights, y, parts)
-    return Standing(ev.Estimate(gain.value, gain.low, gain.high), random, pool.shape[1])
+    pools = matching.shared_features(study.cohorts, "expression")[: place + 1]
+    if place and study.rescales_genes:
+        pools[1] = matching.rescaled(*pools)
+    genes = [np.c_[X[own], pool] for X, pool in zip(study.tables, pools, strict=False)]
+    outcomes = [
+        of_one_cause(study.development.y, max(study.horizons)),
+        of_one_cause(case.cohort.y, study.horizon),
+    ]
+    known, count = log_hazard(case.risks[other]), lists * (pools[0].shape[1] >= 2 * len(own))
+    found = _tested(genes, len(own), study.measured.weights, *outcomes, known, count, seed)
+    return Standing(other, ev.Estimate(*gains.loc["harrell_c"]), *found, pools[0].shape[1])
 
 
 @cached
-def _random_gains(
-    pool: np.ndarray, drawn: list, weights: tuple | None, y: np.ndarray, parts: list[_Fold]
-) -> np.ndarray:
-    return np.array([_gain(pool[:, genes], weights, y, parts).value for genes in drawn])
+def _tested(
+    genes: list[np.ndarray],
+    size: int,
+    weights: tuple | None,
+    learnt_from: np.ndarray,
+    y: np.ndarray,
+    known: np.ndarray,
+    lists: int,
+    seed: int,
+) -> tuple[ev.Estimate, LikelihoodRatio, float]:
+    """The signature is the first ``size`` columns of each cohort's ``genes``."""
 
-
-def _gain(genes: np.ndarray, weights: tuple | None, y: np.ndarray, parts: list[_Fold]) -> Score:
-    with_genes, without = [], []
-    for train, test, clinical in parts:
+    def score(columns: np.ndarray) -> np.ndarray:
         scorer = SignatureScore(weights)
-        design = np.column_stack([clinical[train], scorer.fit_transform(genes[train], y[train])])
-        order, sets = read_outcomes(y[train], len(train))
-        coef = efron_fit(design[order], sets).coef
-        with_genes.append(np.column_stack([clinical[test], scorer.transform(genes[test])]) @ coef)
-        without.append(clinical[test])
-    tested = y[np.concatenate([part.test for part in parts])]
-    more, less = (ev.concordance(tested, np.concatenate(each)) for each in (with_genes, without))
-    return more - less
+        left_out = scorer.fit_transform(genes[0][:, columns], learnt_from)
+        return (scorer.transform(genes[1][:, columns]) if genes[1:] else left_out)[:, 0]
+
+    own, p_value = score(np.arange(size)), np.nan
+    design = np.c_[own / (own.std() or 1), known][:, : 1 + (np.ptp(known) > 0)]
+    ratio = ev.Estimate(*PlainCox().fit(design, y).hazard_ratios().iloc[0])
+    if lists:
+        table = ev.against_random(
+            y, pd.DataFrame(genes[-1]), [*range(size)], {"": known}, lists, seed, score
+        )
+        p_value = table["p_value"].item()
+    return ratio, ev.likelihood_ratio(y, known, own), p_value

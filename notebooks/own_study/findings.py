@@ -1,206 +1,347 @@
-"""The passages that judge the model's risks."""
+"""The passages that judge the model's risks. Each shows on a page, or goes into the report."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
 from bclit import evaluation as ev
-from bclit import plots, study
-from bclit.page import Page
-from bclit.study import judging
+from bclit import markup, plots, study
+from bclit.page import Page, tables
+from bclit.study import MODEL, judging, sample_size
+from bclit.study.design import Study
+from bclit.study.performance import POOLED, Case, pooled
 from bclit.study.random_lists import Standing
 
-from .opening import outcome
-from .wording import (
-    calibration_sentence,
-    censoring_doubt,
-    compared,
-    gain_sentences,
-    listed,
-    named,
-    signature_sentences,
-    usefulness,
-)
+from . import wording
+from .passages import stacked
+from .wording import listed
 
-Risks = Mapping[str, np.ndarray]
-# Below these, the measures at a horizon are known to be imprecise.
-WANTED_EVENTS, WANTED_AT_HORIZON = 100, 10
+WANTED_EVENTS = 100
+KEYS = ("cohort", "horizon", "model")
+GROUPS = {2: ["low risk", "high risk"], 3: ["low risk", "intermediate risk", "high risk"]}
+NO_RISKS = "The model ranks patients but gives no risks, so this cannot be judged."
 
 
-def measures(
-    page: Page,
-    plan: study.Study,
-    risk: np.ndarray,
-    scores: Mapping[str, pd.DataFrame],
-    gains: Mapping[str, pd.DataFrame],
-) -> None:
-    if not plan.is_external:
+def performance(cases: list[Case]) -> pd.DataFrame:
+    """Every model's measures in every cohort and at every horizon, pooled where there are enough."""
+    found = {(c.cohort.name, c.horizon, name): c.validate(name) for c in cases for name in c.risks}
+    return pooled(stacked(found, *KEYS))
+
+
+def is_held_out(plan: Study) -> bool:
+    return plan.develops and not plan.validation
+
+
+def main(plan: Study, cases: list[Case], with_risks: bool = False) -> list[Case]:
+    """Each cohort at the main horizon."""
+    return [
+        c for c in cases if c.horizon == plan.horizon and not (with_risks and MODEL in c.ranks_only)
+    ]
+
+
+def measures(page: Page, plan: Study, cases: list[Case]) -> None:
+    if is_held_out(plan):
         page.warn(
             "No external validation",
-            "No second cohort was given. This page judges the held-out risks of one round of "
-            "cross-validation, and so says nothing of other hospitals or years. The measures are "
-            "on the page before. To add a cohort, set `validation`.",
+            "No second cohort was given. What follows judges the held-out risks of one round of "
+            "cross-validation, and so says nothing of other places or years.",
         )
         return
-    page.table(
-        "external",
-        scores[study.MODEL],
-        f"The model in `{plan.judged.name}`, with 95% intervals, under the names that "
-        "`bclit.evaluation.validate` gives the measures.",
-        digits=3,
-    )
-    page.table(
-        "comparison",
-        compared({name: table.drop(["e50", "e90"]) for name, table in scores.items()}),
-        "The model beside the simpler ones. The trivial model gives everyone the risk of the "
-        "development cohort. The clinical-only one is the book's control: Cox regression with "
-        "splines and a ridge penalty.",
-        across="model",
-        digits=3,
-    )
-    page.table(
-        "gains",
-        compared(gains),
-        "The model's measure less each simpler model's, on the same patients. Intervals that overlap above "
-        "can still differ here. For the Brier score, a negative difference is the better.",
-        across="model",
-        digits=3,
-    )
-    page.say(*gain_sentences(plan, gains))
-    if doubt := censoring_doubt(plan, plan.judged, risk):
-        page.warn("Follow-up depends on the prediction", doubt)
-    y = plan.judged.y
-    events, followed = (y["event"] & (y["time"] <= plan.horizon)).sum(), y["time"] >= plan.horizon
-    shortfalls = {
-        f"fewer than {WANTED_EVENTS} patients had the event": events < WANTED_EVENTS,
-        f"fewer than {WANTED_AT_HORIZON} were still followed": followed.sum() < WANTED_AT_HORIZON,
-    }
-    if short := [words for words, applies in shortfalls.items() if applies]:
-        page.warn(
-            "A small validation",
-            f"By the horizon, {listed(short)}. Read the intervals, not the estimates.",
+    table = performance(cases)
+    for case in cases:
+        scores = case.validate()
+        page.say(
+            wording.discrimination(scores, wording.place(plan, case)), wording.calibration(scores)
+        )
+        for reason in scores.attrs["withheld"]:
+            page.warn("Some measures are withheld", reason)
+    for (cohort, horizon), part in table.groupby(["cohort", "horizon"], sort=False):
+        number = int(part.index[0] > 0) and f"_{_slug(plan, cohort)}_{horizon:g}".replace(".", "_")
+        part = part[(part.model != ev.TRIVIAL) | (part.measure == "brier")].drop(
+            columns=["cohort", "horizon"]
+        )
+        where = (
+            "the validation cohorts, pooled by random effects"
+            if cohort == POOLED
+            else f"`{cohort}`"
+        )
+        page.table(
+            f"comparison{number or ''}",
+            part[~part.measure.isin(["e50", "e90"]) | (part.model == MODEL)],
+            f"Each model's measures at {wording.years(horizon)} in {where}, with 95% intervals."
+            + " A comparator is judged on the patients who have its variables." * bool(plan.given),
+            across="model",
+            digits=3,
         )
 
 
-def calibration(page: Page, plan: study.Study, risks: Risks, scores: pd.DataFrame) -> None:
-    y, horizon = plan.judged.y, plan.horizon
-    curves = {
-        name: ev.calibration_curve(y, risk, horizon)
-        for name, risk in risks.items()
-        if name in (study.MODEL, ev.CLINICAL_ONLY)
-    }
-    table = pd.concat(curves, names=["model"]).reset_index(0)
-    figure = plots.curves(
-        table, "predicted", "Predicted risk (probability)", "Observed risk (probability)", "model"
+def _slug(plan: Study, cohort: str) -> str:
+    names = [each.name for each in plan.cohorts]
+    return f"cohort{names.index(cohort)}" if cohort in names else cohort
+
+
+def save_external(page: Page, plan: Study, scores: pd.DataFrame) -> None:
+    if plan.is_external:
+        page.file("external.csv", tables.as_csv(scores), "The model's measures (CSV)")
+
+
+def others_of(plan: Study, case: Case) -> list[str]:
+    """The models to compare with. Cross-validation has already compared the fitted ones."""
+    skipped = {MODEL, ev.TRIVIAL, *(plan.entries if is_held_out(plan) else ())}
+    return [name for name in case.risks if name not in skipped]
+
+
+def head_to_head(page: Page, plan: Study, cases: list[Case]) -> None:
+    page.say(*wording.comparators(plan))
+    gains = {}
+    for case in cases:
+        for name in others_of(plan, case):
+            shared = page.count(np.isfinite(case.risks[name]).sum(), of=len(case.cohort))
+            gains[case.cohort.name, case.horizon, name] = case.gain(name).assign(compared=shared)
+    if not gains:
+        return
+    first = {name: cases[0].gain(name) for name in others_of(plan, cases[0])}
+    page.say(
+        f"The paired comparisons in {wording.place(plan, cases[0])} are as follows.",
+        *wording.gain_sentences(first),
     )
-    top = min(1.0, 1.05 * table[["predicted", "high"]].max(axis=None))
-    figure.axes[0].axline((0, 0), slope=1, color="#777777", linestyle="--", linewidth=1)
-    figure.axes[0].set(xlim=(0, top), ylim=(0, top))
+    table = pooled(stacked(gains, *KEYS), differences=True).query(
+        "measure in ['harrell_c', 'auc', 'brier']"
+    )
+    names = {"horizon": "years", "model": "comparator", "compared": "patients compared"}
+    page.table(
+        "gains",
+        table.assign(horizon=table.horizon.map("{:g}".format)).rename(columns=names),
+        "The model's measure less each comparator's, on the same patients, with 95% intervals. For "
+        "the Brier score, a negative difference favours the model.",
+        across="measure",
+        digits=3,
+        most=200,
+    )
+
+
+def precision(page: Page, plan: Study, cases: list[Case]) -> None:
+    if is_held_out(plan):
+        page.say("There is no validation cohort whose size could be judged.")
+        return
+    found = {}
+    for case in main(plan, cases):
+        cohort, y = case.cohort, case.cohort.y_competing
+        found[cohort.name] = table = sample_size.to_validate(case.validate(), len(cohort))
+        events = int(((y["cause"] == 1) & (y["time"] <= case.horizon)).sum())
+        wide = [plots.METRIC_NAMES[name] for name in table.index[table.width > table.wanted]]
+        wide = [name if name.startswith("Harrell") else f"the {name.lower()}" for name in wide]
+        page.say(
+            f"In `{cohort.name}`, {page.count(events, of=len(cohort))} patients had the event within "
+            f"{wording.years(case.horizon)}, which is {'at least' if events >= WANTED_EVENTS else 'under'} "
+            f"the {WANTED_EVENTS} that are commonly asked of a validation.",
+            f"The cohort is **too small** to pin down {listed(wide)}, which would take about "
+            f"{table.needed.max():,.0f} such patients."
+            if wide
+            else "Its intervals are as narrow as we would want.",
+        )
+    names = {
+        "width": "width of the 95% interval",
+        "wanted": "width wanted",
+        "needed": "patients needed",
+    }
+    caption = "How precisely each validation cohort measures the model. The wanted widths are round numbers of ours."
+    page.table("validation_size", stacked(found, "cohort").rename(columns=names), caption)
+
+
+def _panel(case: Case) -> str:
+    return f"{case.cohort.name}, {wording.years(case.horizon)}"
+
+
+def calibration(page: Page, plan: Study, cases: list[Case]) -> None:
+    curves = {}
+    for case in cases:
+        for name, risk in case.risks.items():
+            if name not in case.ranks_only and (name == MODEL or name not in plan.entries):
+                known = np.isfinite(risk)
+                curve = ev.calibration_curve(
+                    case.cohort.y_competing[known], risk[known], case.horizon
+                )
+                curves[_panel(case), name] = curve.dropna()
+    if not any(map(len, curves.values())):
+        page.say(
+            "There is no calibration curve, as there are no risks that the follow-up can judge."
+        )
+        return
+    table = stacked(curves, "cohort", "model")
+    labels = "Predicted risk (probability)", "Observed risk (probability)"
+    figure = plots.curves(table, "predicted", *labels, "model", "cohort")
+    for ax, (_, part) in zip(figure.axes, table.groupby("cohort", sort=False), strict=False):
+        top = min(1.0, 1.05 * part[["predicted", "high"]].max(axis=None))
+        ax.axline((0, 0), slope=1, color="#777777", linestyle="--", linewidth=1)
+        ax.set(xlim=(0, top), ylim=(0, top))
+    if rescaled := wording.rescaling(plan):
+        page.say(rescaled)
     page.figure(
         "calibration",
         figure,
         table,
-        f"The observed against the predicted risk of {outcome(plan)}, with 95% bands. On the "
-        "diagonal the risks are right; above it they are too low.",
+        f"Observed against predicted risk of {plan.development.endpoint}, with 95% bands, in the cohort "
+        "named above the plot. On the dashed line the risks are right; above it they are too low.",
         "Smooth curves of observed against predicted risk, beside the diagonal.",
     )
-    page.say(calibration_sentence(scores))
 
 
-def decisions(page: Page, plan: study.Study, risks: Risks) -> None:
-    shown = {name: risk for name, risk in risks.items() if name != study.design.WITHOUT_MARKERS}
-    table = judging.decision_curves(plan.judged.y, shown, plan.horizon, page.least)
-    figure = plots.curves(
-        table,
-        "threshold",
-        "Risk above which a patient is treated (probability)",
-        "Net benefit (true cases a patient)",
-        "strategy",
+def cut_points(plan: Study, case: Case, stated: Sequence[float]) -> tuple[list[float], str]:
+    """The thresholds between risk groups, and where they came from."""
+    if stated and MODEL not in case.ranks_only:
+        return sorted(set(stated)), "were fixed in advance"
+    risk, where = case.risks[MODEL], case.cohort.name
+    if plan.develops:
+        risk, where = study.fit(plan).predict_risk(plan.X, [plan.horizon]), plan.development.name
+    step = 0.01 if MODEL not in case.ranks_only else 10 ** np.floor(np.log10(risk.std() / 5 or 1))
+    cuts = np.unique(np.round(np.quantile(risk, [1 / 3, 2 / 3]) / step) * step).round(10)
+    cuts = cuts if MODEL in case.ranks_only else np.unique(cuts.clip(0.01, 0.99))
+    return cuts.tolist(), f"divide the predictions in `{where}` into about equal parts"
+
+
+def risk_groups(page: Page, plan: Study, cases: list[Case], stated: Sequence[float]) -> None:
+    cuts, origin = cut_points(plan, cases[0], stated)
+    form = "{:g}" if MODEL in cases[0].ranks_only else "{:.3g}%"
+    said = [form.format(cut * (100 if "%" in form else 1)) for cut in cuts]
+    labels = GROUPS.get(len(cuts) + 1) or [f"risk group {n + 1}" for n in range(len(cuts) + 1)]
+    what = (
+        "the model's score"
+        if MODEL in cases[0].ranks_only
+        else f"the risk of {wording.outcome(plan)}"
     )
-    top = table.high.max()
-    figure.axes[0].axhline(0, color="#777777", linewidth=1)
-    figure.axes[0].set_ylim(-0.15 * abs(top), 1.05 * abs(top))
+    page.say(f"Patients are grouped by {what}, cut at {listed(said)}. The thresholds {origin}.")
+    accuracy, times = {}, np.arange(np.floor(12 * max(plan.horizons)) + 1) / 12
+    for number, case in enumerate(main(plan, cases)):
+        y, risk = case.cohort.y_competing, case.risks[MODEL]
+        groups = pd.Categorical.from_codes(np.searchsorted(cuts, risk), labels)
+        method = "Aalen-Johansen" if case.cohort.competing_event else "one minus Kaplan-Meier"
+        page.figure(
+            f"risk_groups{f'_{number + 1}' * bool(number)}",
+            lambda table: plots.kaplan_meier(table, "Cumulative incidence (probability)"),
+            ev.kaplan_meier_table(y, groups, times, cause=1),
+            f"The cumulative incidence of {plan.development.endpoint} in each risk group of "
+            f"`{case.cohort.name}` ({method}), with 95% bands and the numbers at risk.",
+            "Rising step curves, one for each risk group, above the numbers still at risk.",
+        )
+        for cut, words in zip(cuts, said, strict=True):
+            table = ev.sensitivity_specificity(
+                y, 1.0 * (risk > cut), case.horizon, [0.5]
+            ).droplevel(0)
+            cells = pd.crosstab(
+                risk > cut, (y["cause"] == 1) & (y["time"] <= case.horizon)
+            ).to_numpy()
+            accuracy[case.cohort.name, words] = table.assign(support=cells[cells > 0].min())
+    page.table(
+        "sensitivity",
+        stacked(accuracy, "cohort", "threshold"),
+        f"Sensitivity and specificity for {wording.outcome(plan)}, if patients above the threshold "
+        "are called positive, with 95% intervals. Both are weighted for censoring.",
+        across="measure",
+    )
+
+
+def decisions(page: Page, plan: Study, cases: list[Case]) -> None:
+    cases = [
+        c for c in cases if MODEL not in c.ranks_only and np.isfinite(c.validate().value["brier"])
+    ]
+    if not cases:
+        page.say("Net benefit needs risks that the follow-up can judge, and there are none.")
+        return
+    page.say(*(wording.usefulness(plan, case) for case in cases))
+
+    def draw(table: pd.DataFrame) -> object:
+        labels = "Threshold of risk (probability)", "Net benefit (true cases a patient)"
+        figure = plots.curves(table, "threshold", *labels, "strategy", "cohort")
+        for ax, (_, part) in zip(figure.axes, table.groupby("cohort", sort=False), strict=False):
+            ax.axhline(0, color="#777777", linewidth=1)
+            ax.set_ylim(-0.15 * abs(part.high.max()), 1.05 * abs(part.high.max()))
+        return figure
+
     page.figure(
         "decision_curves",
-        figure,
-        table,
-        "Decision curves, with 95% bands. Find the threshold at which you would treat: the "
-        "highest curve there is the best policy. Treating nobody scores zero.",
+        draw,
+        stacked(
+            {_panel(case): judging.decision_curves(case).dropna(subset="value") for case in cases},
+            "cohort",
+        ),
+        "Decision curves with 95% bands, for the patients who have every model's risk. At the "
+        "threshold above which you would treat, the highest curve is the best policy. Treating "
+        "nobody has a net benefit of zero.",
         "Net benefit against the threshold, for each model and for treating everyone.",
     )
-    page.say(usefulness(plan, risks[study.MODEL]))
 
 
-def subgroups(page: Page, plan: study.Study, risk: np.ndarray, names: Sequence[str]) -> None:
-    names = names or judging.usual_subgroups(plan.judged)
-    table = judging.by_subgroup(plan.judged, risk, plan.horizon, names, page.least)
+def subgroup_table(plan: Study, cases: list[Case], names: Sequence[str]) -> pd.DataFrame:
+    found = {
+        c.cohort.name: judging.by_subgroup(c, names or judging.usual_subgroups(c.cohort))
+        for c in main(plan, cases)
+    }
+    return stacked({name: table for name, table in found.items() if len(table)} or found, "cohort")
+
+
+def subgroups(page: Page, plan: Study, table: pd.DataFrame) -> None:
     rule = f"at least {judging.FEWEST_EVENTS} patients with the event and as many without"
     if table.empty:
         page.say(f"No variable divides the patients into subgroups with {rule}.")
         return
-    caption = f"The model within each subgroup that has {rule}, with 95% intervals."
-    page.table("subgroups", named(table), caption, across="metric", most=100)
-    ratios = table[table.metric == "observed_to_expected"]
-    wrong = {"low": ratios.subgroup[ratios.low > 1], "high": ratios.subgroup[ratios.high < 1]}
-    said = [
-        f"The risks are clearly too {way} for {listed([f'`{group}`' for group in groups])}."
-        for way, groups in wrong.items()
-        if len(groups)
-    ]
-    page.say(*said or ["In no subgroup are the risks clearly too high or too low on average."])
+    if "slope" in set(table.measure):
+        page.say(*wording.subgroup_sentences(table) or ["No subgroup is clearly miscalibrated."])
+    page.table(
+        "subgroups",
+        table.assign(
+            subgroup=[
+                g.removeprefix(f"{v}: ")
+                for v, g in zip(table.variable, table.subgroup, strict=True)
+            ]
+        ),
+        f"The model at {wording.years(plan.horizon)} within subgroups, with 95% intervals. A subgroup needs {rule}.",
+        across="measure",
+        most=200,
+    )
 
 
-def recalibration(page: Page, plan: study.Study, risk: np.ndarray, seed: int) -> None:
-    if not plan.is_external:
+def recalibration(page: Page, plan: Study, cases: list[Case], seed: int) -> None:
+    if is_held_out(plan):
         page.say("Without a second cohort there is nobody to recalibrate for.")
         return
-    table, helpful = judging.recalibrations(plan.judged.y, risk, plan.horizon, seed)
+    found = {}
+    for case in main(plan, cases, with_risks=True):
+        table, helpful = judging.recalibrations(
+            case.cohort.y_competing, case.risks[MODEL], case.horizon, seed
+        )
+        found[case.cohort.name], said = table, "no update clearly lowers the Brier score"
+        if helpful:
+            best = table.brier[helpful].idxmin()
+            form = markup.precision(
+                before := table.brier["none"], after := table.brier[best], digits=3
+            )
+            said = (
+                f"a {best} clearly lowers the Brier score, from {before:{form}} to {after:{form}}"
+            )
+        page.say(f"In `{case.cohort.name}`, {said}.")
+    if not found:
+        page.say(NO_RISKS)
+        return
     page.table(
         "recalibration",
-        named(table),
-        "Each update multiplies log(−log(1 − risk)) by its slope and adds its shift. The last "
-        "three columns are cross-validated, so an update is not judged on those who set it.",
+        stacked(found, "cohort"),
+        f"Updates of the risks at {wording.years(plan.horizon)}. Each multiplies log(−log(1 − risk)) "
+        "by its multiplier and adds its shift. The last three columns are cross-validated.",
         digits=3,
     )
-    if not helpful:
-        page.say(
-            "No update clearly lowers the Brier score, so these patients give no reason for one."
-        )
-        return
-    best = table.brier[helpful].idxmin()
-    page.say(
-        f"A {best} clearly lowers the Brier score, from {table.brier['none']:.3f} to "
-        f"{table.brier[best]:.3f}. It moves a patient's risk by "
-        f"{100 * table['mean change of risk'][best]:.1f} percentage points on average."
-    )
 
 
-def signature(page: Page, plan: study.Study, standing: Standing | None) -> None:
+def signature(page: Page, plan: Study, standing: Standing | None) -> None:
     if standing is None or plan.signature is None:
         page.say("No signature was given. Set `signature` to a list of genes to fill this section.")
         return
-    page.say(*signature_sentences(plan, standing))
+    page.say(*wording.signature_sentences(plan, standing))
     genes = plan.signature.coverage(*plan.cohorts)
     page.table(
         "signature_genes",
         genes.sort_values("status", key=lambda status: status == "used", kind="stable"),
-        "Each gene of the signature, with its current symbol. Those not used come first.",
+        "Each gene of the signature, with its current symbol. Any that were not used come first.",
         most=max(10, int((genes.status != "used").sum())),
-    )
-    gains = pd.DataFrame({"list": "random", "gain": standing.random})
-    if gains.empty:
-        return
-    figure, (ax,) = plots.panels(height=3)
-    ax.hist(gains.gain, bins=25, color=plots.colours([ev.TRIVIAL])[ev.TRIVIAL])
-    ax.axvline(standing.gain.value, color=plots.colours([study.MODEL])[study.MODEL], linewidth=2.5)
-    ax.set(xlabel="Gain in Harrell's C over the clinical model", ylabel="Random lists (count)")
-    gains.loc[len(gains)] = ("signature", standing.gain.value)
-    page.figure(
-        "random_lists",
-        figure,
-        gains,
-        "What random lists of as many genes add to the clinical model. The line is the "
-        "signature: it is special only if it stands to the right of nearly all of them.",
-        "A histogram of the gains of random gene lists, with a line at the signature's gain.",
     )

@@ -1,5 +1,7 @@
-"""The chapter's parameters as a study: the guidance's example, or the reader's own."""
+"""The chapter's parameters as a study: the worked example, or the reader's own."""
 
+import contextlib
+import json
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
@@ -9,19 +11,22 @@ import pandas as pd
 from bclit import cohorts, study
 from bclit.cohorts import Cohort
 from bclit.core.yaml_files import parse_yaml
+from bclit.errors import BclitError
 from bclit.page import Page
-from bclit.study import judging, matching
+from bclit.study import given, judging, matching
 
-BASIC, MARKER = ["size", "nodes", "grade_3"], "pr_fmol"
+from . import wording
+
+BASIC, MARKER, ENDPOINT = ["size", "nodes", "grade_3"], "pr_fmol", "relapse or death"
 SIZES = ["up to 20 mm", "21 to 50 mm", "over 50 mm"]
 _PASSED_ON = (
-    *("horizon", "model", "predictors", "markers", "blocks"),
+    *("horizon", "horizons", "model", "compare", "predictors", "markers", "blocks"),
     *("signature", "risk", "follow_up", "comparable", "seed"),
 )
 
 
 def as_in_guidance(cohort: Cohort) -> Cohort:
-    """The cohort with tumour size in the guidance's three classes, and grade 3 against the rest."""
+    """The cohort with tumour size in three classes, and grade 3 against the rest."""
     made = {}
     if "size_class" in cohort.clinical:
         made["size"] = pd.cut(cohort.clinical["size_class"], [0, 1, 2, 3], labels=SIZES)
@@ -29,89 +34,76 @@ def as_in_guidance(cohort: Cohort) -> Cohort:
         made["size"] = pd.cut(cohort.standard["size_mm"], [-1, 20, 50, 1000], labels=SIZES)
     if "grade" in cohort.standard:
         made["grade_3"] = cohort.standard["grade"].map({1: 0.0, 2: 0.0, 3: 1.0})
-    return replace(cohort, clinical=cohort.clinical.assign(**made))
+    new = {name: values for name, values in made.items() if name not in cohort.clinical}
+    return replace(cohort, clinical=cohort.clinical.assign(**new))
 
 
-def is_example(parameters: Mapping[str, Any]) -> bool:
-    """Whether the patients are the guidance's."""
-    return parameters["cohort"] == parameters["validation"] == "auto"
-
-
-def study_of(
-    home: Cohort, parameters: Mapping[str, Any], load: Callable[[Any], Cohort]
-) -> study.Study:
-    """The study that the parameters describe. ``load`` reads the second cohort."""
+def study_of(parameters: Mapping[str, Any], load: Callable[[str], Cohort]) -> study.Study:
+    """The study that the parameters describe. ``load`` reads a cohort."""
     options = {name: parameters[name] for name in _PASSED_ON}
-    second = "gbsg2" if is_example(parameters) else parameters["validation"]
-    away = None if second == "auto" else load(second)
-    if parameters["cohort"] == "auto":
-        home = as_in_guidance(home.with_endpoint("relapse or death"))
-        away = away and as_in_guidance(away)
+    options["time_unit"] = parameters["time_unit"].replace("none", "") or None
+    subgroup = {key: parameters[key] for key in ("endpoint", "where") if parameters[key]}
+    first, others = parameters["cohort"], parameters["validation"]
+    others = [name for name in ([others] if isinstance(others, str) else others) if name != "auto"]
+    if is_example := first == "auto":
+        first = _with_keys("rotterdam", {"endpoint": ENDPOINT})
+        others = others or ["gbsg2"] * (subgroup.get("endpoint", ENDPOINT) == ENDPOINT)
         if not (options["predictors"] or options["risk"]):
-            options |= {"predictors": BASIC, "markers": options["markers"] or [MARKER]}
+            options["predictors"] = BASIC
+            options["markers"] = options["markers"] or [MARKER] * (
+                not given.is_given(options["model"])
+            )
+    names = [_with_keys(name, subgroup) for name in (first, *others)]
+    found = [as_in_guidance(load(name)) if is_example else load(name) for name in names]
+    found = [replace(each, name=each.name.replace(f" ({each.endpoint})", "")) for each in found]
     wanted = [options["risk"], *parameters["subgroups"]]
-    if away:
-        names = [*(options["predictors"] or home.clinical), *options["markers"]]
-        away = _with_columns(away, second, [*wanted, *names])
-    else:
-        home = _with_columns(home, parameters["cohort"], wanted)
-    planned = study.plan(home, away, **options)
-    for name in parameters["subgroups"]:
-        judging.groups_of(planned.judged, name)
+    for name in (options["model"], *options["compare"]):
+        is_column = name != options["model"] and not given.is_given(name)
+        wanted += (
+            study.read_model(name).variables() if given.is_model_file(name) else [name] * is_column
+        )
+    wanted += [*(options["predictors"] or found[0].clinical), *options["markers"]]
+    for place in range(bool(others), len(found)):
+        found[place] = _with_columns(found[place], names[place], wanted)
+    planned = study.plan(found[0], found[1:], **options)
+    for cohort in planned.validation or planned.cohorts:
+        for name in parameters["subgroups"]:
+            judging.groups_of(cohort, name)
     return planned
 
 
-def _with_columns(cohort: Cohort, given: Any, names: list[str]) -> Cohort:
-    """A user's cohort, with columns of her table that its file does not list as covariates."""
-    absent = [name for name in names if name and matching.variable(cohort, name) is None]
-    if not absent or cohort.source or not isinstance(given, str):
+def _with_keys(cohort: str, keys: Mapping[str, Any]) -> str:
+    """The text that loads a cohort with more keys of a cohort file."""
+    if not keys:
         return cohort
-    inline = given.lstrip().startswith("{")
-    settings = parse_yaml(given, "the cohort", as_text=True) if inline else {"cohort": given}
-    return replace(cohort, annotations=cohorts.load(settings | {"keep": absent}).annotations)
+    is_inline = cohort.lstrip().startswith("{")
+    own = parse_yaml(cohort, "The cohort", as_text=True) if is_inline else {"cohort": cohort}
+    if "where" in own and "where" in keys:
+        raise BclitError("`where` is given both inside the cohort and beside it. Keep one.")
+    return json.dumps({**own, **keys}, ensure_ascii=False)
+
+
+def _with_columns(cohort: Cohort, text: str, names: list[str]) -> Cohort:
+    """A user's cohort, with columns of her table that its file does not list as covariates."""
+    for name in [] if cohort.source else filter(None, names):
+        genes = "expression" in cohort.blocks and cohort.find_genes([name])
+        if matching.variable(cohort, name) is None and not genes:
+            with contextlib.suppress(BclitError):  # The study then says what is missing, and why.
+                more = cohorts.load(_with_keys(text, {"keep": [name]})).annotations
+                cohort = replace(cohort, annotations=cohort.annotations.assign(**more))
+    return cohort
 
 
 def open_study(page: Page, parameters: Mapping[str, Any]) -> study.Study:
     """Load the cohorts, plan the study, and say what it is."""
-    planned = study_of(page.load(parameters["cohort"]), parameters, page.load)
-    home, away = planned.home, planned.away
-    if is_example(parameters):
-        marker = f"`{MARKER}` is the progesterone receptor (PGR), the marker in question."
+    plan = study_of(parameters, page.load)
+    page.say(wording.question(plan), wording.meaning_of_risk(plan))
+    if plan.predictors == [*BASIC, MARKER] and parameters["cohort"] == "auto":
         page.say(
-            "This is the guidance's worked example.",
-            question(planned),
-            marker if planned.markers == [MARKER] else "",
+            "The predictors are those of the worked example: tumour `size` in three classes, the "
+            "number of positive lymph `nodes`, and whether the tumour is of grade 3. The marker in "
+            f"question, `{MARKER}`, is the amount of progesterone receptor in the tumour."
         )
-    else:
-        page.say(question(planned))
-    if away and (shared := cohorts.overlap(home, away)):
-        page.warn("The cohorts overlap", f"{shared} The validation is then too hopeful.")
-    if away and matching.UNNAMED_ENDPOINT in (home.endpoint, away.endpoint):
-        page.warn(
-            "Check the endpoints",
-            "A cohort file does not say what its event is, so we could not check that both "
-            "cohorts count the same one. Add a line such as `endpoint: death` to each.",
-        )
-    return planned
-
-
-def outcome(planned: study.Study) -> str:
-    """What is predicted, in words."""
-    names = [c.endpoint for c in planned.cohorts if c.endpoint != matching.UNNAMED_ENDPOINT]
-    unit = "year" if planned.horizon == 1 else "years"
-    return f"{names[0] if names else 'the event'} within {planned.horizon:g} {unit}"
-
-
-def question(planned: study.Study) -> str:
-    home, risk = planned.home.name, f"the risk of {outcome(planned)}"
-    if planned.given_risk is not None:
-        return (
-            f"In `{planned.judged.name}`, {risk} comes from {planned.model_name}. "
-            "It is judged as it stands, with no fitting."
-        )
-    if planned.away is None:
-        return (
-            f"A model of {risk} is developed in `{home}`. No second cohort was given, so it is "
-            "**validated internally only**."
-        )
-    return f"A model of {risk} is developed in `{home}` and validated in `{planned.away.name}`."
+    for title, text in wording.cautions(plan).items():
+        page.warn(title, text)
+    return plan

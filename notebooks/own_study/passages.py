@@ -1,185 +1,256 @@
-"""The passages on the patients and the model, which differ with the kind of study."""
+"""The passages on the patients and the model. Each shows on a page, or goes into the report."""
 
-from collections.abc import Sequence
+import contextlib
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
 
-from bclit import cohorts, markup, plots, study
 from bclit import evaluation as ev
+from bclit import markup, plots, study
+from bclit.evaluation.proportional_hazards import ALL_TOGETHER, proportional_hazards
 from bclit.page import Page
-from bclit.study import describing, judging
-from bclit.study.design import EVENTS_A_TERM, Entry
-from bclit.study.models import WithSignature
-from bclit.study.stability import Stability
-from bclit.study.testing import CrossValidation
+from bclit.study import judging, matching, sample_size
+from bclit.study.design import EVENTS_A_TERM, Study
+from bclit.study.models import of_one_cause, written_cox
+from bclit.study.performance import CrossValidation
+from bclit.study.stability import Stability, text
 
-from .wording import (
-    censoring_doubt,
-    compared,
-    enough,
-    follow_up_sentence,
-    gain_sentences,
-    kind_of_model,
-    predictors_in_words,
-)
+from . import wording
+from .wording import listed
 
-NOT_FITTED = "The risks come ready made, so no model is developed here."
+NOT_FITTED = "The model was made elsewhere, so it is neither fitted nor cross-validated here."
 
 
-def who_was_left_out(page: Page, plan: study.Study) -> None:
-    rows = []
+def stacked(tables: Mapping, *names: str) -> pd.DataFrame:
+    """Tables by key as one long table, with the keys in the columns ``names``."""
+    return pd.concat(tables, names=list(names)).reset_index(list(names)).pipe(_flat)
+
+
+def _flat(table: pd.DataFrame) -> pd.DataFrame:
+    inner = [name for name in table.index.names if name]
+    keys = [name for name in ("cohort", "horizon", "model") if name in table]
+    table = table.reset_index(drop=not inner)
+    return table[[*keys, *table.columns.drop(keys)]]
+
+
+def patients(page: Page, plan: Study, subgroups: Sequence[str]) -> None:
     for cohort in plan.cohorts:
-        rows += [(cohort.name, f"left out: {k}", page.count(n)) for k, n in cohort.excluded.items()]
-        rows.append((cohort.name, "analysed", page.count(len(cohort))))
-    caption = "Who was analysed, and who was left out and why."
-    if len(rows) == len(plan.cohorts):
-        caption = "Every patient in the source was analysed."
-    page.table("flow", pd.DataFrame(rows, columns=["cohort", "who", "number"]), caption)
-    if plan.away and not cohorts.overlap(plan.home, plan.away):
-        page.say("We find no sign that the two cohorts share patients.")
-
-
-def patients(page: Page, plan: study.Study, subgroups: Sequence[str]) -> None:
-    also = subgroups or judging.usual_subgroups(plan.judged)
-    table = describing.side_by_side(plan, also, page.least)
+        counts = zip(
+            cohort.excluded, page.counts(*cohort.excluded.values(), len(cohort)), strict=False
+        )
+        left = "; ".join(f"{reason} ({count})" for reason, count in counts)
+        page.say(
+            f"From `{cohort.name}`, {len(cohort):,} patients are analysed.",
+            f"Others were left out, for these reasons: {left}." if left else "Nobody was left out.",
+        )
+    also, tables = subgroups or judging.usual_subgroups(plan.judged), {}
+    for cohort, X in zip(plan.cohorts, plan.tables, strict=True):
+        found = [matching.variable(cohort, name) for name in also]
+        more = {x.name: x for x in found if x is not None and x.name not in X}
+        shown = X[plan.predictors].assign(**more)
+        tables[cohort.name] = ev.patient_table(shown, cohort.y_competing, plan.horizon)
     caption = (
-        "The outcome, the predictors and the subgroups. A variable with no row for missing "
-        "values has none. The median follow-up is by Kaplan-Meier with the events reversed."
+        "The patients of each cohort: outcome, predictors, and the variables that define subgroups."
     )
-    if page.least > 1:
-        caption += f" Nothing is shown that would tell of fewer than {page.least} patients."
-    page.table("patients", table, caption, most=200)
+    caption += " For a yes-or-no variable, 1 means yes."
+    page.table("patients", stacked(tables, "cohort"), caption, across="cohort", most=200)
 
 
-def sample_size(page: Page, plan: study.Study) -> None:
-    if plan.given_risk is not None:
+def enough(page: Page, plan: Study) -> None:
+    if not plan.develops:
         page.say(NOT_FITTED)
         return
-    table = describing.sample_size(plan)
+    page.say(wording.enough(plan))
+    names = {"signal": "R² assumed", "r2": "Cox-Snell R²", "needed": "patients needed"}
+    names |= {
+        name: f"for {name.replace('_', ' ')}" for name in ("shrinkage", "optimism", "overall_risk")
+    }
     page.table(
         "sample_size",
-        table.rename(columns={"overall_risk": "overall risk", "r2": "Cox-Snell R²"}),
-        "The patients that each criterion asks for. The planned signal is 15% of the greatest "
-        "possible R², a modest guess for want of an earlier model. The fitted one is "
-        "what a Cox model of the clinical predictors shows here, and so is hindsight.",
+        sample_size.to_develop(plan).reset_index().rename(columns=names),
+        "The patients that each of Riley's criteria asks for. The planned R² is 15% of the greatest "
+        "possible, a modest guess for want of an earlier model. The fitted R² is what a Cox model "
+        f"of the clinical variables shows in `{plan.development.name}`, and so is hindsight.",
     )
-    page.say(enough(plan))
-    if len(plan.home) < table.needed.min():
-        page.warn(
-            "Too few patients for so many coefficients",
-            "Expect risks that are too extreme and that change from one sample to the next. Name "
-            "fewer `predictors` before you look at any result, or set `model` to `ridge_cox`.",
+
+
+def units_of(plan: Study, stated: Mapping[str, str]) -> dict[str, str]:
+    """The unit of each numeric predictor: as stated, as its values show, or left to the author."""
+    known = {"age": "years", "size_mm": "mm", "nodes": "positive nodes", "grade": "grade, 1 to 3"}
+    units, standard = {}, plan.development.standard
+    for name, values in plan.X[plan.predictors].select_dtypes("number").items():
+        same = (
+            u
+            for key, u in known.items()
+            if key in standard and np.allclose(standard[key], values, equal_nan=True)
         )
+        unit = (
+            "1 if yes, 0 if no"
+            if values.dropna().isin([0, 1]).all()
+            else "as in the cohort's table"
+        )
+        units[name] = stated.get(name) or next(same, "fmol/mg" if name.endswith("_fmol") else unit)
+    return units
 
 
-def the_model(
-    page: Page, plan: study.Study, fitted: Entry | None, stable: Stability | None, chosen: bool
-) -> None:
-    if fitted is None or stable is None:
+def the_model(page: Page, plan: Study, stable: Stability | None, units: Mapping[str, str]) -> None:
+    if stable is None:
         page.say(NOT_FITTED)
         return
     page.say(
-        f"The model is {kind_of_model(plan)}. Its predictors are {predictors_in_words(plan)}.",
-        follow_up_sentence(plan),
-        f"It was chosen because there are under {EVENTS_A_TERM['cox']} events for each "
-        "coefficient of a model with splines."
-        if not chosen and plan.model_name in ("linear_cox", "ridge_cox")
-        else "",
+        wording.kind_of_model(plan),
+        f"Splines would need {EVENTS_A_TERM['cox']} events a coefficient."
+        * (plan.model_name == "linear_cox"),
     )
     if not (formula := stable.formula):
-        page.say(
-            "It cannot be written as the short formula below. Publish the code that makes it; "
-            "the next figure shows what it does."
-        )
+        page.say("It cannot be written as one short formula, so a paper must publish its code.")
         return
-    table = formula.terms.copy()
-    if not (np.isfinite(table.high) & (table.high < 1e6 * table.low)).all():
-        page.warn(
-            "A coefficient cannot be estimated",
-            "Some term has almost no events on one side, or follows from the others. Merge its "
-            "categories, leave it out, or set `model` to `ridge_cox`.",
+    units, cohort = units_of(plan, units) | {"signature": "standard deviations"}, plan.development
+    events = {"model": cohort.endpoint, "competing_model": cohort.competing_event}
+    for table, (name, event) in zip(formula.tables, events.items(), strict=False):
+        if unknown := table.index[table.value.isna() & (table.coefficient != 0)].tolist():
+            page.warn(
+                "A coefficient cannot be estimated",
+                f"For {event}, {listed(unknown, '`')} has almost no events on one side, or follows "
+                "from the other terms. Merge its categories, leave it out, or use a ridge penalty.",
+            )
+        ratios = [
+            ev.Estimate(*row) if np.isfinite(row).all() else np.nan
+            for row in table[["value", "low", "high"]].values
+        ]
+        shown = table.assign(
+            unit=table.predictor.map(units).fillna("category"), **{"hazard ratio": ratios}
         )
-        table.loc[~(table.high < 1e6 * table.low), ["value", "low", "high"]] = np.nan
-    ratios = [ev.Estimate(*row) for row in table[["value", "low", "high"]].to_numpy()]
-    page.table(
-        "model",
-        table.drop(columns=["value", "low", "high"]).assign(**{"hazard ratio": ratios}),
-        f"The model in full. A hazard ratio is for one unit of its term, with a 95% {formula.interval} "
-        "interval; the two terms of a curve mean little apart. A category of fewer than five "
-        "patients is not listed. The download has every digit.",
-        digits=4,
-        most=200,
-    )
+        page.table(
+            name,
+            shown[["unit", "definition", "mean", "coefficient", "hazard ratio"]],
+            f"The Cox model of the hazard of {event}, fitted in `{cohort.name}`. A number is centred "
+            f"at its rounded mean. A hazard ratio is for one unit of its term, with a 95% "
+            f"{formula.interval} interval; the two terms of a spline mean little apart.",
+            digits=4,
+            most=200,
+        )
+    model = formula.published
+    free = {
+        f"baseline survival, {c['endpoint']}": c["baseline_survival"].values() for c in model.causes
+    }
+    free = {"baseline survival": free.popitem()[1]} if len(free) == 1 else free
     page.table(
         "baseline",
-        pd.DataFrame({"years": [f"{plan.horizon:g}"], "baseline survival": [formula.baseline]}),
-        "The chance of being free of the event for a patient whose terms are all at their means.",
+        pd.DataFrame(
+            {"years": [f"{year:g}" for year in model.years]} | {k: list(v) for k, v in free.items()}
+        ),
+        "Baseline survival, for a patient with each number at its mean and each category at its reference.",
         digits=4,
     )
-    if isinstance(fitted.model, WithSignature) and plan.measured and formula.interval == "Wald":
-        score = fitted.model.score_
-        page.table(
-            "signature_weights",
-            pd.DataFrame({"gene": plan.measured.genes, "mean": score.mean_, "weight": score.coef_}),
-            "The term `signature` is the sum of each weight times the gene's distance from its mean.",
-            digits=3,
-            most=10,
-        )
+    worked = pd.concat(model.contributions(stable.typical)).fillna(0).T
+    worked.columns = [f"adds to the log hazard of {cause['endpoint']}" for cause in model.causes]
+    worked.insert(0, "her value", [text(stable.typical[name].iloc[0]) for name in worked.index])
+    caption = "One patient worked through. She has each predictor's median or commonest value."
+    page.table("worked_patient", worked.rename_axis("predictor"), caption, digits=4)
+    sums, year = model.linear_predictors(stable.typical)[0], model.years[-1]
+    risk, base = (
+        model.predict_risk(stable.typical, [year]).item(),
+        model.content["baseline_survival"][year],
+    )
+    page.say(
+        f"Her terms add up to {listed(f'{total:.4f}' for total in sums)}, so her risk of "
+        f"{wording.outcome(plan, year)} is",
+        f"1 − {base:.4f}^exp({sums[0]:.4f}) = **{risk:.1%}**."
+        if len(sums) == 1
+        else f"**{risk:.1%}**. That is a sum over the intervals of the baseline table: the chance "
+        "of leaving the interval by either event, times the first event's share of the two hazards.",
+    )
 
 
-def effects(page: Page, plan: study.Study, stable: Stability | None) -> None:
-    if stable is None or stable.effects.empty:
+def effects(page: Page, plan: Study, stable: Stability | None) -> None:
+    if stable is None or (table := stable.effects.dropna()).empty:
         return
-    figure = plots.intervals(stable.effects, "change", "Hazard ratio", reference=1)
-    figure.axes[0].set_xscale("log")
-    low, high = figure.axes[0].get_xlim()
+    figure = plots.intervals(table, "change", "Hazard ratio, with its 95% interval", reference=1)
     # A rare category's interval may run almost to zero, and would squeeze all the others.
-    ratios = stable.effects.value
-    low, high = max(low, min(0.1, ratios.min() / 2)), min(high, max(10, ratios.max() * 2))
-    figure.axes[0].set_xlim(low, high)
-    if high / low <= 200:
-        ticks = (0.5, 0.7, 1, 1.5, 2, 3) if high / low < 10 else (0.1, 0.2, 0.5, 1, 2, 5, 10)
-        figure.axes[0].set_xticks([x for x in ticks if low <= x <= high])
+    low = max(table.low.min(), min(0.1, table.value.min() / 2))
+    high = min(table.high.max(), max(10, table.value.max() * 2))
+    figure.axes[0].set(xscale="log", xlim=(low := min(low, 1) / 1.1, high := max(high, 1) * 1.1))
+    ticks = (0.5, 0.7, 1, 1.5, 2, 3) if high / low < 10 else (0.01, 0.1, 0.2, 0.5, 1, 2, 5, 10, 100)
+    figure.axes[0].set_xticks([x for x in ticks if low <= x <= high])
+    is_cox = stable.formula and stable.formula.interval == "Wald"
     page.figure(
         "hazard_ratios",
         figure,
-        stable.effects,
-        "What each predictor does for a typical patient, who has every median and most common "
-        f"category, and a risk of {stable.typical_risk:.0%}. A number goes from its lower quartile "
-        "to its upper. Right of the dashed line, the risk rises. Lines are 95% bootstrap intervals.",
+        table,
+        f"The effect of each predictor on the hazard of {plan.development.endpoint} in "
+        f"`{plan.development.name}`, with the others held fixed. A number goes from its lower "
+        "quartile to its upper. Right of the dashed line, the risk rises."
+        + " The ratios compare a typical patient's predicted risks, with bootstrap intervals."
+        * (not is_cox),
         "A hazard ratio with its interval for each predictor, on a logarithmic axis.",
     )
 
 
-def internal(
-    page: Page, plan: study.Study, held_out: CrossValidation | None, fitted: Entry | None
-) -> None:
-    if held_out is None or fitted is None:
+def proportional(page: Page, plan: Study) -> None:
+    if not (plan.develops and written_cox(plan.entries[study.MODEL].model)):
+        page.say("Proportional hazards are checked only for a plain Cox model that is fitted here.")
+        return
+    model, cohort = study.fit(plan).model, plan.development
+    y = of_one_cause(cohort.y_competing, model.end)
+    table = proportional_hazards(y, model.terms(plan.X), model.tables[0].predictor.tolist())
+    if changing := table.index[table.p < 0.05].drop(ALL_TOGETHER, errors="ignore").tolist():
+        verdict = (
+            f"The effect of {listed(changing, '`')} changes over time (p < 0.05), so a hazard ratio "
+            "is an average over follow-up. Calibration at each horizon shows whether that matters."
+        )
+    else:
+        verdict = "No predictor's effect clearly changes over time."
+    page.say(
+        f"The overall test of proportional hazards gives {wording.p_value(table.p.iloc[-1])}.",
+        verdict,
+    )
+    page.table(
+        "proportional_hazards",
+        table.set_axis(["chi-squared", "degrees of freedom", "p-value"], axis=1),
+        f"Tests of a trend over time in each effect on {cohort.endpoint}, in `{cohort.name}`, from Schoenfeld residuals.",
+        digits=3,
+    )
+
+
+def internal(page: Page, plan: Study, held_out: CrossValidation | None) -> None:
+    if held_out is None:
         page.say(NOT_FITTED)
         return
-    tables = {name: held_out.summary(name) for name in plan.entries}
-    apparent = ev.validate(plan.home.y, fitted.risk(plan.X), plan.horizon)
-    apparent = apparent.loc[tables[study.MODEL].index].assign(low=np.nan, high=np.nan)
-    tables[ev.TRIVIAL] = tables[ev.TRIVIAL].round(4).assign(low=np.nan, high=np.nan)
+    tables, cohort = {name: held_out.summary(name) for name in plan.entries}, plan.development
+    scores = tables[study.MODEL]
+    page.say(
+        wording.discrimination(scores, f"cross-validation within `{cohort.name}`"),
+        wording.calibration(scores),
+    )
+    page.say(
+        *wording.gain_sentences({name: held_out.gain(name) for name in list(plan.entries)[1:]})
+    )
+    with contextlib.suppress(IndexError):
+        page.warn("Some measures are withheld", scores.attrs["withheld"][0])
+    risk = study.fit(plan).predict_risk(plan.X, [plan.horizon])[:, 0]
+    apparent = ev.validate(cohort.y_competing, risk, plan.horizon).loc[scores.index, ["value"]]
+    tables[ev.TRIVIAL] = tables[ev.TRIVIAL][["value"]].round(4)
     page.table(
         "internal",
-        compared({"apparent": apparent} | tables),
-        "Cross-validated measures, with 95% intervals. The first column is the model on the very "
-        "patients that it was fitted to; its distance from the next is the optimism.",
+        stacked({"apparent": apparent} | tables, "model"),
+        f"Cross-validated measures at {wording.years(plan.horizon)} in `{cohort.name}`, with 95% "
+        "intervals. The apparent value is the model's on the very patients that it was fitted to.",
         across="model",
         digits=3,
     )
-    if doubt := censoring_doubt(plan, plan.home, held_out.risks[study.MODEL][0]):
-        page.warn("Follow-up depends on the prediction", doubt)
-    others = [name for name in plan.entries if name not in (study.MODEL, ev.TRIVIAL)]
-    page.say(*gain_sentences(plan, {name: held_out.gain(name) for name in others}))
 
 
-def instability(page: Page, stable: Stability | None, resamples: int) -> None:
+def instability(page: Page, plan: Study, stable: Stability | None, resamples: int) -> None:
     if stable is None:
         page.say(NOT_FITTED)
         return
+    page.say(
+        f"When the model is refitted in a bootstrap sample, a patient's risk of "
+        f"{wording.outcome(plan, max(plan.horizons))} moves by **{100 * stable.mean_move:.1f} "
+        "percentage points** on average."
+    )
     figure = plots.curves(
         stable.bands, "predicted", "Risk by the model (probability)", "Risk after refitting"
     )
@@ -188,11 +259,7 @@ def instability(page: Page, stable: Stability | None, resamples: int) -> None:
         "stability",
         figure,
         stable.bands,
-        f"Risks from {markup.counted(resamples, 'bootstrap sample')}, for groups of patients with "
-        "like risks. The band holds 95% of them: a narrow one along the dashed line is stable.",
+        f"Risks from {markup.counted(resamples, 'bootstrap sample')} of `{plan.development.name}`, for "
+        "groups of patients with like risks. The band holds 95% of them, so a narrow band is stable.",
         "A band around the diagonal, showing how far predicted risks move on refitting.",
-    )
-    page.say(
-        f"On refitting, a patient's risk moves by **{100 * stable.mean_move:.1f} percentage "
-        "points** on average."
     )

@@ -10,66 +10,108 @@
 # # The report
 #
 # What should a paper say about this study?
-# This page puts the results into paragraphs that you can paste and edit, and lists what only the author can add.
+# This page sums it up, and puts the methods, results, tables and figures of the last two pages into a Word document that you can edit and submit.
 
 # %% tags=["parameters"]
-cohort: str = "auto"  # The cohort in which the model is developed; "auto" is Rotterdam, as the guidance uses it
-validation: str = "auto"  # The cohort in which it is tested; "auto" is GBSG for the guidance's example, and none for your own (a cohort)
-model: str = "auto"  # cox, linear_cox, ridge_cox, elastic_net, forest, boosting, predict, or FILE.py:NAME; "auto" is the richest Cox model that the events allow (or a file)
+cohort: str = "auto"  # The cohort in which the model is developed; "auto" is the worked example's, Rotterdam
+validation: list[str] = []  # The cohorts in which it is tested; the worked example's is GBSG (a cohort)
+endpoint: str = ""  # Another of the cohorts' endpoints to follow
+where: dict = {}  # A subgroup of every cohort, such as {age: "< 50", er: 1}
+model: str = "auto"  # cox, linear_cox, ridge_cox, elastic_net, forest, boosting, predict, npi, a model file, or FILE.py:NAME; "auto" is the richest Cox model that the events allow (or a file)
+compare: list[str] = []  # What to set beside the model: predict, predict3, npi, model files, or columns of risks or scores (or a file)
 horizon: float = 5.0  # Risk is predicted for so many years (0.1 to 50)
+horizons: list[float] = []  # Further horizons, all predicted by one fitted model (0.1 to 50)
 predictors: list[str] = []  # The covariates that the model uses; with none named, all of them
 markers: list[str] = []  # Covariates whose added value is in question: the simpler models go without them
 blocks: list[str] = []  # Blocks, such as expression, whose every feature the model also gets
 signature: list[str] | dict[str, float] | str = []  # Genes, or genes with weights, that the model gets as one score (or a file)
 risk: str = ""  # A column of risks predicted elsewhere, to be judged in place of a model
-follow_up: str = "auto"  # Whether the model learns from events after the horizon; "auto" cuts for our models and not for yours (one of: auto, cut, whole)
-comparable: list[str] = []  # Variables or blocks that both cohorts measure alike, however different they look
+follow_up: str = "auto"  # With "whole", every model also learns from events after the last horizon (one of: auto, cut, whole)
+time_unit: str = "none"  # The unit of time of a model that was fitted beforehand (one of: none, days, months, years)
+comparable: list[str] = []  # Variables or blocks that the cohorts measure alike, however different they look
 subgroups: list[str] = []  # Variables that divide the patients; with none named, age, nodes, ER and treatment
+thresholds: list[float] = []  # The risks that divide the risk groups; with none given, those that make thirds in development (0.001 to 0.999)
+units: dict[str, str] = {}  # The unit of each predictor, for the written model, as in {marker: ng/ml}
 folds: int = 5  # Folds of cross-validation (2 to 20)
 repeats: int = 10  # Rounds of cross-validation (1 to 100)
+resamples: int = 200  # Bootstrap samples in which the model is built anew (10 to 5000)
 random_lists: int = 200  # Random gene lists that a signature is set against (10 to 10000)
 seed: int = 0  # Seeds every split, sample and model (0 to 1000000000)
 
 # %% tags=["hide-input"]
 from bclit import study
-from bclit.notebooks.own_study import opening, write_up
+from bclit.notebooks.own_study import findings, opening, passages, word, wording, write_up
 from bclit.page import Page
+from bclit.study import performance
 
 page = Page("own_study")
 plan = opening.open_study(page, globals())
 
-held_out = study.cross_validate(plan, folds, repeats, seed) if study.MODEL in plan.entries else None
-risks = study.judged_risks(plan, folds, seed) if plan.is_external else {}
-standing = study.standing(plan, random_lists, folds, seed)
+cases = list(performance.cases(plan, folds, repeats, seed))
+by_subgroup = findings.subgroup_table(plan, cases, subgroups)
+standing = study.standing(plan, random_lists, folds, seed, repeats)
+held_out = stable = None
+if plan.develops:
+    held_out = study.cross_validate(plan, folds, repeats, seed)
+    stable = study.bootstrap(plan, study.fit(plan), resamples, seed)
 
 # %% [markdown]
 # ## The summary
+#
+# Numbers in brackets are 95% intervals, and {doc}`validation` explains each measure.
 
 # %% tags=["hide-input"]
-write_up.summary(page, plan, held_out, risks, standing)
+write_up.summary(page, plan, held_out, cases, by_subgroup, standing)
 
 # %% [markdown]
 # These paragraphs describe one run.
 # If you tried other predictors, models or horizons first, say so: the best of several looks better than it is, and a second cohort that helped to choose the model no longer tests it.
 #
+# ## The methods
+
+# %% tags=["hide-input"]
+write_up.methods(page, plan, held_out, resamples)
+
+# %% [markdown]
+# ## The files
+
+# %% tags=["hide-input"]
+sections = {
+    "Summary": lambda: write_up.summary(page, plan, held_out, cases, by_subgroup, standing),
+    "Methods": lambda: write_up.methods(page, plan, held_out, resamples),
+    "Results": None,
+    "Patients": lambda: passages.patients(page, plan, subgroups),
+}
+if plan.develops:
+    sections |= {
+        "Sample size": lambda: passages.enough(page, plan),
+        "The model": lambda: passages.the_model(page, plan, stable, units),
+        "Effects of the predictors": lambda: passages.effects(page, plan, stable),
+        "Proportional hazards": lambda: passages.proportional(page, plan),
+        "Internal validation": lambda: passages.internal(page, plan, held_out),
+        "Stability": lambda: passages.instability(page, plan, stable, resamples),
+    }
+sections |= {
+    "Performance": lambda: findings.measures(page, plan, cases),
+    "Comparisons": lambda: findings.head_to_head(page, plan, cases),
+    "Sample size of the validation": lambda: findings.precision(page, plan, cases),
+    "Calibration": lambda: findings.calibration(page, plan, cases),
+    "Risk groups": lambda: findings.risk_groups(page, plan, cases, thresholds),
+    "Net benefit": lambda: findings.decisions(page, plan, cases),
+    "Subgroups": lambda: findings.subgroups(page, plan, by_subgroup),
+    "Recalibration": lambda: findings.recalibration(page, plan, cases, seed),
+    "Gene signature": lambda: standing and findings.signature(page, plan, standing),
+    "Appendix: TRIPOD+AI": lambda: write_up.tripod(page, plan),
+}
+title = f"Predicting {wording.outcome(plan, *plan.horizons)}"
+page.file("report.docx", word.report(page, title, sections), "The report (Word)")
+write_up.save_performance(page, plan, held_out, cases)
+
+# %% [markdown]
 # ## TRIPOD+AI
 #
-# TRIPOD+AI (Collins and others 2024) is the checklist for reporting a prediction model.
+# TRIPOD+AI (Collins and others, 2024) is the checklist that journals ask for with a prediction model.
 # A program can answer some of its 27 items, and seldom the whole of one.
 
 # %% tags=["remove-input"]
-caption = "The items that can be computed, by their numbers in the checklist. The topics are in our words."
-page.table("tripod", write_up.tripod(plan), caption)
-
-# %% [markdown]
-# The other items are yours alone.
-#
-# | Items | What they ask for |
-# |---|---|
-# | 1 to 4 | The title, the abstract, the background and the aims |
-# | 5, 6 | The sources of the data, their dates, the setting, who was eligible, and their treatment |
-# | 8b, 8c, 9b, 9c | How the outcome and the predictors were assessed, by whom, and whether blind |
-# | 12d, 23b | Differences between centres. Naming the centre in `subgroups` gives its scores. |
-# | 13 | Any balancing of classes. None is done here unless your own model does it. |
-# | 17 to 19 | Ethics, funding, conflicts, protocol, registration, sharing, and the part that patients played |
-# | 25 to 27 | What the results mean, their limits, and how the model would be used |
+write_up.tripod(page, plan)

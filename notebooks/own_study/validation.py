@@ -11,22 +11,30 @@
 #
 # A model is made in one place and used in others.
 # There it must do three things: put patients in the right order, give risks of the right size, and lead to better decisions than a rule that needs no model.
-# You will see each of them measured, and that a model can pass one and fail another.
+# You will see each of them measured, as the STRATOS guidance (McLernon and others, 2023) advises, and that a model can pass one and fail another.
+# The model is that of {doc}`development`.
 
 # %% tags=["parameters"]
-cohort: str = "auto"  # The cohort in which the model is developed; "auto" is Rotterdam, as the guidance uses it
-validation: str = "auto"  # The cohort in which it is tested; "auto" is GBSG for the guidance's example, and none for your own (a cohort)
-model: str = "auto"  # cox, linear_cox, ridge_cox, elastic_net, forest, boosting, predict, or FILE.py:NAME; "auto" is the richest Cox model that the events allow (or a file)
+cohort: str = "auto"  # The cohort in which the model is developed; "auto" is the worked example's, Rotterdam
+validation: list[str] = []  # The cohorts in which it is tested; the worked example's is GBSG (a cohort)
+endpoint: str = ""  # Another of the cohorts' endpoints to follow
+where: dict = {}  # A subgroup of every cohort, such as {age: "< 50", er: 1}
+model: str = "auto"  # cox, linear_cox, ridge_cox, elastic_net, forest, boosting, predict, npi, a model file, or FILE.py:NAME; "auto" is the richest Cox model that the events allow (or a file)
+compare: list[str] = []  # What to set beside the model: predict, predict3, npi, model files, or columns of risks or scores (or a file)
 horizon: float = 5.0  # Risk is predicted for so many years (0.1 to 50)
+horizons: list[float] = []  # Further horizons, all predicted by one fitted model (0.1 to 50)
 predictors: list[str] = []  # The covariates that the model uses; with none named, all of them
 markers: list[str] = []  # Covariates whose added value is in question: the simpler models go without them
 blocks: list[str] = []  # Blocks, such as expression, whose every feature the model also gets
 signature: list[str] | dict[str, float] | str = []  # Genes, or genes with weights, that the model gets as one score (or a file)
 risk: str = ""  # A column of risks predicted elsewhere, to be judged in place of a model
-follow_up: str = "auto"  # Whether the model learns from events after the horizon; "auto" cuts for our models and not for yours (one of: auto, cut, whole)
-comparable: list[str] = []  # Variables or blocks that both cohorts measure alike, however different they look
+follow_up: str = "auto"  # With "whole", every model also learns from events after the last horizon (one of: auto, cut, whole)
+time_unit: str = "none"  # The unit of time of a model that was fitted beforehand (one of: none, days, months, years)
+comparable: list[str] = []  # Variables or blocks that the cohorts measure alike, however different they look
 subgroups: list[str] = []  # Variables that divide the patients; with none named, age, nodes, ER and treatment
+thresholds: list[float] = []  # The risks that divide the risk groups; with none given, those that make thirds in development (0.001 to 0.999)
 folds: int = 5  # Folds of cross-validation (2 to 20)
+repeats: int = 10  # Rounds of cross-validation (1 to 100)
 random_lists: int = 200  # Random gene lists that a signature is set against (10 to 10000)
 seed: int = 0  # Seeds every split, sample and model (0 to 1000000000)
 
@@ -37,110 +45,145 @@ from bclit import evaluation as ev
 from bclit import study
 from bclit.notebooks.own_study import findings, opening
 from bclit.page import Page
+from bclit.study import performance
 
 page = Page("own_study")
 plan = opening.open_study(page, globals())
+cases = list(performance.cases(plan, folds, repeats, seed))  # each cohort at each horizon
+is_score = study.MODEL in cases[0].ranks_only
 
 # %% [markdown]
 # ## The measures
 #
-# Each model gives each patient one number, her risk by the horizon, and nothing is refitted.
-# From there on only the risks and the outcomes matter, so these lines would judge any model at all.
+# The model is fitted once, in the development cohort, and gives each new patient one number: her risk by the {term}`horizon <Horizon>`.
+# From there on only the risks and the outcomes matter, so the last line would judge any model at all.
 
 # %%
-y = plan.judged.y
-risks = study.judged_risks(plan, folds, seed)
-ours = risks[study.MODEL]
+if plan.develops and plan.validation:
+    fitted = study.fit(plan)
+    predicted = fitted.predict_risk(plan.tables[1], [horizon])[:, 0]
+else:  # Predictions that were given, or that come from cross-validation.
+    predicted = cases[0].risks[study.MODEL]
 
-scores, gains = {}, {}
-for name, theirs in risks.items():
-    scores[name] = ev.validate(y, theirs, horizon)
-    if name != study.MODEL:
-        gains[name] = ev.compare_risks(y, ours, theirs, horizon)
+y = plan.judged.y_competing
+measures = ev.validate(y, predicted, horizon, ranks_only=is_score)
 
-# %% tags=["remove-input"]
-findings.measures(page, plan, ours, scores, gains)
+# %% [markdown]
+# The {term}`C-index` is the share of pairs of patients that the model puts in the right order, and a guess gets 0.5.
+# The {term}`AUC` is much the same, at the horizon alone, and the {term}`Brier score` is the mean squared error of the risks.
+# The other rows measure calibration, which is explained below.
+
+# %% tags=["hide-input"]
+findings.measures(page, plan, cases)
+findings.save_external(page, plan, measures)
+
+# %% [markdown]
+# ## Head to head
+#
+# Two models' intervals can overlap although one is clearly better, because both are lucky or unlucky on the same patients.
+# So we take their difference patient by patient.
+
+# %% tags=["hide-input"]
+findings.head_to_head(page, plan, cases)
+
+# %% [markdown]
+# ## Is the validation large enough?
+#
+# A validation is large enough when its intervals are narrow enough to decide on.
+# To halve an interval takes four times the patients.
+
+# %% tags=["hide-input"]
+findings.precision(page, plan, cases)
 
 # %% [markdown]
 # ## Are the risks the right size?
 #
-# Halve every risk and the order of patients is unchanged, so {term}`concordance <Concordance>` cannot notice.
+# Halve every risk and the order of patients is unchanged, so the C-index cannot notice.
 # {term}`Calibration` can, at three levels of detail.
 #
-# - **Observed to expected** compares the cohort's risk with the mean prediction. Above 1, the model is too hopeful.
-# - **The slope** is under 1 if high risks are too high and low ones too low, which is the mark of {term}`overfitting <Overfitting>`.
-# - **The curve** gives the observed risk at each predicted one. A patient's distance from it has a mean (the ICI), a median (E50) and a 90th centile (E90).
+# - **The observed-to-expected ratio** divides the cohort's true risk by the mean prediction. Above 1, the risks are too low.
+# - **The calibration slope** is under 1 if high risks are too high and low ones too low, which is the mark of {term}`overfitting <Overfitting>`.
+# - **The calibration curve** gives the observed risk at each predicted one. Patients' distances from it have a mean (the {term}`ICI`), a median (E50) and a 90th centile (E90).
 
 # %% tags=["hide-input"]
-findings.calibration(page, plan, risks, scores[study.MODEL])
+findings.calibration(page, plan, cases)
+
+# %% [markdown]
+# ## Risk groups
+#
+# Curves by risk group show what the order means for patients.
+# The thresholds must not be chosen by looking at the validation cohort's outcomes, where some cut will always look good.
+# At each threshold, {term}`sensitivity <Sensitivity>` is the share of those with the event who lie above it, and {term}`specificity <Specificity>` is the share of the others who do not.
+
+# %% tags=["hide-input"]
+findings.risk_groups(page, plan, cases, thresholds)
 
 # %% [markdown]
 # ## Would it help a decision?
 #
 # To treat everyone whose risk is above 20% is to accept four needless treatments for each needed one.
-# *Net benefit* counts the needed treatments, and subtracts the needless ones at that rate.
+# {term}`Net benefit` counts the needed treatments, and subtracts the needless ones at that rate.
 # For a threshold $p$ and $n$ patients,
 #
 # $$\text{net benefit} = \frac{\text{treated, with the event}}{n} - \frac{p}{1-p} \cdot \frac{\text{treated, without it}}{n}.$$
 
 # %% tags=["hide-input"]
-findings.decisions(page, plan, risks)
+findings.decisions(page, plan, cases)
 
 # %% [markdown]
 # The threshold comes from the harms and benefits of the treatment, never from where the curve looks best.
 #
 # ## Subgroups
 #
-# A model that is right on average may be too hopeful for one group and too gloomy for another.
-# Within a group, patients are more alike, so a lower concordance there is no fault in itself.
+# A model that is right on average may give risks that are too low for one group and too high for another.
+# Within a group, patients are more alike, so a lower C-index there is no fault in itself.
 # Among many intervals, expect one in twenty to miss by chance.
 
 # %% tags=["hide-input"]
-findings.subgroups(page, plan, ours, subgroups)
+findings.subgroups(page, plan, findings.subgroup_table(plan, cases, subgroups))
 
 # %% [markdown]
 # ## Recalibration
 #
 # Where the order is right and the sizes are wrong, one or two numbers can mend the risks without touching the order.
+# A new baseline moves all risks up or down, and a new slope spreads them out or draws them in.
 # The result is a new model, which needs a validation of its own.
 
 # %% tags=["hide-input"]
-findings.recalibration(page, plan, ours, seed)
+findings.recalibration(page, plan, cases, seed)
 
 # %% [markdown]
 # ## A gene signature
 #
 # In breast cancer, many lists of genes predict the outcome, as {doc}`/notebooks/across_papers/random_genes` shows.
-# So a signature must add to the clinical model, and add more than a random list does.
-# If its genes were chosen on the patients who judge it here, both answers are too kind.
+# So a {term}`signature <Signature>` must add to the clinical model, and add more than a random list does.
+# If its genes were chosen on the patients who judge it here, both answers are too optimistic.
 
-# %%
-standing = study.standing(plan, random_lists, folds, seed)
-
-# %% tags=["remove-input"]
-findings.signature(page, plan, standing)
+# %% tags=["hide-input"]
+findings.signature(page, plan, study.standing(plan, random_lists, folds, seed, repeats))
 
 # %% [markdown] tags=["exercise"]
 # ## Exercise
 #
 # **Spoil the calibration.**
-# `ours` holds the model's risks and `y` the outcomes.
+# `predicted` holds the model's risks and `y` the outcomes.
 # Halve every risk, judge the result with `ev.validate`, and set `halved` to its table.
 # Which measures move, and which cannot?
 
 # %% tags=["solution"]
-halved = ev.validate(y, ours / 2, horizon)
-both = {"before": scores[study.MODEL].value, "halved": halved.value}
-page.table("halved", pd.DataFrame(both), "Each measure, both ways.")
+halved = ev.validate(y, predicted / 2, horizon, ranks_only=is_score)
+both = {"before": measures.value, "halved": halved.value}
+page.table("halved", pd.DataFrame(both), "Each measure, before and after halving the risks.")
 
 # %% [markdown] tags=["solution"]
-# Both concordances and the AUC stay where they were, while observed to expected doubles.
-# A paper that reports only a concordance could be hiding either version.
+# Both C-indices and the AUC stay where they were, while the observed-to-expected ratio doubles.
+# A paper that reports only a C-index could be hiding either version.
 
 # %% tags=["check"]
-doubled = 2 * scores[study.MODEL].value["observed_to_expected"]
 page.check(
     halved,
-    lambda table: abs(table.value["observed_to_expected"] - doubled) < 0.01,
+    lambda table: table.round(4).equals(
+        ev.validate(y, predicted / 2, horizon, ranks_only=is_score).round(4)
+    ),
     "Give `ev.validate` the outcomes, the halved risks and the horizon.",
 )

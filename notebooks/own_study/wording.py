@@ -1,195 +1,295 @@
-"""Results as the sentences that the pages and the summary share."""
+"""Results as the sentences that the pages, the summary and the Word report share."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 import pandas as pd
 
+from bclit import cohorts, markup, study
 from bclit import evaluation as ev
-from bclit import markup, plots, study
-from bclit.cohorts import Cohort
+from bclit.cohorts.own.headings import usual_name
 from bclit.core.fitting import steps_of
-from bclit.evaluation import guard
 from bclit.evaluation.curves import kind_of
-from bclit.evaluation.follow_up import FollowUp
-from bclit.study import describing
-from bclit.study.design import WITHOUT_MARKERS
+from bclit.study import judging, sample_size
+from bclit.study.design import WITHOUT_GENES, WITHOUT_MARKERS, Study
+from bclit.study.models import adapter_of
+from bclit.study.performance import Case
 from bclit.study.random_lists import Standing
 
-_NAMES = plots.METRIC_NAMES | {
-    "scaled_brier": "Scaled Brier score",
-    "observed_to_expected": "Observed to expected",
-    "ici": "ICI",
-}
 _KINDS = {
     "cox": "a Cox regression with restricted cubic splines",
     "linear_cox": "a Cox regression with straight-line effects",
-    "ridge_cox": "a Cox regression with splines and a ridge penalty, like the book's control",
+    "ridge_cox": "a Cox regression with splines and a ridge penalty",
     "elastic_net": "a Cox regression with an elastic-net penalty",
     "forest": "a random survival forest",
     "boosting": "a gradient-boosted Cox model",
 }
+_TITLES = {
+    ev.CLINICAL_ONLY: "the clinical model",
+    ev.TRIVIAL: "the trivial model",
+    WITHOUT_MARKERS: "the model without markers",
+    WITHOUT_GENES: "the model without the signature",
+    "predict": "PREDICT",
+    "predict3": "PREDICT 3.2",
+    "npi": "the Nottingham index",
+}
 
 
-def named(table: pd.DataFrame) -> pd.DataFrame:
-    """The table with its measures under the names that a reader knows."""
-    if "metric" in table:
-        return table.replace({"metric": _NAMES | {"slope": "Calibration slope"}})
-    return table.rename(columns=_NAMES)
-
-
-def compared(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
-    """Several models' measures as one table: ``model, metric, value, low, high``."""
-    return named(pd.concat(tables, names=["model", "metric"]).reset_index())
-
-
-def estimate(table: pd.DataFrame, measure: str) -> ev.Estimate:
-    return ev.Estimate(*table.loc[measure])
-
-
-def listed(words: list[str]) -> str:
+def listed(words: Iterable[str], mark: str = "") -> str:
+    words = [f"{mark}{word}{mark}" for word in words]
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
-def kind_of_model(plan: study.Study) -> str:
-    if plan.model_name in _KINDS:
-        return _KINDS[plan.model_name]
-    inner = _risk_model(plan).estimator
-    steps = ", then ".join(type(step).__name__ for _, step in steps_of(inner))
-    return f"`{plan.model_name}`" + ("" if steps == plan.model_name else f" ({steps})")
+def estimate(table: pd.DataFrame, measure: str) -> ev.Estimate:
+    return ev.Estimate(*table.loc[measure, ["value", "low", "high"]])
 
 
-def _risk_model(plan: study.Study) -> study.RiskModel:
-    model = plan.entries[study.MODEL].model
-    return model.model if isinstance(model, study.WithSignature) else model
+def title(name: str) -> str:
+    return _TITLES.get(name.casefold(), f"`{name}`")
 
 
-def follow_up_sentence(plan: study.Study) -> str:
-    model = _risk_model(plan)
-    if kind_of(model.estimator) in ("class", "number"):
-        return "It is fitted to each patient's status at the horizon, weighted for censoring."
-    if model.cut:
-        return "It is fitted to follow-up cut at the horizon."
-    return (
-        "It is fitted to all of the follow-up, and the clinical-only model only up to the horizon."
+def years(*horizons: float) -> str:
+    return f"{listed(f'{each:g}' for each in sorted(horizons))} year{'s' * (horizons != (1,))}"
+
+
+def outcome(plan: Study, *horizons: float) -> str:
+    event = plan.development.endpoint
+    return f"{'the ' * (event == 'event')}{event} within {years(*horizons or [plan.horizon])}"
+
+
+def place(plan: Study, case: Case) -> str:
+    """Which patients, and at which horizon if there are several."""
+    held_out = " (held-out risks)" * (plan.develops and not plan.validation)
+    return f"`{case.cohort.name}`{held_out}" + f" at {years(case.horizon)}" * (
+        len(plan.horizons) > 1
     )
 
 
-def predictors_in_words(plan: study.Study) -> str:
-    parts = [f"`{name}`" for name in plan.predictors]
-    genes = len(plan.measured.genes) if plan.measured else 0
-    if features := plan.X.shape[1] - len(parts) - genes:
+def question(plan: Study) -> str:
+    event, names = outcome(plan, *plan.horizons), [cohort.name for cohort in plan.cohorts]
+    if not plan.develops:
+        judged = listed(names[1:] or names, "`")
+        return f"We judge predictions of {event} in {judged}. They come from {source(plan)}, with no refitting."
+    start = f"We develop a model of {event} in the cohort `{names[0]}`"
+    if plan.validation:
+        return f"{start}, and validate it in {listed(names[1:], '`')}."
+    return f"{start}. No second cohort was given, so it is **validated internally only**."
+
+
+def source(plan: Study, name: str = study.MODEL) -> str:
+    made = plan.given.get((name, int(bool(plan.validation))))
+    return made[0].source if made else f"`{plan.model_name}`, a model that was fitted beforehand"
+
+
+def meaning_of_risk(plan: Study) -> str:
+    event = plan.development.endpoint
+    if other := plan.judged.competing_event:
+        return f"A {other} is a competing event, so a risk is a cumulative incidence: the chance that {event} comes first."
+    if usual_name(event) == "death" or "or death" in event:
+        return ""
+    return (
+        "No competing events are recorded, so anyone who died of another cause counts as censored. "
+        "A risk is then the chance in a world without such deaths, which overstates the real one."
+    )
+
+
+def cautions(plan: Study) -> dict[str, str]:
+    found = {}
+    for other in plan.validation:
+        if shared := cohorts.overlap(plan.development, other):
+            found["The cohorts overlap"] = f"{shared} The validation is then too optimistic."
+        if bool(other.competing_event) != bool(plan.development.competing_event):
+            found["Competing events are recorded unevenly"] = (
+                f"Only one of `{plan.development.name}` and `{other.name}` records them. Where they "
+                "are censored, risks come out higher, so calibration is not judged like for like."
+            )
+    if not (plan.develops or plan.is_external):
+        found["These may be the model's own training patients"] = (
+            "A model that was fitted beforehand cannot be cross-validated. If it was fitted to these "
+            "patients, every result here is too optimistic. Give a new cohort as `validation`."
+        )
+    return found
+
+
+def kind_of_model(plan: Study) -> str:
+    steps = ", then ".join(type(step).__name__ for _, step in steps_of(plan.pipeline))
+    kind = _KINDS.get(plan.model_name, f"`{plan.model_name}` ({steps})")
+    parts, genes = (
+        [f"`{name}`" for name in plan.predictors],
+        plan.measured.genes if plan.measured else (),
+    )
+    if features := plan.X.shape[1] - len(parts) - len(genes):
         parts.append(markup.counted(features, "molecular feature"))
     if plan.measured:
         weights = "given" if plan.measured.weights else "learnt"
-        parts.append(f"a score of {markup.counted(genes, 'gene')} with {weights} weights")
-    return listed(parts)
+        parts.append(f"a signature of {markup.counted(len(genes), 'gene')} with {weights} weights")
+    adapter, other = adapter_of(plan.entries[study.MODEL].model), plan.development.competing_event
+    fitted = f"follow-up cut at {years(adapter.horizon)}" if adapter.cut else "all of the follow-up"
+    if kind_of(plan.pipeline) in ("class", "number"):
+        fitted = f"each patient's status at {years(adapter.horizon)}, weighted for censoring"
+    elif other:
+        fitted += (
+            f", once for the hazard of {plan.development.endpoint} and once for that of {other}"
+        )
+    return f"The model is {kind}. Its predictors are {listed(parts)}. It is fitted to {fitted}."
 
 
-def enough(plan: study.Study) -> str:
-    needed = describing.sample_size(plan).needed
-    count = markup.counted(describing.parameter_count(plan), "coefficient")
-    verdict = "enough" if len(plan.home) >= needed["planned"] else "too few"
+def comparators(plan: Study) -> list[str]:
+    """What each other model contains."""
+    said = []
+    if entry := plan.entries.get(ev.CLINICAL_ONLY):
+        same = plan.measured and adapter_of(plan.entries[study.MODEL].model) is entry.model
+        kind = "the same model without the signature" if same else _KINDS["ridge_cox"]
+        said.append(f"The clinical model is {kind}, fitted to {listed(entry.columns, '`')}.")
+    if WITHOUT_MARKERS in plan.entries:
+        said.append(f"The model without markers lacks only {listed(plan.markers, '`')}.")
+    names = dict.fromkeys(name for name, _ in plan.given if name != study.MODEL)
+    said += [f"The comparator `{name}` is {source(plan, name)}." for name in names]
+    return [
+        *said,
+        f"The trivial model gives everyone the average risk in `{plan.development.name}`.",
+    ]
+
+
+def enough(plan: Study) -> str:
+    needed, patients = sample_size.to_develop(plan).needed, len(plan.development)
+    count = markup.counted(sample_size.parameter_count(plan), "coefficient")
+    verdict = "enough" if patients >= needed["planned"] else "too few"
     text = (
-        f"For {count}, Riley's criteria ask for {needed['planned']:,} patients at the planned "
-        f"signal, so the {len(plan.home):,} here are **{verdict}**."
+        f"For {count}, Riley's criteria ask for {needed['planned']:,} patients at the planned R², "
+        f"so the {patients:,} in `{plan.development.name}` are **{verdict}**."
     )
-    if "fitted" in needed and (len(plan.home) >= needed["fitted"]) != (verdict == "enough"):
-        text += f" At the signal that was found, they ask for {needed['fitted']:,}."
+    if "fitted" in needed and (patients >= needed["fitted"]) != (verdict == "enough"):
+        text += f" At the R² that was found, they ask for {needed['fitted']:,}."
     if plan.model_name not in ("cox", "linear_cox"):
-        text += " The criteria are for plain Cox regression, and only a guide for this model."
+        text += " The criteria are for plain Cox regression, and are only a guide for this model."
     return text
 
 
-def gain_sentences(plan: study.Study, gains: Mapping[str, pd.DataFrame]) -> list[str]:
-    """How the model's ranking compares with each simpler model's but the trivial one."""
-    others = {ev.CLINICAL_ONLY: "the clinical-only model"}
-    others[WITHOUT_MARKERS] = f"the same model without {listed([f'`{m}`' for m in plan.markers])}"
-    sentences = []
+def discrimination(scores: pd.DataFrame, where: str) -> str:
+    auc = estimate(scores, "auc")
+    more = f", and the AUC is {auc:.3f}" * bool(np.isfinite(auc.value))
+    return f"In {where}, Harrell's C-index is **{estimate(scores, 'harrell_c'):.3f}**{more}."
+
+
+def gain_sentences(gains: Mapping[str, pd.DataFrame]) -> list[str]:
+    """How the model's ranking compares with each other model's but the trivial one."""
+    said = []
     for name, table in gains.items():
-        if name in others:
-            gain = estimate(table, "harrell_c")
-            verdict = "better than" if gain.low > 0 else "worse than" if gain.high < 0 else ""
-            sentences.append(
-                f"The model ranks patients {verdict} {others[name]}: "
-                f"Harrell's C differs by **{gain:+.3f}**."
-                if verdict
-                else f"Against {others[name]}, the difference in Harrell's C is not clear: "
-                f"**{gain:+.3f}**."
-            )
-    return sentences
+        gain = estimate(table, "harrell_c")
+        way = (
+            "better"
+            if gain.low > 0
+            else "worse"
+            if gain.high < 0
+            else "neither clearly better nor worse"
+        )
+        said += [
+            f"The model ranks patients {way} than {title(name)}: the difference in Harrell's "
+            f"C-index is **{gain:+.3f}**."
+        ] * (name != ev.TRIVIAL)
+    return said
 
 
-def calibration_sentence(scores: pd.DataFrame) -> str:
-    ratio, slope = estimate(scores, "observed_to_expected"), estimate(scores, "slope")
-    faults = [
-        fault
-        for fault, shown in {
-            "too low on average": ratio.low > 1,
-            "too high on average": ratio.high < 1,
-            "in the wrong order": slope.high < 0,
-            "too extreme": 0 <= slope.high < 1,
-            "too timid": slope.low > 1,
-        }.items()
-        if shown
-    ]
+def faults(scores: pd.DataFrame) -> list[str]:
+    """The ways in which the risks are clearly wrong."""
+    ratio, slope = (estimate(scores, name) for name in ("observed_to_expected", "slope"))
+    shown = {
+        "too low on average": ratio.low > 1,
+        "too high on average": ratio.high < 1,
+        "in the wrong order": slope.high < 0,
+        "too spread out": 0 <= slope.high < 1,
+        "not spread out enough": slope.low > 1,
+    }
+    return [fault for fault, applies in shown.items() if applies]
+
+
+def calibration(scores: pd.DataFrame) -> str:
+    if "slope" not in scores.index:
+        return "The model ranks patients but gives no risk for this horizon, so calibration cannot be judged."
+    if scores.value[["observed_to_expected", "slope"]].isna().any():
+        return " ".join(
+            scores.attrs.get("withheld") or ["Calibration cannot be judged on these patients."]
+        )
+    ratio, slope = (estimate(scores, name) for name in ("observed_to_expected", "slope"))
     reading = (
-        f"The risks are {listed(faults)}." if faults else "Neither is clearly different from 1."
+        f"So the risks are {listed(faults(scores))}."
+        if faults(scores)
+        else "Neither differs clearly from the ideal of 1."
     )
     return (
-        f"The ratio of observed to expected events is **{ratio:.2f}**, and the calibration slope "
-        f"**{slope:.2f}**. {reading} On average, a predicted risk lies "
-        f"{estimate(100 * scores, 'ici'):.1f} percentage points from the curve (the ICI)."
+        f"The ratio of observed to expected events is **{ratio:{_digits(ratio)}}**, and the "
+        f"calibration slope is **{slope:{_digits(slope)}}**. {reading}"
     )
 
 
-def censoring_doubt(plan: study.Study, cohort: Cohort, risk: np.ndarray) -> str:
-    """A sentence if these held-out risks foretell who is followed to the horizon, else nothing."""
-    reason = guard.uneven_follow_up(cohort.y, risk, plan.horizon, guard.LEAST_Z_CLASSIFIER)
-    if not reason:
-        return ""
-    return (
-        f"The model's AUC, Brier score and Uno's C cannot be trusted in `{cohort.name}`: "
-        f"{reason}. Read Harrell's C, or choose a shorter horizon."
+def _digits(ratio: ev.Estimate) -> str:
+    return ".3f" if min(abs(ratio.low - 1), abs(ratio.high - 1)) < 0.005 else ".2f"
+
+
+def subgroup_sentences(table: pd.DataFrame) -> list[str]:
+    said = []
+    for (cohort, group), rows in table.groupby(["cohort", "subgroup"], sort=False):
+        scores = rows.set_index("measure").reindex(["observed_to_expected", "slope"])
+        if found := faults(scores):
+            names = {
+                "observed_to_expected": "observed-to-expected ratio",
+                "slope": "calibration slope",
+            }
+            ends = {words: estimate(scores, name) for name, words in names.items()}
+            shown = [
+                f"{words} {x:{_digits(x)}}" for words, x in ends.items() if x.low > 1 or x.high < 1
+            ]
+            said.append(
+                f"In `{cohort}`, the risks for the subgroup `{group}` are {listed(found)}: {listed(shown)}."
+            )
+    return said
+
+
+def usefulness(plan: Study, case: Case) -> str:
+    clear, start = (
+        judging.useful_thresholds(case),
+        f"In {place(plan, case)}, the model's net benefit is",
     )
-
-
-def usefulness(plan: study.Study, risk: np.ndarray) -> str:
-    """The thresholds at which the model's paired lead over both simple policies is clear."""
-    follow_up, clear = FollowUp(plan.judged.y, plan.horizon), []
-    for percent in range(5, 96, 5):
-        ours, everyone = (follow_up.net_benefit(r, percent / 100) for r in (risk, 1 + 0 * risk))
-        treated = int((risk > percent / 100).sum())
-        # A handful of patients on one side give an interval that is too narrow to trust.
-        if min(treated, len(risk) - treated) >= 20 and min(ours.low, (ours - everyone).low) > 0:
-            clear.append(percent)
     if not clear:
-        return "At no threshold is the model clearly better than both treating everyone and treating nobody."
+        return f"{start} at no threshold clearly above that of both treating everyone and treating nobody."
     runs = np.split(clear, np.flatnonzero(np.diff(clear) > 5) + 1)
     spans = [f"{run[0]}%" if len(run) == 1 else f"{run[0]}% to {run[-1]}%" for run in runs]
     return (
-        "Of thresholds in steps of 5%, the model is clearly better than both treating everyone "
-        f"and treating nobody at **{listed(spans)}**."
+        f"{start} clearly above that of both treating everyone and treating nobody at thresholds "
+        f"of **{listed(spans)}** (tried in steps of 5%)."
     )
 
 
-def signature_sentences(plan: study.Study, standing: Standing) -> list[str]:
-    base = "the clinical model" if ev.CLINICAL_ONLY in plan.entries else "a guess"
-    sentences = [f"Added to {base}, the signature changes Harrell's C by **{standing.gain:+.3f}**."]
-    if len(standing.random):
-        matched = int((standing.random >= standing.gain.value).sum())
-        sentences.append(
-            f"Of {len(standing.random):,} random lists drawn from {standing.pool:,} measured "
-            f"genes, the number that gain as much is **{matched:,}** (p = {standing.p_value:.2g})."
-        )
-    else:
-        sentences.append("Too few other genes were measured to draw random lists from.")
-    if plan.signature:
-        unused = plan.signature.coverage(*plan.cohorts).query("status != 'used'")
-        for status, genes in unused.groupby("status").gene:
-            sentences.append(f"Left out ({status}): {', '.join(genes)}.")
-    if plan.away and plan.rescales_genes:
-        sentences.append(
-            "In the second cohort, each gene was moved to the first cohort's mean and spread."
-        )
-    return sentences
+def p_value(p: float) -> str:
+    return "p < 0.001" if p < 0.001 else f"p = {p:.2g}"
+
+
+def signature_sentences(plan: Study, standing: Standing) -> list[str]:
+    adjusted = (
+        f"Adjusted for {title(standing.comparator)}, one"
+        if standing.comparator != ev.TRIVIAL
+        else "One"
+    )
+    said = [
+        f"In `{plan.judged.name}`, adding the signature to {title(standing.comparator)} changes "
+        f"Harrell's C-index by **{standing.gain:+.3f}**.",
+        f"{adjusted} standard deviation of the signature has a hazard ratio of "
+        f"**{standing.hazard_ratio:.2f}** (likelihood-ratio test, {p_value(standing.test.p_value)}).",
+        "Too few other genes were measured to draw random lists from."
+        if np.isnan(standing.p_value)
+        else f"Among random lists of as many genes, drawn from {standing.pool:,}, the share with as "
+        f"large a likelihood ratio is **{standing.p_value:.1%}**, counting the signature itself.",
+    ]
+    unused = plan.signature.coverage(*plan.cohorts).query("status != 'used'")
+    return said + [
+        f"Left out ({why}): {', '.join(genes)}." for why, genes in unused.groupby("status").gene
+    ]
+
+
+def rescaling(plan: Study) -> str:
+    return (
+        "Each gene in a validation cohort was moved to the development cohort's mean and spread. "
+        "That hides any true difference in expression, so calibration may look better or worse than "
+        "it would for one new patient, whose genes cannot be rescaled in this way."
+    ) * bool(plan.validation and plan.rescales_genes and plan.X.shape[1] > len(plan.predictors))

@@ -1,146 +1,257 @@
 """The study as paragraphs for a paper, and where the report answers TRIPOD+AI."""
 
-from collections.abc import Mapping
-
-import numpy as np
 import pandas as pd
 
-from bclit import __version__, cohorts, study
+from bclit import __version__
 from bclit import evaluation as ev
-from bclit.page import Page
-from bclit.study import describing
+from bclit.page import Page, tables
+from bclit.study import MODEL
+from bclit.study.design import Study
 from bclit.study.models import written_cox
+from bclit.study.performance import POOLED, Case, CrossValidation
 from bclit.study.random_lists import Standing
-from bclit.study.testing import CrossValidation
+from bclit.study.written import IMPUTATIONS
 
-from . import wording
-from .opening import outcome
-from .wording import estimate
+from . import findings, wording
+from .passages import stacked
+from .wording import estimate, listed
 
 
 def summary(
     page: Page,
-    plan: study.Study,
+    plan: Study,
     held_out: CrossValidation | None,
-    risks: Mapping[str, np.ndarray],
+    cases: list[Case],
+    subgroups: pd.DataFrame,
     standing: Standing | None,
 ) -> None:
-    """Show a paragraph for each part of the study."""
-    parts = {"Methods": _methods(plan, held_out), "Patients": _patients(page, plan)}
+    """A paragraph for each part of an abstract, ending in a conclusion."""
+    sizes, results = [], []
+    for cohort in plan.cohorts:
+        y = cohort.y_competing
+        events = page.count(((y["cause"] == 1) & (y["time"] <= plan.horizon)).sum(), of=len(y))
+        sizes.append(f"{events} of {len(y):,} patients in `{cohort.name}`")
     if held_out:
-        gains = {name: held_out.gain(name) for name in plan.entries}
-        parts["Internal validation"] = [
-            *_results(plan, held_out.summary(), gains),
-            wording.censoring_doubt(plan, plan.home, held_out.risks[study.MODEL][0]),
-        ]
-    if plan.is_external:
-        y, risk = plan.judged.y, risks[study.MODEL]
-        gains = {
-            name: ev.compare_risks(y, risk, other, plan.horizon) for name, other in risks.items()
-        }
-        parts["External validation"] = [
-            *_results(plan, ev.validate(y, risk, plan.horizon), gains),
-            wording.usefulness(plan, risk),
-            wording.censoring_doubt(plan, plan.judged, risk),
-        ]
-    else:
-        parts["External validation"] = ["The model has not been validated in a second cohort."]
-    if standing:
-        parts["Gene signature"] = wording.signature_sentences(plan, standing)
-    for heading, sentences in parts.items():
-        page.say(f"**{heading}.**", " ".join(sentences).strip().replace("**", "").replace("`", ""))
-
-
-def _methods(plan: study.Study, held_out: CrossValidation | None) -> list[str]:
-    if held_out is None:
-        made = [f"Risks of {outcome(plan)} come from {plan.model_name}, with no refitting."]
-    else:
-        repeats = held_out.splits[-1].repeat + 1
-        made = [
-            f"We predict {outcome(plan)} from {wording.predictors_in_words(plan)}.",
-            f"The model is {wording.kind_of_model(plan)}.",
-            wording.follow_up_sentence(plan),
-            wording.enough(plan),
-            "Missing predictors are filled in from the training patients alone."
-            if any(X is not None and X.isna().any(axis=None) for X in (plan.X, plan.away_X))
-            else "No predictor has missing values.",
-            f"Internal validation is by {len(held_out.splits) // repeats}-fold cross-validation"
-            f"{f', repeated {repeats} times' if repeats > 1 else ''}, with every step of model "
-            "building inside it.",
-        ]
-        if plan.away:
-            made.append("The final model is then applied, unchanged, to a second cohort.")
-    return [
-        *made,
-        "Measures stop at the horizon, and censoring is assumed not to depend on the "
-        f"predictors. Intervals are 95%. The analysis used bclit {__version__}.",
-    ]
-
-
-def _patients(page: Page, plan: study.Study) -> list[str]:
-    sentences = []
-    roles = describing.ROLES if plan.away or plan.given_risk is None else describing.ROLES[1:]
-    for role, cohort in zip(roles, plan.cohorts, strict=False):
-        y = cohort.y
-        events = int((y["event"] & (y["time"] <= plan.horizon)).sum())
-        counted = page.count(events) if len(y) - events >= page.least else "nearly all"
-        median = describing.median_follow_up(y)
-        sentences.append(
-            f"The {role} cohort ({cohort.name}) has {len(y):,} patients, of whom {counted} had "
-            "the event by the horizon"
-            + (f"; median follow-up is {median:.1f} years." if np.isfinite(median) else ".")
+        scores, gains = (
+            held_out.summary(),
+            {name: held_out.gain(name) for name in list(plan.entries)[1:]},
         )
-        if left_out := [f"{reason} ({page.count(n)})" for reason, n in cohort.excluded.items()]:
-            sentences.append(f"Patients were left out for: {'; '.join(left_out)}.")
-    if plan.away and (shared := cohorts.overlap(plan.home, plan.away)):
-        sentences.append(f"The cohorts are not independent: {shared}")
-    return sentences
+        results.append(
+            wording.discrimination(scores, f"cross-validation within `{plan.development.name}`")
+        )
+    if findings.is_held_out(plan):
+        results.append(wording.calibration(scores))
+        judged = {f"`{plan.development.name}`": scores}
+    else:
+        gains, judged = {}, {wording.place(plan, case): case.validate() for case in cases}
+        for where, scores in judged.items():
+            results += [wording.discrimination(scores, where), wording.calibration(scores)]
+    together = (
+        findings.performance(cases).query(f"cohort == {POOLED!r} and model == {MODEL!r}")
+        if plan.validation[2:]
+        else None
+    )
+    for horizon, rows in [] if together is None else together.groupby("horizon"):
+        pooled = estimate(rows.set_index("measure"), "harrell_c")
+        results.append(
+            f"Pooled over the cohorts, Harrell's C-index at {wording.years(horizon)} is {pooled:.3f}."
+        )
+    gains |= {name: cases[0].gain(name) for name in findings.others_of(plan, cases[0])}
+    others = {
+        name: gain for name, gain in gains.items() if not standing or name != standing.comparator
+    }
+    where = f"The comparisons are in {wording.place(plan, cases[0])}." * bool(
+        others and len(cases) > 1
+    )
+    parts = {
+        "Aim": [wording.question(plan), wording.kind_of_model(plan) if plan.develops else ""],
+        "Patients": [
+            f"Within {wording.years(plan.horizon)}, the event occurred in {listed(sizes)}.",
+            wording.meaning_of_risk(plan),
+        ],
+        "Performance": [*results, wording.rescaling(plan)],
+        "Comparisons": [*wording.comparators(plan)[:-1], where, *wording.gain_sentences(others)],
+        "Gene signature": wording.signature_sentences(plan, standing) if standing else [],
+        "Subgroups": wording.subgroup_sentences(subgroups),
+        "Cautions": list(wording.cautions(plan).values()),
+        "Conclusion": _conclusion(plan, judged, gains, bool(wording.subgroup_sentences(subgroups))),
+    }
+    for heading, sentences in parts.items():
+        if any(sentences):
+            page.say(f"**{heading}.**", " ".join(filter(None, sentences)).replace("**", ""))
 
 
-def _results(
-    plan: study.Study, scores: pd.DataFrame, gains: Mapping[str, pd.DataFrame]
+def _conclusion(
+    plan: Study, judged: dict[str, pd.DataFrame], gains: dict[str, pd.DataFrame], uneven: bool
 ) -> list[str]:
-    return [
-        f"Harrell's C is {estimate(scores, 'harrell_c'):.3f}, Uno's C "
-        f"{estimate(scores, 'uno_c'):.3f} and the AUC {estimate(scores, 'auc'):.3f}.",
-        f"The Brier score is {estimate(scores, 'brier'):.3f}, and the scaled Brier score "
-        f"{estimate(scores, 'scaled_brier'):.3f}.",
-        wording.calibration_sentence(scores),
-        *wording.gain_sentences(plan, gains),
+    unclear = [where for where, scores in judged.items() if not scores.low["harrell_c"] > 0.5]
+    said = [
+        f"The model is not shown to rank patients better than chance in {listed(unclear)}."
+        if unclear
+        else "The model ranks patients better than chance."
     ]
+    ways: dict[str, list[str]] = {
+        "ranks them better than": [],
+        "ranks them worse than": [],
+        "is not shown to differ in this from": [],
+    }
+    for name, gain in gains.items():
+        way = 0 if gain.low["harrell_c"] > 0 else 1 if gain.high["harrell_c"] < 0 else 2
+        list(ways.values())[way].extend([wording.title(name)] * (name != ev.TRIVIAL))
+    said += [f"It {way} {listed(names)}." for way, names in ways.items() if names]
+    sized = {where: s for where, s in judged.items() if pd.notna(s.value.get("slope"))}
+    if wrong := [
+        f"{listed(found)} in {where}" for where, s in sized.items() if (found := wording.faults(s))
+    ]:
+        said.append(
+            f"Its risks are {'; and '.join(wrong)}, and would need recalibration before use."
+        )
+    elif sized:
+        said.append(
+            f"Its risks show no clear miscalibration overall{', though they do in a subgroup' * uneven}."
+        )
+    else:
+        said.append("Whether its risks are the right size could not be judged.")
+    return [*said, "It has yet to be validated in another cohort." * (not plan.is_external)]
 
 
-def tripod(plan: study.Study) -> pd.DataFrame:
-    """The items that a program can answer: where this report does, and what the author adds."""
-    fits, second = plan.given_risk is None, plan.away is not None
-    written = fits and written_cox(plan.entries[study.MODEL].model) is not None
-    patients, model = "Development: the patients", "Development: the model"
-    inside, outside = "Development: internal validation", "Validation"
+def methods(page: Page, plan: Study, held_out: CrossValidation | None, resamples: int) -> None:
+    page.say(
+        "**Design.**",
+        wording.question(plan),
+        wording.meaning_of_risk(plan),
+        "The analysis follows the STRATOS guidance on validating survival models (McLernon and others 2023)"
+        + " and that on competing risks (van Geloven and others 2022)"
+        * bool(plan.judged.competing_event)
+        + ", and is reported by TRIPOD+AI (Collins and others 2024).",
+    )
+    written = plan.develops and written_cox(plan.entries[MODEL].model)
+    if held_out:
+        repeats = held_out.splits[-1].repeat + 1
+        page.say(
+            "**Model.**",
+            wording.kind_of_model(plan),
+            "Numbers with ten or more values were capped at their 99th centile"
+            + ", and splines have three knots, near the 10th, 50th and 90th centiles"
+            * bool(written[0].splines)
+            + ". Ties were handled by Efron's method, and proportional hazards were tested with Schoenfeld residuals."
+            if written
+            else "",
+            "The sample size was judged by the three criteria of Riley and others (2019).",
+            f"Internal validation was by {len(held_out.splits) // repeats}-fold cross-validation"
+            f"{f', repeated {repeats} times' * (repeats > 1)}, with every step repeated inside each training "
+            f"set. Stability was judged in {resamples} bootstrap samples (Riley and Collins 2023).",
+        )
+    gaps = [X.isna().any(axis=None) for X in plan.tables]
+    filled = (
+        "Wherever a patient was scored, her missing terms were filled by linear regression on her "
+        "other terms, learnt from the training patients alone and without any outcome."
+        + " Columns after the first 40 were filled by their mean." * (plan.X.shape[1] > 40)
+        + " A model with an imputer of its own used that instead." * (".py" in plan.model_name)
+    )
+    page.say(
+        "**Missing data.**",
+        filled if any(gaps) else "No predictor of a fitted model had missing values.",
+        f"The final coefficients, their intervals and the baseline come from {IMPUTATIONS} imputations by "
+        "chained equations with predictive mean matching, pooled by Rubin's rules. The imputation model "
+        "held every predictor, and each event's indicator and Nelson-Aalen cumulative hazard. "
+        "Cross-validation, the bootstrap and the test of proportional hazards used the single fill."
+        * bool(written and gaps[0]),
+    )
+    page.say(
+        "**Comparators.**",
+        *wording.comparators(plan),
+        "Differences between models are paired, on the same patients.",
+    )
+    page.say(
+        "**Measures.**",
+        "With follow-up cut at each horizon, we measured discrimination by Harrell's and Uno's C-index and the "
+        "AUC, overall error by the Brier score, and calibration by the ratio of observed to expected events, "
+        "the calibration slope and a smooth curve with its mean error (ICI). Usefulness was measured by net benefit.",
+        "Censoring was assumed not to depend on the predictors. Intervals are 95%.",
+        "Validation cohorts were pooled by random effects, with C-indices and AUCs on the logit scale."
+        * bool(plan.validation[2:]),
+        wording.rescaling(plan),
+        f"The analysis used bclit {__version__}.",
+    )
+
+
+def save_performance(
+    page: Page, plan: Study, held_out: CrossValidation | None, cases: list[Case]
+) -> None:
+    parts = [findings.performance(cases)]
+    if held_out:
+        name = plan.development.name + " (cross-validated)" * bool(plan.validation)
+        found = {
+            (name, h, model): held_out.summary(model, h)
+            for h in plan.horizons
+            for model in plan.entries
+        }
+        kept = parts[0][~(parts[0].model.isin(plan.entries) & findings.is_held_out(plan))]
+        parts = [kept, stacked(found, *findings.KEYS)]
+    table = pd.concat([part for part in parts if len(part)], ignore_index=True)
+    page.file("performance.csv", tables.as_csv(table), "Every measure of every model (CSV)")
+
+
+def tripod(page: Page, plan: Study) -> None:
+    """Every item of the checklist: where this report answers it, and what the author adds."""
+    fits, second = plan.develops, bool(plan.validation)
+    written = fits and written_cox(plan.entries[MODEL].model) is not None
     rows = [
-        ("7", "Preparing the data", model, fits, "What was done before the files were saved"),
-        ("8a", "Outcome and horizon", "The summary", True, "How it was assessed, and why chosen"),
-        ("9a", "Choice of predictors", model, fits, "Why these"),
-        ("10", "Sample size", "Development: are they enough?", fits, "How the size came about"),
-        ("11", "Missing data", patients, True, "Why values are missing"),
-        ("12a", "How the data were used", "The summary", fits, ""),
-        ("12b", "Form of the predictors", model, written, ""),
-        ("12c", "Model building, and its validation", inside, fits, "Why this kind of model"),
-        ("12e", "Measures and plots", outside, True, ""),
-        ("12f, 24", "Updating the model", "Validation: recalibration", plan.is_external, ""),
-        ("12g", "How risks were calculated", model, fits, ""),
-        ("14", "Fairness", "Validation: subgroups", True, "Which groups matter, and any remedy"),
-        ("15", "The model's output", "The summary", True, "Any threshold for treatment"),
-        ("16, 20c", "How the cohorts differ", patients, second, "Setting and eligibility"),
-        ("20a, 21", "Flow of patients and events", patients, True, "Who never reached the files"),
-        ("20b", "The patients' characteristics", patients, True, "Dates"),
-        ("22", "The full model", model, fits, "" if written else "The code that makes it"),
-        ("23a", "Performance, with intervals", outside if plan.is_external else inside, True, ""),
+        ("1 to 4", "Title, abstract, background and aims", "Summary", "Title, background and aims"),
+        (
+            "5, 6",
+            "Sources of data, and participants",
+            "",
+            "Dates, setting, eligibility and treatment",
+        ),
+        ("7", "Preparing the data", "Methods", "What was done before the files were saved"),
+        ("8", "Outcome and horizon", "Methods", "How it was assessed, and whether blind"),
+        ("9", "Predictors", "Methods" * fits, "Why these, and how they were measured"),
+        ("10", "Sample size", "Sample size", "How the size came about"),
+        ("11", "Missing data", "Methods; Patients", "Why values are missing"),
+        (
+            "12a to 12c",
+            "Building and validating the model",
+            "Methods" * fits,
+            "Why this kind of model",
+        ),
+        (
+            "12d, 23b",
+            "Differences between centres",
+            "Performance" * bool(plan.validation[1:]),
+            "Centres within a cohort",
+        ),
+        ("12e", "Measures and plots", "Methods", ""),
+        ("12f, 24", "Updating the model", "Recalibration" * plan.is_external, ""),
+        (
+            "12g, 22",
+            "The full model, and how risks are calculated",
+            "The model" * written,
+            "The code" * (not written),
+        ),
+        ("13", "Class imbalance", "", "Any balancing in your own model"),
+        ("14", "Fairness", "Subgroups", "Which groups matter, and any remedy"),
+        ("15", "The model's output", "Risk groups", "Why these thresholds"),
+        ("16, 20c", "How the cohorts differ", "Patients" * second, "Setting and eligibility"),
+        ("17 to 19", "Ethics, funding, protocol, sharing, and patients' involvement", "", "All"),
+        (
+            "20a, 20b, 21",
+            "Flow and characteristics of patients",
+            "Patients",
+            "Who never reached the files",
+        ),
+        (
+            "23a",
+            "Performance, with intervals",
+            "Performance" if plan.is_external else "Internal validation",
+            "",
+        ),
+        ("25 to 27", "Interpretation, limits and use", "", "All"),
     ]
-    needs_second = ("12f, 24", "16, 20c")
-    table = [
-        (item, topic, where, left or "–")
-        if answered
-        else (item, topic, "–", "No second cohort" if item in needs_second else "All of it")
-        for item, topic, where, answered, left in rows
-    ]
-    return pd.DataFrame(table, columns=["item", "topic", "answered in", "left to the author"])
+    table = pd.DataFrame(
+        rows, columns=["item", "topic", "section of the Word report", "left to the author"]
+    )
+    page.table(
+        "tripod", table.replace("", "–"), "The TRIPOD+AI checklist, with its topics in our words."
+    )

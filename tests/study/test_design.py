@@ -1,10 +1,10 @@
-import re
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
 from sklearn.feature_selection import SelectKBest
+from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -14,7 +14,8 @@ from sksurv.tree import SurvivalTree
 from bclit import cohorts, study
 from bclit import evaluation as ev
 from bclit.errors import BclitError
-from bclit.study import describing, judging
+from bclit.study import judging, performance
+from bclit.survival.causes import cut_at
 
 
 def invented(seed, patients=300, genes=40):
@@ -41,12 +42,12 @@ def invented(seed, patients=300, genes=40):
 
 
 @pytest.fixture(scope="module")
-def home():
+def development():
     return invented(0)
 
 
 @pytest.fixture(scope="module")
-def away():
+def validation():
     return invented(1)
 
 
@@ -66,25 +67,31 @@ def changed(cohort, **columns):
         ({"kind": None}, "has no kind.*-p predictors 'age,grade'"),
     ],
 )
-def test_a_mismatch_stops_with_its_cause(home, away, columns, cause):
+def test_a_mismatch_stops_with_its_cause(development, validation, columns, cause):
     with pytest.raises(BclitError, match=cause):
-        study.plan(home, changed(away, **columns))
+        study.plan(development, changed(validation, **columns))
 
 
-def test_endpoints_must_agree(home, away):
-    relapse = replace(away, endpoint="relapse")
+def test_endpoints_must_agree(development, validation):
+    relapse = replace(validation, endpoint="relapse")
     with pytest.raises(BclitError, match="endpoints differ"):
-        study.plan(home, relapse)
-    both = replace(relapse, endpoints={"death": away.outcomes})
-    assert study.plan(home, both).away.endpoint == "death"
+        study.plan(development, relapse)
+    both = replace(relapse, endpoints={"death": validation.outcomes})
+    assert study.plan(development, both).judged.endpoint == "death"
 
 
-def test_spelling_and_order_do_not_matter_and_a_true_difference_can_be_declared(home, away):
-    loud = changed(away, kind=away.clinical.kind.str.upper()).clinical.rename(columns=str.upper)
-    other = replace(away, clinical=loud.iloc[:, ::-1])
-    pd.testing.assert_frame_equal(study.plan(home, other).away_X, study.plan(home, away).away_X)
-    older = changed(away, age=away.clinical.age + 40)
-    assert study.plan(home, older, comparable=["age"]).away_X.age.median() > 90
+def test_spelling_and_order_do_not_matter_and_a_true_difference_can_be_declared(
+    development, validation
+):
+    loud = changed(validation, kind=validation.clinical.kind.str.upper()).clinical.rename(
+        columns=str.upper
+    )
+    other = replace(validation, clinical=loud.iloc[:, ::-1])
+    pd.testing.assert_frame_equal(
+        study.plan(development, other).tables[1], study.plan(development, validation).tables[1]
+    )
+    older = changed(validation, age=validation.clinical.age + 40)
+    assert study.plan(development, older, comparable=["age"]).tables[1].age.median() > 90
 
 
 def test_selection_inside_the_model_is_repeated_inside_the_folds():
@@ -97,16 +104,19 @@ def test_selection_inside_the_model_is_repeated_inside_the_folds():
     assert study.cross_validate(plan, 5, 1).summary().low.auc < 0.5
 
 
-def test_a_true_signature_beats_random_lists_on_another_platform_and_noise_does_not(home, away):
-    rescaled = replace(away, blocks={"expression": 3 * away.blocks["expression"] + 8})
-    plan = study.plan(home, rescaled, signature={"G0": 1, "G1": -1, "ABSENT": 5})
+def test_a_true_signature_beats_random_lists_on_another_platform_and_noise_does_not(
+    development, validation
+):
+    rescaled = replace(validation, blocks={"expression": 3 * validation.blocks["expression"] + 8})
+    plan = study.plan(development, rescaled, signature={"G0": 1, "G1": -1, "ABSENT": 5})
     true = study.standing(plan, lists=40)
-    assert true.gain.low > 0 and true.p_value < 0.05
-    ratio = ev.validate(away.y, study.judged_risks(plan)[study.MODEL], 5).loc[
+    assert true.gain.low > 0 and true.p_value < 0.05 and true.test.p_value < 1e-6
+    assert true.hazard_ratio.low < np.exp(0.6 * 2**0.5) < true.hazard_ratio.high
+    ratio = ev.validate(validation.y, study.judged_risks(plan)[study.MODEL], 5).loc[
         "observed_to_expected"
     ]
     assert ratio.low < 1 < ratio.high
-    noise = study.standing(study.plan(home, signature=["G5", "G6"]), lists=40)
+    noise = study.standing(study.plan(development, signature=["G5", "G6"]), lists=40)
     assert noise.gain.low < 0 and noise.p_value > 0.05
 
 
@@ -120,79 +130,109 @@ def test_recalibration_undoes_a_known_distortion():
     assert judging.recalibrations(patients.y, risk, 5)[1] == []
 
 
-def test_bootstrap_intervals_agree_with_walds(home):
-    plan = study.plan(home, model="linear_cox", predictors=["kind", "age"])
-    fitted = plan.entries[study.MODEL].fit(plan.X, home.y)
-    effects = study.bootstrap(plan, fitted, resamples=100).effects.set_index("change")
-    wald = fitted.model.estimator_[-1].hazard_ratios().iloc[-1]
-    assert effects.iloc[0].value == pytest.approx(wald.value)
-    np.testing.assert_allclose(effects.iloc[0], wald, rtol=0.15)
-
-
-def test_nothing_described_stands_for_fewer_than_five(home):
-    kind = home.clinical.kind.astype(str).mask(np.arange(300) < 3, "secret")
-    rare = changed(home, kind=kind.astype("category"), age=home.clinical.age.iloc[2:])
-    plan = study.plan(rare)
-    table = describing.side_by_side(plan).set_index(["variable", "level"]).iloc[:, 0]
-    assert "secret" not in table.to_string() and table["age", "missing"] == "fewer than 5"
-    assert sum(bool(re.match(r"\d", cell)) for cell in table["kind"]) == 1
-    risk = study.judged_risks(plan)[study.MODEL]
-    assert judging.by_subgroup(rare, risk, 5, ["kind"]).empty
-    curve = judging.decision_curves(rare.y, {study.MODEL: risk}, 5).query("strategy == 'the model'")
-    steps = -np.diff([300, *((risk > cut).sum() for cut in curve.threshold), 0])
-    assert len(curve) > 15 and not ((steps > 0) & (steps < 5)).any()
+def test_bootstrap_intervals_agree_with_walds(development):
+    plan = study.plan(development, model="linear_cox", predictors=["grade", "kind"])
+    hers = plan.using(CoxPHSurvivalAnalysis(ties="efron"))
+    wald, drawn = (study.bootstrap(p, study.fit(p), 100).effects.iloc[0, 1:] for p in (plan, hers))
+    assert drawn.value == pytest.approx(wald.value, rel=1e-3)
+    np.testing.assert_allclose(drawn.astype(float), wald.astype(float), rtol=0.15)
 
 
 def test_predict_is_not_refitted_and_predicts_only_death():
-    trial = cohorts.load("gbsg2")
+    trial = cohorts.load({"cohort": "gbsg2", "where": {"age": ">= 25"}})
     with pytest.raises(BclitError, match="chance of death"):
         study.plan(trial, model="predict")
     plan = study.plan(replace(trial, endpoint="death"), model="predict")
     table = trial.clinical.assign(er=trial.standard.er)
     published = study.MODELS["predict"]().set_params(horizon=5).predict(table)
-    assert study.MODEL not in plan.entries and "hormone_therapy" in plan.model_name
+    assert study.MODEL not in plan.entries and "hormone" in plan.given[study.MODEL, 0][0].source
     np.testing.assert_allclose(study.judged_risks(plan)[study.MODEL], published)
     percent = replace(trial, endpoint="death", clinical=trial.clinical.assign(Ki67=25.0))
     plan = study.plan(percent, model="predict")
-    assert "not ki67" in plan.model_name
+    assert "not ki67" in plan.given[study.MODEL, 0][0].source
     np.testing.assert_allclose(study.judged_risks(plan)[study.MODEL], published)
 
 
-def test_a_readers_linear_model_is_written_out_and_a_forest_is_not(home):
+def test_a_readers_linear_model_is_written_out_and_a_forest_is_not(development):
     def formula(model):
-        plan = study.plan(home, model=model, predictors=["age", "grade"])
-        fitted = plan.entries[study.MODEL].fit(plan.X, home.y)
+        plan = study.plan(development, model=model, predictors=["age", "grade"])
+        fitted = plan.entries[study.MODEL].fit(plan.X, development.y)
         return study.bootstrap(plan, fitted, resamples=10).formula
 
-    X = home.clinical[["age", "grade"]]
-    hers = CoxPHSurvivalAnalysis().fit(X, home.y)
+    X = development.clinical[["age", "grade"]]
+    hers = CoxPHSurvivalAnalysis().fit(X, cut_at(development.y, 5))
     written = formula(make_pipeline(StandardScaler(), CoxPHSurvivalAnalysis()))
-    np.testing.assert_allclose(written.terms.coefficient, hers.coef_, rtol=1e-5)
-    average = hers.predict_survival_function(X.mean().to_frame().T)[0]
-    assert written.baseline == pytest.approx(average(5))
+    np.testing.assert_allclose(written.tables[0].coefficient, hers.coef_, rtol=1e-5)
+    free = [curve(5) for curve in hers.predict_survival_function(X)]
+    np.testing.assert_allclose(
+        written.published.predict_risk(X, [5])[:, 0], 1 - np.array(free), 1e-5
+    )
     assert formula(SurvivalTree(max_depth=2)) is None
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")  # Hers, in samples that lack the marker.
-def test_a_rare_marker_stops_neither_the_bootstrap_nor_the_written_model(home):
-    rare = replace(home, clinical=home.clinical.assign(male=1.0 * (np.arange(300) % 150 == 7)))
+def test_a_rare_marker_stops_neither_the_bootstrap_nor_the_written_model(development):
+    rare = replace(
+        development, clinical=development.clinical.assign(male=1.0 * (np.arange(300) % 150 == 7))
+    )
     plan = study.plan(rare, model=CoxPHSurvivalAnalysis(), predictors=["age", "male"])
     fitted = plan.entries[study.MODEL].fit(plan.X, rare.y)
-    terms = study.bootstrap(plan, fitted, resamples=15).formula.terms
+    terms = study.bootstrap(plan, fitted, resamples=15).formula.tables[0]
     assert terms.coefficient.to_dict() == pytest.approx({"age": fitted.model.estimator_.coef_[0]})
 
 
-def test_a_few_lost_patients_cannot_be_counted_from_the_events(home):
-    y = home.y
-    lost = np.flatnonzero(~y["event"] & (y["time"] < 5))
-    few = home.take(~np.isin(np.arange(300), lost[2:]), "invented")
-    table = describing.side_by_side(study.plan(few))
-    assert set(table.level[table.variable == "at 5 years"]) == {
-        "had the event",
-        "free of it or lost",
-    }
-
-
-def test_a_year_is_split_at_its_median(home):
-    dated = replace(home, clinical=home.clinical.assign(year=2005 + np.arange(300) % 11))
+def test_a_year_is_split_at_its_median(development):
+    dated = replace(
+        development, clinical=development.clinical.assign(year=2005 + np.arange(300) % 11)
+    )
     assert set(judging.groups_of(dated, "year")) == {"year: up to 2010", "year: over 2010"}
+
+
+def test_comparators_are_paired_on_the_patients_who_have_both(development, validation):
+    theirs = pd.Series(np.linspace(0.1, 0.9, 300), validation.clinical.index).iloc[30:]
+    marked = replace(
+        validation, annotations=validation.clinical[[]].assign(theirs=theirs, index=theirs * 9)
+    )
+    plan = study.plan(development, marked, horizons=[3], compare=["theirs", "index"])
+    five, three = performance.cases(plan)
+    assert (five.ranks_only, three.ranks_only) == ({"index"}, {"theirs", "index"})
+    expected = ev.compare_risks(validation.y[30:], five.risks[study.MODEL][30:], theirs, 5)
+    pd.testing.assert_frame_equal(five.gain("theirs"), expected)
+    assert (three.risks[study.MODEL] < five.risks[study.MODEL]).all()
+
+
+def test_a_frozen_model_needs_its_unit_and_is_not_cross_validated(development, validation):
+    X, y = development.clinical[["age", "grade"]], development.y
+    y["time"] *= 12
+    hers = CoxPHSurvivalAnalysis().fit(X, y)
+    options = {"model": FrozenEstimator(hers), "predictors": list(X)}
+    with pytest.raises(BclitError, match="unit"):
+        study.plan(development, validation, **options)
+    plan = study.plan(development, validation, time_unit="months", **options)
+    expected = [1 - curve(60) for curve in hers.predict_survival_function(plan.tables[1])]
+    np.testing.assert_allclose(study.judged_risks(plan)[study.MODEL], expected)
+    assert study.MODEL not in set(study.cross_validate(plan, 2, 1).results.scores.model)
+
+
+def test_a_pipeline_scores_alike_by_name_and_as_an_object(development, validation):
+    by_name, as_object = (
+        study.judged_risks(study.plan(development, validation, model=model))[study.MODEL]
+        for model in ("ridge_cox", study.MODELS["ridge_cox"]())
+    )
+    np.testing.assert_array_equal(by_name, as_object)
+
+
+@pytest.mark.parametrize(
+    ("lines", "cause"),
+    [
+        ("endpoint: relapse\ncoefficients: {age: 0.03}", "endpoints differ"),
+        ("endpoint: death\ncoefficients: {age: 1.03}", "hazard_ratios"),
+        ("endpoint: death\ncoefficients: {age: 0.3}\ncentre: {age: 6}", "units agree"),
+        ("endpoint: death\ncoefficients: {agee: 0.03}", "Did you mean 'age'"),
+        ("endpoint: death\ncoefficients: {age: 0}\nbaseline_survival: {10: 0.5}", "horizon 10"),
+    ],
+)
+def test_a_model_file_that_does_not_suit_the_cohort_stops(development, tmp_path, lines, cause):
+    (tmp_path / "m.yml").write_text(lines)
+    with pytest.raises(BclitError, match=cause):
+        study.plan(development, model=str(tmp_path / "m.yml"))

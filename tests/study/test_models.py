@@ -22,6 +22,7 @@ from sksurv.util import Surv
 from bclit import evaluation as ev
 from bclit import study
 from bclit.errors import BclitError
+from bclit.survival.causes import cut_at
 
 
 @pytest.fixture(scope="module")
@@ -71,7 +72,8 @@ def by_hand(table):
 )
 def test_every_kind_of_model_gives_risks_near_the_true_ones(patients, model):
     X, y, truth = patients
-    fitted = clone(study.risk_model(model)).fit(X, y)
+    cut = not isinstance(model, SurvivalTree)  # One tree needs all the events that there are.
+    fitted = clone(study.risk_model(model)).set_params(cut=cut).fit(X, y)
     assert np.abs(fitted.risk(X) - truth).mean() < 0.09
     assert ev.concordance(y, fitted.predict(X)).value > 0.65
     assert (np.diff(fitted.predict_survival_function(X, times=[0, 2, 5])) <= 0).all()
@@ -84,14 +86,14 @@ def test_a_readers_file_gives_what_she_would_get_herself(patients, tmp_path):
         "number = 3\n"
     )
     X, y = patients[0][["age"]].fillna(60), patients[1]
-    hers = CoxPHSurvivalAnalysis(alpha=3).fit(X, y)
+    hers = CoxPHSurvivalAnalysis(alpha=3).fit(X, cut_at(y, 5))
     expected = [1 - curve(5) for curve in hers.predict_survival_function(X)]
     fitted = study.risk_model(f"{tmp_path}/mine.py:model").fit(X, y)
     np.testing.assert_allclose(pickle.loads(pickle.dumps(fitted)).risk(X), expected)
-    frozen = study.risk_model(FrozenEstimator(hers)).fit(X, y[::-1])
+    frozen = study.risk_model(FrozenEstimator(hers), time_unit="years").fit(X, y[::-1])
     np.testing.assert_allclose(frozen.risk(X), expected)
     in_days = make_pipeline(clone(hers)).fit(X, Surv.from_arrays(y["event"], 365 * y["time"]))
-    with pytest.raises(BclitError, match="counts in years"):
+    with pytest.raises(BclitError, match="unit of its times"):
         study.risk_model(FrozenEstimator(in_days)).fit(X, y)
     with pytest.raises(BclitError, match="scikit-learn estimator"):
         study.risk_model(f"{tmp_path}/mine.py:number")
@@ -110,19 +112,6 @@ def test_a_mistaken_model_is_explained(patients):
 def test_only_an_unset_seed_is_filled_in():
     assert study.risk_model(SurvivalTree(), seed=7).estimator.random_state == 7
     assert study.risk_model(SurvivalTree(random_state=1), seed=7).estimator.random_state == 1
-
-
-def test_terms_tell_nothing_of_fewer_than_five_patients():
-    table = pd.DataFrame(
-        {
-            "size": [*range(56), 300, 301, 302, 303],
-            "type": ["common"] * 40 + ["other"] * 17 + ["rare"] * 3,
-            "male": [0] * 58 + [1] * 2,
-        }
-    )
-    written = study.Terms().fit(table).definitions().definition
-    assert written.index.tolist() == ["size", "size, bend", "type: other"]
-    assert written["size"] == "capped at 55"
 
 
 class Backwards(BaseEstimator):
@@ -147,7 +136,9 @@ def test_a_frozen_pipeline_fills_its_own_gaps(patients):
         SimpleImputer(strategy="constant", fill_value=80), CoxPHSurvivalAnalysis()
     )
     expected = [1 - curve(5) for curve in steps.fit(X, y).predict_survival_function(X)]
-    np.testing.assert_allclose(study.risk_model(FrozenEstimator(steps)).fit(X, y).risk(X), expected)
+    np.testing.assert_allclose(
+        study.risk_model(FrozenEstimator(steps), time_unit="years").fit(X, y).risk(X), expected
+    )
 
 
 def test_outcomes_may_have_any_names_and_whole_times(patients):
@@ -156,16 +147,3 @@ def test_outcomes_may_have_any_names_and_whole_times(patients):
     odd = y.astype([("dead", int), ("years", int)])
     usual, found = (study.risk_model("cox", 4.5).fit(X, each).risk(X) for each in (y, odd))
     np.testing.assert_allclose(found, usual)
-
-
-def test_what_a_readers_code_prints_stays_off_the_page(patients, tmp_path, capsys):
-    (tmp_path / "loud.py").write_text(
-        "from sklearn.pipeline import make_pipeline\n"
-        "from sklearn.preprocessing import FunctionTransformer\n"
-        "from sksurv.tree import SurvivalTree\n"
-        "print('loading')\n"
-        "model = make_pipeline(FunctionTransformer(lambda X: print(X) or X), SurvivalTree())\n"
-    )
-    study.risk_model(f"{tmp_path}/loud.py:model").fit(*patients[:2]).risk(patients[0][:3])
-    printed = capsys.readouterr()
-    assert not printed.out and "loading" in printed.err and "type_b" in printed.err
