@@ -1,6 +1,6 @@
 """The comparison, in METABRIC alone, from which the five-gene model was chosen.
 
-It prints each candidate's gain in Uno's C over the clinical model, for relapse within five years:
+It prints each candidate's gain in Uno's C-index over the clinical model, for relapse within five years:
 with each of the five batches left out in turn, and by cross-validation.
 """
 
@@ -17,26 +17,26 @@ from bclit import cohorts
 from bclit import evaluation as ev
 from bclit.baselines import Blend
 from bclit.forests import RandomSurvivalForest
-from bclit.notebooks.across_papers import records
-from bclit.notebooks.across_papers.records import FIVE_GENES, RECORD, THREE_GENES
+from bclit.notebooks.across_papers import variables
+from bclit.notebooks.across_papers.variables import CLINICAL, FIVE_GENES, THREE_GENES
 
 PRODUCTS = ["AURKA by ESR1", "AURKA by ERBB2"]
 
 
 def regression(straight: Sequence[str] = (), curved: Sequence[str] = ()) -> Pipeline:
     columns = make_column_transformer(
-        (ev.spline_encoder(), [*RECORD, *curved]), ("passthrough", list(straight))
+        (ev.spline_encoder(), [*CLINICAL, *curved]), ("passthrough", list(straight))
     )
     return make_pipeline(columns, ev.ShrunkenCox())
 
 
 def with_genes(model: Any, genes: list[str]) -> Pipeline:
-    columns = make_column_transformer((ev.clinical_encoder(), RECORD), ("passthrough", genes))
+    columns = make_column_transformer((ev.clinical_encoder(), CLINICAL), ("passthrough", genes))
     return make_pipeline(columns, model)
 
 
 def candidates() -> dict[str, Pipeline]:
-    blend = Blend(len(RECORD), n_estimators=150)
+    blend = Blend(len(CLINICAL), n_estimators=150)
     forest = RandomSurvivalForest(150, min_samples_leaf=15, random_state=0)
     models = {
         "clinical": regression(),
@@ -61,11 +61,11 @@ def candidates() -> dict[str, Pipeline]:
 
 
 def predictors(patients: cohorts.Cohort) -> pd.DataFrame:
-    X = records.record(patients).join(records.gene_scores(patients, FIVE_GENES))
+    X = variables.clinical_variables(patients).join(variables.gene_scores(patients, FIVE_GENES))
     scaled = ((X - X.mean()) / X.std()).fillna(0)[["age", "grade"]].join(X[FIVE_GENES])
     by_er = scaled.mul(X.er - 0.5, axis=0).add_suffix(" by ER")
     products = X[["ESR1", "ERBB2"]].mul(X.AURKA / 2, axis=0).add_prefix("AURKA by ")
-    return X.join([by_er, products]).assign(proliferation=records.proliferation(patients))
+    return X.join([by_er, products]).assign(proliferation=variables.proliferation(patients))
 
 
 def concordances(X: pd.DataFrame, y: np.ndarray, splits: list[ev.Split]) -> pd.Series:
@@ -86,7 +86,7 @@ def concordances(X: pd.DataFrame, y: np.ndarray, splits: list[ev.Split]) -> pd.S
 
 if __name__ == "__main__":
     patients = cohorts.load("metabric491").with_endpoint("relapse")
-    X, y = predictors(patients), records.stopped(patients.y, 5)
+    X, y = predictors(patients), variables.stopped(patients.y, 5)
     batch, rows = patients.annotations["batch"].to_numpy(), np.arange(len(y))
     designs = {
         "batch left out": [ev.Split(rows[batch != b], rows[batch == b]) for b in np.unique(batch)],

@@ -6,7 +6,7 @@ from bclit import study
 from bclit.cohorts import Cohort
 
 from .invented import her_values
-from .records import reach
+from .variables import reach
 
 
 def check_parameters(patients: Cohort, parameters: dict[str, Any]) -> None:

@@ -30,26 +30,29 @@ import numpy as np
 import pandas as pd
 
 from bclit import evaluation as ev
-from bclit.notebooks.across_papers import figures, hospitals, papers, pooling
+from bclit.markup import precision
+from bclit.notebooks.across_papers import figures, inclusion, papers, pooling
 from bclit.notebooks.across_papers.task import lists_by_split, make_study
 from bclit.page import Page
 
 # %% tags=["remove-output"]
 page = Page("across_papers")
-sources = hospitals.Sources(page, cohort, cohort_names)
-panel = sources.panel(hospitals.RECURRENCE, horizon, hospitals.with_many_genes)
+sources = inclusion.Sources(page, cohort, cohort_names)
+analysis = sources.analysis(
+    inclusion.RELAPSE, horizon, inclusion.with_many_genes
+)
 lists = papers.gene_lists(page, seed, quick)
 
 # %% tags=["remove-input"]
-figures.announce(page, sources, panel)
+figures.announce(page, sources, analysis)
 if quick:
     page.say("**This is a quick check:** the re-run lists were chosen from a few features only.")
 
 # %% [markdown]
 # ## The lists side by side
 #
-# These are the published lists and those from our re-runs, under today's gene symbols.
-# A re-run whose probes have no symbols is left out.
+# These are the published lists and those that the methods chose when we ran them, under today's gene symbols.
+# Little overlap need not mean that anyone erred: the studies measured different genes and asked different questions.
 
 # %% tags=["hide-input"]
 rows = []
@@ -58,27 +61,22 @@ for label, own in lists.items():
     elsewhere = {g for each in lists.values() if each.paper != own.paper for g in each.genes}
     shared = (", ".join(sorted(set(own.genes) & other)) or "none" for other in (again, elsewhere))
     rows.append((label, len(own.genes), *shared))
-columns = ["list", "genes", "also in this paper's other list", "also in another paper's"]
+columns = ["list", "genes", "also in this paper's other list", "also in another paper's list"]
 published = Counter(g for each in lists.values() if each.kind == papers.PUBLISHED for g in each.genes)
 
 # %% tags=["remove-input"]
 page.table("list_overlap", pd.DataFrame(rows, columns=columns), "The genes that turn up twice.")
 page.say(
-    f"The published lists name {len(published)} genes.",
-    f"The number in more than one list is **{sum(count > 1 for count in published.values())}**.",
+    f"Of the {len(published)} genes in the published lists,",
+    f"**{sum(count > 1 for count in published.values()) or 'none'}** can be found in more than one.",
 )
 
 # %% [markdown]
-# Little overlap need not mean that anyone erred.
-# The studies measured different genes and asked different questions, and our extracts of METABRIC and TCGA hold only a small part of the genome.
-# A fair comparison gives the methods the same genes and the same task.
-#
 # ## Does a method agree with itself?
 #
-# We cut each cohort into two halves with no patient in common, and run the gene step of each {doc}`league <league>` entrant on both.
-# Overlapping resamples, such as the training sets of cross-validation, would flatter a method, because they share most of their patients.
+# We cut each {term}`cohort` into two halves with no patient in common, and run the gene step of each {doc}`league <league>` entrant on both.
+# The training sets of cross-validation would flatter a method, because they share most of their patients.
 # Halves err the other way, since each has only half the evidence.
-# A ready-made panel has so few genes that any two lists overlap, and is left out.
 
 # %%
 def agreement(first, second):
@@ -94,16 +92,16 @@ def agreement(first, second):
 methods = papers.entrants(trees, seed)
 chosen = {
     name: lists_by_split(
-        methods, make_study(hospital, most_genes, 2, halvings, seed)
+        methods, make_study(member, most_genes, 2, halvings, seed)
     )
-    for name, hospital in panel.hospitals.items()
-    if not hospitals.is_ready_made(hospital.patients)
+    for name, member in analysis.members.items()
+    if not inclusion.is_ready_made(member.patients)
 }
 
 # %% tags=["hide-input"]
 estimates, by_luck = {}, []
 for name, found in chosen.items():
-    candidates = min(most_genes, panel.hospitals[name].patients.blocks["expression"].shape[1])
+    candidates = min(most_genes, analysis.members[name].patients.blocks["expression"].shape[1])
     for paper, own in found.items():
         shares, length = agreement(own[::2], own[1::2]), np.mean(list(map(len, own)))
         spread = ev.resampled_interval(shares, test_ratio=1)
@@ -112,8 +110,9 @@ for name, found in chosen.items():
         low, high = min(spread.low, count.low), max(spread.high, count.high)
         estimates[paper, name] = ev.Estimate(spread.value, low, high)
         by_luck.append(length / candidates)
-stability = pooling.score_table(estimates, panel)
-steadiest = pooling.best(stability, list(methods)).clipped(0, 1)
+table = pooling.tabulate(estimates, analysis.pooled)
+stability = pooling.ByCohort(table, best_of=list(methods), within=(0, 1))
+page.decide(stable_lists=pooling.evidence_for_any(page, "stable_lists", stability))
 
 # %% tags=["remove-input"]
 figures.show_forest(
@@ -121,24 +120,23 @@ figures.show_forest(
     "stability",
     stability,
     "Share of genes chosen in both halves (0 to 1)",
-    f"The share of genes chosen in one half of a cohort that are also chosen in the other, over "
-    f"{halvings} halvings, with 95% intervals. The dashed line is half.",
+    f"Each method's agreement with itself, over {halvings} halvings. The pooled intervals are "
+    "widened, since we pick the steadiest method.",
     reference=0.5,
-    within=(0, 1),
 )
-if panel.counted:
+if stability.best:
+    steadiest = stability.mean(stability.best)
     page.say(
-        f"The highest pooled agreement is **{steadiest:.2f}**.",
-        f"Lists drawn at random would reach from {min(by_luck):.2f} to {max(by_luck):.2f}.",
+        f"In the steadiest method, “{stability.best}”, the two halves share **{steadiest:.2f}** of",
+        f"their genes; random lists would share up to {max(by_luck):.2f}.",
+        "No method is shown to choose mostly the same genes twice." if stability.means().low.max() <= 0.5 else "",
     )
-
-# %%
-page.decide(stable_lists=pooling.evidence(steadiest))
 
 # %% [markdown]
 # ## Do the methods agree with each other?
 #
 # Now the patients are the same and only the method changes.
+# Many genes carry nearly the same information, so two lists with no gene in common can predict equally well.
 
 # %% tags=["hide-input"]
 between = pd.DataFrame(
@@ -155,10 +153,16 @@ figures.show_table(
     across="cohort",
 )
 
-# %% [markdown]
-# Many genes carry nearly the same information, so which of them tops a ranking is largely luck.
-# Two lists with no gene in common can therefore predict equally well.
-# A list can be a useful instrument without being a discovery about its members.
+# %% tags=["remove-input"]
+pooled = between[between.cohort.isin(analysis.pooled)] if len(between) else between
+if len(pooled):
+    across, within = pooled.value.mean(), table.value[table.pooled].mean()
+    digits = precision(across, within)
+    page.say(
+        f"On average, two methods with the same patients share {across:{digits}} of their genes, and",
+        f"one method with different patients {within:{digits}}.",
+        "So a list depends more on the patients than on the method." if across > within + 0.05 else "",
+    )
 
 # %% [markdown] tags=["exercise"]
 # ## Exercises

@@ -1,5 +1,6 @@
 """The book's answer in words. Every sentence follows from the estimates, whatever they are."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -7,136 +8,241 @@ import pandas as pd
 
 from bclit import evaluation as ev
 from bclit import markup
+from bclit.page import Page
 
-from .figures import over, too_few
-from .hospitals import Panel
+from .figures import NONE_CAN_SERVE, listed, over, too_few
+from .inclusion import Analysis
+from .pooling import ByCohort
+from .women import DOWN, UP, Group
 
 USEFUL = 0.03
-CHOICES = {
-    ev.CLINICAL_ONLY: "a Cox regression on the record alone",
-    "three genes": "a Cox regression on the record and three known genes",
-    "five genes": "a Cox regression on the record and five known genes",
-    "blend": "a blend of regression and forest, on the record and five known genes",
-}
+NOTTINGHAM, C_INDEX = "Nottingham index", "clinical model's C-index"
+# Fewer women than this give a share who relapsed that would mislead.
+FEWEST_MOVED = 20
 
 
-class Findings(NamedTuple):
-    """The record's pooled concordance, and the pooled gains over it."""
+class Finding(NamedTuple):
+    """The clinical model's pooled C-index in some patients, and the gain from three genes."""
 
-    record: ev.Estimate
-    flexible: ev.Estimate
-    without_genes: ev.Estimate
-    genes: ev.Estimate
-    er_positive: ev.Estimate
-    er_negative: ev.Estimate
-    elsewhere: ev.Estimate
-    death: ev.Estimate
-    best_genes: ev.Estimate
-    papers: ev.Estimate
-
-    def table(self) -> pd.DataFrame:
-        labels = [
-            "Uno's C of the clinical record",
-            "Gain from the better flexible model",
-            "Uno's C of the record, in the cohorts with the three genes",
-            "Gain from three genes",
-            "the same, in ER-positive disease",
-            "the same, in ER-negative disease",
-            "the same, outside METABRIC",
-            "the same, for death from any cause",
-            "Gain from our best gene model, outside METABRIC",
-            "Gain from the best paper's method",
-        ]
-        rows = [(label, e.value, e.low, e.high) for label, e in zip(labels, self, strict=True)]
-        return pd.DataFrame(rows, columns=["finding", "value", "low", "high"]).dropna()
+    analysis: Analysis
+    clinical: ev.Estimate
+    gain: ev.Estimate
 
 
-def tally(gains: pd.DataFrame) -> str:
-    """How the papers' methods fared against the clinic, from a ``score_table`` of their gains."""
-    if (counted := gains[gains.counted]).empty:
-        return ""
-    return (
-        "Our adaptations of the papers' gene searches were clearly ahead of the record in "
-        f"{(counted.low > 0).sum()} of {markup.counted(len(counted), 'test')}, and clearly behind "
-        f"in {(counted.high < 0).sum()}."
-    )
+def above_zero(gain: ev.Estimate) -> bool:
+    """Whether the interval lies above zero, to the three decimals that a page prints."""
+    return bool(round(gain.low, 3) > 0)
 
 
-def sentences(found: Findings, league: str, choice: str, records: Panel, genes: Panel) -> list[str]:
-    """The lead, and then a point for each finding that these cohorts can give."""
-    points = [_record(found, records), _learning(found, league), _genes(found), _ceiling(found)]
-    if too_few(genes):
-        lead = (
-            "**These cohorts are too few for the answer.** The full study needs the default "
-            "cohorts, which `bclit download` fetches; what follows only shows its form."
-        )
-        return [lead, *points]
-    lead = (
-        f"**The clinical record predicts relapse {_how_well(found.record)}. Machine learning "
-        f"on that record {_adds(found.flexible)}, and genes {_adds(found.genes, plural=True)}.**"
-    )
-    use = f"We would use {CHOICES[choice]}, and check its percentages in each new hospital."
-    return [lead, *points, use]
+def below_zero(gain: ev.Estimate) -> bool:
+    return above_zero(-gain)
 
 
-def _how_well(record: ev.Estimate) -> str:
-    return (
-        "well" if record.value >= 0.8 else "moderately well" if record.value >= 0.65 else "weakly"
-    )
-
-
-def _adds(gain: ev.Estimate, plural: bool = False) -> str:
-    verb = "add" if plural else "adds"
-    if gain.low <= 0:
-        return f"{verb} nothing that we can detect"
-    return f"{verb} {'more' if gain.low >= USEFUL else 'a little'}"
-
-
-def _known(*estimates: ev.Estimate) -> bool:
+def known(*estimates: ev.Estimate) -> bool:
     return all(np.isfinite(each.value) for each in estimates)
 
 
-def _record(found: Findings, records: Panel) -> str:
-    if not _known(found.record):
-        return ""
-    return (
-        f"Age, size, grade, nodes and ER status tell which of two women relapses first with a "
-        f"concordance of **{found.record:.2f}**, where a coin has 0.5 ({over(records)}, "
-        f"{records.horizon:g} years)."
-    )
-
-
-def _learning(found: Findings, league: str) -> str:
-    if not _known(found.flexible):
-        return league
-    return f"The better of a forest and boosting changes that by {found.flexible:+.3f}. {league}"
-
-
-def _genes(found: Findings) -> str:
-    if not _known(found.without_genes, found.genes):
-        return ""
-    text = (
-        f"Three known genes take it from {found.without_genes.value:.2f} to "
-        f"{found.without_genes.value + found.genes.value:.2f}, a change of **{found.genes:+.3f}**"
-    )
-    if _known(found.er_positive, found.er_negative):
-        text += (
-            f": {found.er_positive.value:+.3f} in ER-positive disease and "
-            f"{found.er_negative.value:+.3f} in ER-negative"
+def clinical_model(page: Page, analysis: Analysis, c_index: ev.Estimate) -> None:
+    if not known(c_index):
+        return
+    value = c_index.value
+    how_well = "well" if value >= 0.8 else "moderately well" if value >= 0.65 else "weakly"
+    when = "early " if analysis.horizon <= 5 else ""
+    lead = f"Clinical variables predict {when}relapse {how_well}."
+    if too_few(analysis):
+        lead = (
+            "These cohorts are too few for the answer, and only show its form. "
+            "`bclit download` fetches the default ones."
         )
-    limits = []
-    if _known(found.elsewhere) and found.elsewhere != found.genes:
-        limits.append(f"Outside METABRIC it is {found.elsewhere:+.3f}.")
-    if _known(found.death):
-        limits.append(f"For death it is {found.death:+.3f}.")
-    return " ".join([f"{text}.", *limits])
-
-
-def _ceiling(found: Findings) -> str:
-    if not _known(found.best_genes):
-        return ""
-    aim = "meets" if found.best_genes.low >= USEFUL else "is not shown to meet"
-    return (
-        f"Our best gene model gains {found.best_genes:+.3f} in hospitals that did not shape it, "
-        f"and {aim} our aim of {USEFUL}."
+    page.answer(
+        "The clinical model",
+        "A Cox regression on age, tumour size, grade, nodes and ER status ranks relapse within",
+        f"{_years(analysis.horizon)} with a C-index (Uno's) of **{c_index:.2f}**, where guessing",
+        f"gives 0.5 ({over(analysis)}).",
+        lead=lead,
     )
+
+
+def other_models(page: Page, analysis: Analysis, gains: ByCohort) -> None:
+    index, best = gains.mean(NOTTINGHAM), gains.mean(gains.best)
+    if not known(index, best):
+        return
+    if above_zero(index) or below_zero(index):
+        fares = "does better than" if above_zero(index) else "does worse than"
+    else:
+        fares = "does about as well as" if index.low > -USEFUL else "is not clearly different from"
+    flexible = "Neither a random survival forest nor gradient boosting is shown to beat it: the"
+    if above_zero(best):
+        flexible = "Of a random survival forest and gradient boosting, the"
+    page.answer(
+        "Simpler and more flexible models",
+        f"The Nottingham index, a sum of size, grade and nodes, {fares} that regression: its",
+        f"C-index differs by {index:+.3f}. {flexible} better one changes it by {best:+.3f}.",
+        lead=_lead(analysis, f"Machine learning on them {_adds(best)}."),
+    )
+
+
+def when(
+    page: Page, later: Analysis, periods: pd.DataFrame, by_er: list[tuple[ev.Estimate, ev.Estimate]]
+) -> None:
+    """``by_er`` has, for each period, the ER-positive and the ER-negative who relapsed."""
+    if len(periods) < 2 or not known(*periods[C_INDEX]):
+        page.say("These cohorts are not followed long enough to judge later relapse.")
+        return
+    early, late = periods[C_INDEX]
+    (positive, negative), (late_positive, late_negative) = by_er
+    reverses = positive.high < negative.low and late_positive.low > late_negative.high
+    page.answer(
+        "When",
+        f"For relapse between years {later.horizon / 2:g} and {later.end:g}, the clinical model's",
+        f"C-index {'falls to' if late.high < early.value else 'is'} {late:.2f} ({over(later)}).",
+        "The effect of ER reverses: ER-positive cancers relapse less at first, and more later."
+        if reverses
+        else "",
+    )
+
+
+def predict(page: Page, deaths: Analysis, gains: ByCohort, ratios: pd.DataFrame) -> None:
+    """``ratios`` has observed over expected deaths, by ``cohort`` and ``model``."""
+    old, new = ratios.model.unique()
+    ratio = ratios.pivot(index="cohort", columns="model", values="value").dropna().round(2)
+    opposite = [
+        f"In `{name}` they err in opposite directions: deaths were {row[old]:.2f} times what "
+        f"{old} expected, and {row[new]:.2f} times what {new} did."
+        for name, row in ratio.iterrows()
+        if (row[old] - 1) * (row[new] - 1) < 0 and _both_differ_from_one(ratios, str(name))
+    ]
+    if known(first := gains.mean(old), second := gains.mean(new)):
+        page.say(
+            f"Against the clinical model, {old} changes the C-index by {first:+.3f} and {new} by",
+            f"{second:+.3f} ({over(deaths)}).",
+            *opposite,
+            "Either needs its calibration checked where it is to be used.",
+        )
+
+
+def _both_differ_from_one(ratios: pd.DataFrame, cohort: str) -> bool:
+    rows = ratios[ratios.cohort == cohort]
+    return bool(((rows.low > 1) | (rows.high < 1)).all())
+
+
+def table(findings: Mapping[str, Finding], heading: str) -> pd.DataFrame:
+    """A row for each finding that the cohorts could give."""
+    rows = []
+    for label, (analysis, clinical, gain) in findings.items():
+        if known(gain):
+            events = sum(analysis.members[name].y["event"].sum() for name in analysis.pooled)
+            counts = len(analysis.pooled), analysis.patients, events
+            rows.append((label, *counts, clinical.value, gain))
+    columns = [heading, "cohorts", "patients", "events", C_INDEX, "gain from three genes"]
+    return pd.DataFrame(rows, columns=columns)
+
+
+def genes(page: Page, main: Finding, with_all: Finding) -> None:
+    if not known(main.gain):
+        return
+    added = [f"`{name}`" for name in with_all.analysis.pooled if name not in main.analysis.pooled]
+    page.answer(
+        "Genes",
+        "Adding the genes AURKA, ESR1 and ERBB2 to the clinical model changes its C-index by",
+        f"**{main.gain:+.3f}** in {over(main.analysis)}.",
+        f"With {listed(added)}, a cohort that had chemotherapy before surgery and that we set "
+        f"aside after seeing its result, the change is {with_all.gain:+.3f}." if added else "",
+    )
+
+
+def which_gene(page: Page, analysis: Analysis, gains: ByCohort) -> None:
+    three, aurka, others = map(gains.mean, ("three genes", "AURKA", "ESR1 and ERBB2"))
+    if not known(three, aurka, others):
+        return
+    alone = above_zero(aurka) and not above_zero(others)
+    lead = f"One gene of cell division {_adds(aurka)}." if alone else ""
+    page.answer(
+        "Which gene",
+        f"AURKA alone changes the C-index by {aurka:+.3f}, and the other two by {others:+.3f}.",
+        "So the gain comes from proliferation, the rate at which tumour cells divide." if alone else "",
+        "These cohorts cannot say whether Ki-67, a routine stain for proliferation, would do as",
+        "well as AURKA.",
+        lead=_lead(analysis, lead or f"A set of three genes {_adds(three)}."),
+    )
+
+
+def for_whom(page: Page, who: str, found: Finding, moves: pd.DataFrame, threshold: float) -> None:
+    """``moves`` is from :func:`women.reclassified`."""
+    if not known(found.clinical, found.gain):
+        return
+    down, up = (Group(*moves.loc[label]) for label in (DOWN, UP))
+    moved = f"Too few women cross a risk of {100 * threshold:g}% to say how they fare."
+    enough = min(down.patients, up.patients) >= FEWEST_MOVED and page.shows(down.events, up.events)
+    if enough and known(down.percent, up.percent):
+        share = 1000 / found.analysis.patients
+        moved = (
+            f"Of 1,000 such women, the genes move {down.patients * share:.0f} below a "
+            f"{100 * threshold:g}% risk of relapse within {_years(found.analysis.horizon)} "
+            f"({down.percent.value:.1f}% of them relapsed) and {up.patients * share:.0f} above it "
+            f"({up.percent.value:.1f}% relapsed). That shows who is found, not who gains from "
+            "treatment."
+        )
+    page.answer(
+        "For whom",
+        f"In {who}, the clinical model has a C-index of {found.clinical:.2f}, and the three genes",
+        f"change it by **{found.gain:+.3f}** ({over(found.analysis)}).",
+        moved,
+    )
+
+
+def largest_loss(page: Page, gains: ByCohort, from_genes: ByCohort) -> None:
+    """Say so if the method that does worst would trail the clinical model without genes too."""
+    methods = [model for model in gains.best_of if known(gains.mean(model), from_genes.mean(model))]
+    if methods:
+        worst = min(methods, key=lambda model: gains.mean(model).value)
+        loss, to_genes = -gains.mean(worst).value, -from_genes.mean(worst).value
+        if loss > 0.01 and to_genes < loss / 2:
+            page.say(
+                f"“{worst}” trails the clinical model by {loss:.3f}, but its genes change its",
+                f"C-index by {-to_genes:+.3f}. So the loss lies mostly in our adaptation of its",
+                "model, and not in its search for genes.",
+            )
+
+
+def papers(page: Page, analysis: Analysis, gains: ByCohort, from_genes: ByCohort) -> None:
+    if not gains.best:
+        return
+    ahead = [model for model in gains.best_of if above_zero(gains.mean(model))]
+    helped = sum(above_zero(from_genes.mean(model)) for model in gains.best_of)
+    lead = "No paper's method is shown to be worth using."
+    if ahead:
+        lead = f"{markup.counted(len(ahead), 'published method')} beat the clinical model."
+    page.answer(
+        "The papers' methods",
+        f"We adapted {markup.counted(len(gains.best_of), 'method')} to one task. The best changes",
+        f"the clinical model's C-index by {gains.mean(gains.best):+.3f} ({over(analysis)}).",
+        f"The search for genes is shown to help {helped or 'none'} of them.",
+        lead=_lead(analysis, lead),
+    )
+
+
+def recommendation(page: Page, analysis: Analysis, choice: str, is_last: bool) -> None:
+    if not analysis.pooled:
+        page.say(NONE_CAN_SERVE)
+        return
+    reason = "" if is_last else ", since no larger model is shown to beat it"
+    page.answer(
+        "What we would use",
+        f"Our choice is **{choice}**{reason}.",
+        "Its percentages must be checked in each new population.",
+    )
+
+
+def _lead(analysis: Analysis, sentence: str) -> str:
+    return "" if too_few(analysis) else sentence
+
+
+def _adds(gain: ev.Estimate) -> str:
+    if not above_zero(gain):
+        return "adds nothing that we can detect"
+    return "adds a useful amount" if gain.low >= USEFUL else "adds a little"
+
+
+def _years(years: float) -> str:
+    return f"{years:g} year{'s' * (years != 1)}"

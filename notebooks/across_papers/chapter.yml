@@ -28,42 +28,37 @@ profiles:
 # No paper makes these claims, so none can be reproduced. They are the questions that we set.
 claims:
   learning_adds:
-    claim: A forest or boosted trees get usefully more (0.03) from the clinical record than a regression does.
+    claim: A forest or boosting gets usefully more from the clinical variables than a regression does.
     where: Our question
     published: &none no figure given
-    headline:
-      claim: Flexible models get usefully more from the clinical record than a regression does.
-      measure: Gain in the share of pairs of patients put in the right order
+    headline: true
     reproduced: &ours No paper makes this claim.
-    holds: {measure: Pooled gain in Uno's C of the better of the two, at_least: 0.03}
+    holds: {measure: Pooled gain in Uno's C-index of the better one, at_least: 0.03}
   genes_add:
-    claim: Three genes add to the clinical record, in a hospital that the model has not seen.
+    claim: Three genes improve the clinical model, in cohorts that it has not seen.
     where: Our question
     published: *none
-    headline:
-      claim: Genes add to the clinical record, in a hospital that the model has not seen.
-      measure: Gain in the share of pairs of patients put in the right order
+    headline: true
     reproduced: *ours
-    holds: &any_gain {measure: Pooled gain in Uno's C, above: 0}
+    holds: &any_gain {measure: Pooled gain in Uno's C-index, above: 0}
+    changed: We set aside a cohort with chemotherapy before surgery after seeing that the genes lost there. With it, the gain is less certain.
   papers_beat_clinic:
-    claim: At least one paper's method ranks patients better than clinical data alone.
+    claim: At least one paper's method ranks relapse better than the clinical model.
     where: Our question
     published: *none
-    headline:
-      claim: At least one paper's method predicts relapse better than the clinical record alone.
-      measure: Gain in the share of pairs of patients put in the right order
+    headline: true
     reproduced: *ours
-    holds: {measure: Pooled gain in Uno's C of the best method, above: 0}
-    changed: &stricter The margin is older than the clinical model and the pooling, which we made stricter after a first run.
+    holds: {measure: Pooled gain in Uno's C-index of the best method, above: 0}
+    changed: &stricter We kept this threshold, but changed the comparator and the pooling after seeing results.
   blend_gain:
-    claim: Our blend beats clinical data alone by 0.03, in cohorts that did not shape it.
+    claim: Our blend usefully beats the clinical model, in cohorts that did not shape it.
     where: Our aim
     published: *none
     reproduced: *ours
-    holds: &useful {measure: Pooled gain in Uno's C, at_least: 0.03}
+    holds: &useful {measure: Pooled gain in Uno's C-index, at_least: 0.03}
     changed: *stricter
   blend_needs_genes:
-    claim: The genes add to what the blend achieves without them.
+    claim: Our blend does better with genes than without them.
     where: Our question
     published: *none
     reproduced: *ours
@@ -74,9 +69,9 @@ claims:
     where: Our aim
     published: *none
     reproduced: *ours
-    holds: {measure: Smallest lead in Uno's C, at_least: -0.01}
+    holds: {measure: Smallest lead in Uno's C-index, at_least: -0.01}
   beat_random:
-    claim: The published gene lists beat random lists, given clinical data and proliferation.
+    claim: The published gene lists beat random lists, given clinical variables and proliferation.
     where: Our question
     published: *none
     headline:
@@ -85,24 +80,23 @@ claims:
       percent: true
     reproduced: *ours
     holds: {measure: Share of tests in which a list beats 95% of random lists, at_least: 0.5}
+    changed: After seeing results, we stopped counting the cohorts that we do not pool.
   stable_lists:
     claim: At least one paper's method picks mostly the same genes from different patients.
     where: Our question
     published: *none
     reproduced: *ours
-    holds: {measure: Pooled share of genes that two halves of a cohort agree on, above: 0.5}
-    changed: The margin is older than the pooling by random effects, which replaced a plain mean after a first run.
+    holds: {measure: Pooled share of genes chosen in both halves by the steadiest method, above: 0.5}
+    changed: We kept this threshold, but changed the pooling after seeing results.
   our_model_gain:
-    claim: Our five-gene model beats the clinical record by 0.03, in hospitals that did not shape it.
+    claim: Our five-gene model usefully beats the clinical model, in cohorts that did not shape it.
     where: Our aim
     published: *none
-    headline:
-      claim: A model of our own, with genes, does usefully better than the clinical record.
-      measure: Gain in the share of pairs of patients put in the right order
+    headline: true
     reproduced: *ours
     holds: *useful
   blend_travels:
-    claim: Fitted in other cohorts, our blend beats clinical data alone in a new one.
+    claim: With five genes, our blend beats the clinical model in cohorts that did not shape it.
     where: Our question
     published: *none
     reproduced: *ours

@@ -7,11 +7,11 @@
 # ---
 
 # %% [markdown]
-# # What the clinic already knows
+# # What the clinical variables predict
 #
-# Before any gene is measured, a doctor knows a patient's age, the size and {term}`grade` of her tumour, her {term}`nodes` and her {term}`ER` status.
-# How well does that record predict relapse in a hospital that the model has never seen, and can machine learning get more out of it?
-# You will learn to leave one hospital out, to pool the results, and to judge the tool that clinics really use.
+# Before any gene is measured, a doctor knows five *clinical variables*: a patient's age, the size and {term}`grade` of her tumour, the lymph {term}`nodes` that it has reached, and its oestrogen receptor ({term}`ER`) status.
+# How well do they predict {term}`relapse` in a {term}`cohort` that the model has never seen, and can machine learning get more out of them?
+# You will learn to leave one cohort out, and to pool the results.
 
 # %% tags=["parameters"]
 cohort: str = "auto"  # A cohort name or file to add to the others; "auto" adds none
@@ -30,288 +30,281 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 from bclit import evaluation as ev
-from bclit.baselines import Cox, PredictBreast
-from bclit.evaluation.follow_up import FollowUp
+from bclit import plots
+from bclit.baselines import Cox
+from bclit.core.cache import cached
 from bclit.forests import RandomSurvivalForest
-from bclit.notebooks.across_papers import figures, hospitals, pooling, tools
-from bclit.notebooks.across_papers.records import RECORD
-from bclit.notebooks.across_papers.stored import fit_then_predict
+from bclit.notebooks.across_papers import answer, figures, inclusion, pooling, tools, women
+from bclit.notebooks.across_papers.answer import NOTTINGHAM
+from bclit.notebooks.across_papers.variables import CLINICAL
 from bclit.page import Page
 
 # %% tags=["remove-output"]
 page = Page("across_papers")
-sources = hospitals.Sources(page, cohort, cohort_names)
-panel = sources.panel(hospitals.RECURRENCE, horizon, hospitals.with_record)
+sources = inclusion.Sources(page, cohort, cohort_names)
+analysis = sources.analysis(
+    inclusion.RELAPSE, horizon, inclusion.with_clinical_variables
+)
 
 # %% tags=["remove-input"]
-figures.announce(page, sources, panel)
+figures.announce(page, sources, analysis)
 
 # %% [markdown]
 # ## Who is counted
 #
 # Four rules hold throughout this part.
 #
-# 1. **One kind of event.** We predict the cancer's return: distant {term}`metastasis`, or any relapse where that is what a cohort recorded. Death is analysed apart, since many deaths are of old age.
-# 2. **Each patient once.** Of two cohorts with the same patients, only the first is counted, and a few shared patients are dropped from the second. So is anyone who was picked for her outcome.
+# 1. **One kind of event.** We predict distant {term}`metastasis`, or any relapse where that is what a cohort recorded. Death before relapse is a {term}`competing event <Competing risks>` where it is known, and is otherwise {term}`censored <Censoring>`.
+# 2. **Each patient once.** Of two cohorts that share most patients we keep the first. We drop anyone who was picked for her outcome.
 # 3. **One setting.** Patients who had chemotherapy before surgery are shown, but neither pooled nor used in training.
-# 4. **Follow-up stops at the {term}`horizon`,** which is brought forward in a cohort that followed under a tenth of its patients that long.
+# 4. **One period.** We stop at the {term}`horizon`, or earlier in a cohort where under 10% of patients are still followed.
 #
-# To go from one hospital to another, a patient also needs four of the record's five entries.
-# Otherwise genes could look useful merely by standing in for a missing record.
-# Where a source gives only a class, we take a typical value: 15, 30 and 60 mm for T1, T2 and above; 2 nodes for "positive" or "one to three", and 6 to 12 for the higher classes.
+# A patient needs four of the five clinical variables.
+# Where a source gives only a class of size or nodes, we take a typical value, such as 30 mm for stage T2.
 # Treatment is left out, as several cohorts do not record it.
 
 # %% tags=["remove-input"]
 figures.describe(
     page,
     "cohorts",
-    panel,
-    "The patients, and their events by the time given. It is the number of events, more than of "
-    "patients, that limits what can be learnt.",
+    analysis,
+    "The cohorts. Their events, more than their patients, limit what can be learnt.",
 )
 
 # %% [markdown]
-# ## The models
+# ## The clinical model
 #
-# The one to beat is the book's clinical control: a {term}`Cox model` with splines, so that an effect may curve, and a penalty chosen from the training patients.
-# Each training hospital gets a level of risk of its own, and a new hospital gets their average.
+# The model to beat is a penalised {term}`Cox model` with {term}`splines <Spline>`, which let an effect curve.
+# Each training cohort gets a level of risk of its own, and a new cohort gets their average.
 
 
 # %% tags=["method"]
 def regression(genes=()):
     columns = make_column_transformer(
-        (ev.spline_encoder(), [*RECORD, "hospital"]),
+        (ev.spline_encoder(), [*CLINICAL, "cohort"]),
         ("passthrough", list(genes)),
     )
     return make_pipeline(columns, ev.ShrunkenCox())
 
 
 # %% [markdown]
-# Two flexible models may find thresholds and interactions that it misses.
-
-
-# %% tags=["method"]
-def flexible(trees=trees, boosting_rounds=boosting_rounds, seed=seed):
-    numbers = make_column_transformer(
-        (ev.clinical_encoder(), [*RECORD, "hospital"])
-    )
-    forest = RandomSurvivalForest(
-        trees, min_samples_leaf=15, random_state=seed
-    )
-    boosting = GradientBoostingClassifier(
-        n_estimators=boosting_rounds, random_state=seed
-    )
-    return {
-        "forest": make_pipeline(numbers, forest),
-        "boosting": make_pipeline(numbers, boosting),
-    }
-
-
-# %% [markdown]
-# One model needs no computer.
-# The Nottingham Prognostic Index adds a fifth of the size in centimetres, the grade, and a score of 1 to 3 for the nodes.
-
+# Each cohort in turn is predicted by a model fitted to the others, which is a harder test than {term}`cross-validation`.
+# We cross-validate only where there is no other cohort to train on.
 
 # %% tags=["method"]
-def nottingham(record):
-    stage = 1 + (record.nodes > 0) + (record.nodes > 3)
-    return (
-        0.02 * record.size_mm.fillna(20) + record.grade.fillna(2) + stage
-    ).to_frame("index")
+evaluate = cached(ev.evaluate)  # Later pages need the same fits.
 
 
-# %% [markdown]
-# ## Leave one hospital out
-#
-# Cross-validation tests a model on patients from its own hospitals.
-# Here each cohort in turn is predicted by a model fitted to all the others.
-# Only a cohort that no other can teach, as when the book is built offline, falls back on cross-validation.
+def held_out(model, analysis, name, seed=seed):
+    """The risks in one cohort, from a model that never saw its patients."""
+    member, training = analysis.members[name], analysis.training(name)
+    # Deaths compete in the risks only if they do in this cohort's outcomes.
+    competing = bool(member.patients.competing_event)
+    X, y = analysis.table([*training, name], competing)
+    if training:
+        splits = ev.leave_one_cohort_out(X.cohort)[-1:]
+    else:
+        splits = ev.kfold(member.y["event"], 5, seed=seed)
+    task = ev.Survival(y, [member.end])
+    risks = evaluate({"model": model}, X, task, splits).risks("model")
+    return np.ravel(risks)[-len(member.patients) :]
 
 
-# %% tags=["method"]
-def left_out(model, panel, name, seed=seed):
-    """Each patient's risk in one hospital, from a model that never saw her."""
-    new, y = panel.table([name])
-    end = panel.hospitals[name].end
-    if teachers := panel.teachers(name):
-        return pd.Series(
-            fit_then_predict(model, *panel.table(teachers), new, end),
-            new.index,
-        )
-    risk = pd.Series(np.nan, new.index)
-    for split in ev.kfold(y["event"], 5, seed=seed):
-        train, test = new.iloc[split.train], new.iloc[split.test]
-        risk.iloc[split.test] = fit_then_predict(
-            model, train, y[split.train], test, end
-        )
-    return risk
-
-
-def predictions(models, panel, seed=seed):
+def predictions(models, analysis, seed=seed):
     return {
         name: pd.DataFrame(
-            {
-                key: left_out(model, panel, name, seed)
-                for key, model in models.items()
-            }
+            {k: held_out(m, analysis, name, seed) for k, m in models.items()},
+            member.table.index,
         )
-        for name in panel.hospitals
+        for name, member in analysis.members.items()
     }
 
 
 # %% [markdown]
-# The score is Uno's C, a {term}`concordance`: the chance that, of two patients in one hospital, the one who relapsed first was given the higher risk.
-# A coin scores 0.5.
-# A gain is a difference on the very same patients, which makes it far more precise than either score.
+# Our measure is Uno's {term}`C-index`: the chance that, of two patients in one cohort, the one who relapsed first was given the higher risk.
+# We pool the cohorts by *random effects*, an average that allows them to differ truly.
 
 
 # %% tags=["method"]
-def uno_c(outcomes, risk):
-    return ev.uno_concordance(outcomes.y, risk, np.inf)
+def uno_c(member, risk):
+    return ev.uno_concordance(member.y_competing, risk, member.end)
 
 
-def scored(panel, risks, models, over=None, measure=uno_c):
-    """Each model's score in each hospital, or its gain ``over`` another."""
-    scores = {}
-    for name, hospital in panel.hospitals.items():
-        outcomes = FollowUp(hospital.y, hospital.end)
-        risk = risks[name].loc[hospital.patients.clinical.index]
+def measured(analysis, risks, models, over=None, best_of=(), measure=uno_c):
+    """Each model's measure in each cohort, or its gain ``over`` another."""
+    found = {}
+    for name, member in analysis.members.items():
+        risk = risks[name].loc[member.patients.clinical.index]
         for model in models:
-            score = measure(outcomes, risk[model].to_numpy())
-            scores[model, name] = (
-                score - measure(outcomes, risk[over].to_numpy())
-                if over
-                else score
-            )
-    return pooling.score_table(scores, panel)
+            found[model, name] = measure(member, risk[model].to_numpy())
+            if over:
+                found[model, name] -= measure(member, risk[over].to_numpy())
+    table = pooling.tabulate(found, analysis.pooled)
+    if over:
+        return pooling.ByCohort(table, best_of)
+    return pooling.ByCohort(table, logit=True, within=(0, 1))
 
 
 # %%
-index = make_pipeline(FunctionTransformer(nottingham), Cox())
-rivals = {"Nottingham index": index} | flexible()
-risks = predictions({ev.CLINICAL_ONLY: regression()} | rivals, panel)
-clinic = scored(panel, risks, [ev.CLINICAL_ONLY])
-gains = scored(panel, risks, rivals, over=ev.CLINICAL_ONLY)
-
-# %% [markdown]
-# Hospitals truly differ, so we pool by *random effects* (`ev.pool`).
-# That gives two ranges: a 95% interval for the mean over hospitals, and a wider range for what one more hospital should expect.
-# A few cohorts can agree by luck, so we never let the interval be narrower than their own errors allow.
+risks = predictions({ev.CLINICAL_ONLY: regression()}, analysis)
+c_index = measured(analysis, risks, [ev.CLINICAL_ONLY])
 
 # %% tags=["remove-input"]
 figures.show_forest(
     page,
     "clinic",
-    clinic,
-    "Uno's C",
-    "The clinical model in each hospital that it had not seen, with 95% intervals. The diamond is "
-    "the pooled mean and the pale bar the range for a new hospital. A hollow point is shown apart.",
+    c_index,
+    "Uno's C-index",
+    "The clinical model, in patients whom it had not seen. The dashed line is guessing.",
     reference=0.5,
-    within=(0, 1),
 )
-if panel.counted:
-    typical = pooling.pooled(clinic, ev.CLINICAL_ONLY).clipped(0, 1)
-    page.say(f"Over {figures.over(panel)}, the record has a concordance of **{typical:.2f}**.")
+answer.clinical_model(page, analysis, c_index.mean(ev.CLINICAL_ONLY))
 
 # %% [markdown]
-# ## Do flexible models add to it?
+# ## Do other models do better?
+#
+# The Nottingham Prognostic Index needs no computer.
+# It adds a fifth of the size in centimetres, the grade, and 1 to 3 points for the nodes.
+
+
+# %% tags=["method"]
+def nottingham(table):
+    stage = 1 + (table.nodes > 0) + (table.nodes > 3)
+    points = 0.02 * table.size_mm.fillna(20) + table.grade.fillna(2) + stage
+    return points.to_frame("index")
+
+
+def index_model(genes=()):
+    columns = make_column_transformer(
+        (FunctionTransformer(nottingham), CLINICAL),
+        ("passthrough", list(genes)),
+    )
+    return make_pipeline(columns, Cox())
+
+
+# %% [markdown]
+# A survival {term}`forest <Random forest>` and gradient {term}`boosting` may find thresholds and interactions that a regression misses.
+
+# %%
+numbers = make_column_transformer(
+    (ev.clinical_encoder(), [*CLINICAL, "cohort"])
+)
+forest = RandomSurvivalForest(trees, min_samples_leaf=15, random_state=seed)
+boosting = GradientBoostingClassifier(
+    n_estimators=boosting_rounds, random_state=seed
+)
+flexible = {
+    "random survival forest": make_pipeline(numbers, forest),
+    "gradient boosting": make_pipeline(numbers, boosting),
+}
+rivals = {NOTTINGHAM: index_model()} | flexible
+for name, found in predictions(rivals, analysis).items():
+    risks[name] = risks[name].join(found)
+gains = measured(analysis, risks, rivals, ev.CLINICAL_ONLY, list(flexible))
+
+# %% [markdown]
+# We call a gain *useful* from 0.03, which is three more pairs in a hundred put in the right order.
 
 # %% tags=["remove-input"]
 figures.show_forest(
     page,
     "flexible",
     gains,
-    "Gain in Uno's C over the clinical model",
-    "The same record in other hands. A model has shown that it helps only if its whole diamond "
-    "lies to the right of the dashed line.",
-)
-page.say(*(f"{m.capitalize()}: {pooling.pooled(gains, m):+.3f}." for m in rivals if panel.counted))
-
-# %% [markdown]
-# We call a gain *useful* from 0.03, which is three more pairs in a hundred put in the right order.
-# The verdict's interval allows for picking the better of the two flexible models.
-
-# %%
-page.decide(
-    learning_adds=pooling.evidence(pooling.best(gains, ["forest", "boosting"]))
+    figures.GAIN,
+    "Three other models of the same variables. The two flexible models' pooled intervals are "
+    "widened, since we pick the better.",
 )
 
+# %% tags=["hide-input"]
+page.decide(learning_adds=pooling.evidence_for_any(page, "learning_adds", gains))
+
+# %% tags=["remove-input"]
+answer.other_models(page, analysis, gains)
+
 # %% [markdown]
-# ## The tool that clinics use
+# ## Early and late relapse
 #
-# PREDICT 2.2 is a published formula for death from any cause, so it is judged on death, with nothing fitted.
-# It needs the whole record, and we must assume the rest.
+# Breast cancer can return after many years.
+# We take the women who reached the horizon without a relapse, and judge the same predictions over as many years again.
+# This analysis was suggested after we had seen these cohorts.
+
+# %% tags=["hide-input"]
+later, rows, by_er = analysis.later(), [], []
+for start, part in [(0, analysis), (horizon, later)]:
+    if part.pooled:
+        found = measured(part, risks, [ev.CLINICAL_ONLY]) if start else c_index
+        table, follow_up = part.together(risks)
+        positive, negative = (women.relapsed(follow_up, table.er == er) for er in (1, 0))
+        by_er.append((positive.percent, negative.percent))
+        row = {"years": f"{start:g} to {part.end:g}", "patients": part.patients}
+        for label, group in {"ER-positive": positive, "ER-negative": negative}.items():
+            row[f"{label} who relapsed (%)"] = group.percent.value if page.shows(group.events) else np.nan
+        rows.append(row | {answer.C_INDEX: found.mean(ev.CLINICAL_ONLY)})
+periods = pd.DataFrame(rows)
+
+# %% tags=["remove-input"]
+figures.show_table(
+    page,
+    "periods",
+    periods,
+    "The pooled cohorts in each period, among the women who began it free of relapse.",
+)
+answer.when(page, later, periods, by_er)
+
+# %% [markdown]
+# ## PREDICT, a tool that doctors use
 #
-# | Input | What we assume |
-# |---|---|
-# | Size and nodes | The typical values above, where only a class is known |
-# | Found by screening | Unknown |
-# | HER2 and Ki-67 | As recorded, or else unknown |
-# | Hormone therapy | As recorded, or else none |
-# | Chemotherapy | As recorded, or else none; third generation in SCAN-B and second elsewhere |
-# | Trastuzumab | None, since no cohort records it; this overstates the risk of recent HER2-positive patients |
-#
-# Some METABRIC patients come from the region whose registry PREDICT was fitted on, so it may have seen them.
-# A few patients of `gse4335` already had metastases, and PREDICT is not meant for them.
-# Our clinical model and the Nottingham index are refitted for death, again leaving each hospital out.
+# PREDICT is a published formula for survival, so we judge it on death from any cause, and refit our own models for that.
+# Version 3.2 was fitted to more recent patients than 2.2.
+# Both get a patient's receptors and treatment where these are recorded; otherwise she counts as untreated.
+# We take chemotherapy to be of the third generation in SCAN-B, and of the second elsewhere.
+# PREDICT may have been fitted on some {term}`METABRIC` patients, and is not meant for the few in `gse4335` who already had metastases.
 
 # %%
 years = float(np.clip(horizon, 1, 15))  # the years that PREDICT covers
-deaths = sources.panel(hospitals.DEATH, years, tools.with_predicts_inputs)
-dying = predictions(
-    {ev.CLINICAL_ONLY: regression(), "Nottingham index": index}, deaths
+deaths = sources.analysis(inclusion.DEATH, years, tools.with_predicts_inputs)
+ours = {ev.CLINICAL_ONLY: regression(), NOTTINGHAM: index_model()}
+dying = predictions(ours, deaths)
+for name, member in deaths.members.items():
+    dying[name] = dying[name].assign(**tools.predicted_deaths(member))
+for_death = measured(
+    deaths, dying, [*tools.VERSIONS, NOTTINGHAM], ev.CLINICAL_ONLY
 )
-for name, hospital in deaths.hospitals.items():
-    inputs = tools.predicts_inputs(hospital.patients)
-    dying[name]["PREDICT"] = PredictBreast(max(hospital.end, 1)).predict(
-        inputs
-    )
-
-# %% tags=["hide-input"]
-for_death = scored(deaths, dying, ["PREDICT", ev.CLINICAL_ONLY, "Nottingham index"])
-lead = pooling.pooled(scored(deaths, dying, ["PREDICT"], ev.CLINICAL_ONLY), "PREDICT")
-checks, groups = [], []
-for name, hospital in deaths.hospitals.items():
-    y, risk = hospital.y, dying[name]["PREDICT"]
-    measures = ev.validate(y, risk, hospital.end).loc[["observed_to_expected", "slope"]]
-    checks.append(measures.reset_index().assign(cohort=name, deaths=y["event"].sum()))
-    groups.append(ev.calibration_table(y, risk, hospital.end).assign(cohort=name))
 
 # %% tags=["remove-input"]
 figures.show_forest(
     page,
     "predict",
     for_death,
-    "Uno's C for death from any cause",
-    "Three ways to read the record, in the patients who have all of it. The Nottingham index does "
-    "not know a patient's age, which matters much for death.",
-    reference=0.5,
-    within=(0, 1),
+    figures.GAIN,
+    "The ranking of deaths. The Nottingham index leaves out age, which matters much for death.",
 )
-if deaths.counted:
-    page.say(f"Over {figures.over(deaths)}, PREDICT differs from our model by **{lead:+.3f}**.")
 
 # %% [markdown]
-# Ranking is not enough for a tool that tells a patient her chances.
-# It must also be {term}`calibrated <Calibration>`: of those to whom it gives 20%, about a fifth should die.
+# A tool that tells a patient her chances must also be {term}`calibrated <Calibration>`: of those to whom it gives 20%, about a fifth should die.
+
+# %% tags=["hide-input"]
+checks = [
+    ev.validate(member.y, dying[name][version], member.end)
+    .loc[["observed_to_expected", "slope"]]
+    .reset_index()
+    .assign(cohort=name, model=version)
+    for name, member in deaths.members.items()
+    for version in tools.VERSIONS
+]
 
 # %% tags=["remove-input"]
-figures.show_calibration(
-    page,
-    "predict_calibration",
-    groups,
-    years,
-    "PREDICT's risk against the share who died, in up to five groups of patients. A point below "
-    "the dashed line means that it was too gloomy. Bars are 95% intervals.",
-)
 if checks:
-    page.table(
+    checks = pd.concat(checks, ignore_index=True)
+    page.figure(
         "predict_checks",
-        pd.concat(checks, ignore_index=True).replace({"observed_to_expected": "observed/expected"}),
-        "Both measures should be 1. The first compares the deaths with PREDICT's forecast; a slope "
-        "under 1 means that its risks are spread too widely.",
-        across="measure",
+        plots.intervals(checks, "cohort", "Ideal value: 1", "model", "measure", 1, sharex=False),
+        checks,
+        "PREDICT's calibration, with 95% intervals. Left of the dashed line, fewer women died than "
+        "it expected (first panel), or its risks are spread too widely (second).",
+        "Observed over expected deaths, and the calibration slope, by cohort and version.",
     )
+    answer.predict(page, deaths, for_death, checks[checks.measure == "observed_to_expected"])
 
 # %% [markdown]
 # ## Verdicts
@@ -323,7 +316,7 @@ page.verdicts()
 # ## Exercises
 #
 # **1. Pool by hand.**
-# Two hospitals find gains of 0.01 and 0.04, with standard errors of 0.01 and 0.02.
+# Two cohorts find gains of 0.01 and 0.04, with standard errors of 0.01 and 0.02.
 # Weight each by one over its squared error, and set `weighted` to their mean.
 
 # %% tags=["solution"]
@@ -331,8 +324,8 @@ weighted = np.average([0.01, 0.04], weights=[1 / 0.01**2, 1 / 0.02**2])
 page.say(f"The weighted mean is {weighted:.3f}.")
 
 # %% [markdown] tags=["solution"]
-# The first hospital counts four times as much as the second.
-# Random effects add the variance between hospitals to each squared error, which evens out the weights.
+# The first cohort counts four times as much as the second.
+# Random effects add the variance between cohorts to each squared error, which evens out the weights.
 
 # %% tags=["check"]
 page.check(weighted, 0.016, "The weights are 10,000 and 2,500.", tolerance=0.0005)

@@ -9,9 +9,9 @@
 # %% [markdown]
 # # What genes add
 #
-# A gene that predicts relapse is easy to find; one that tells a doctor something new is not.
-# Here three genes with known roles join the clinical record, and then some real tests do, in patients whom no model has seen.
-# You will see why a gain can be beyond doubt and still be small, and in whom it is found.
+# A gene that predicts {term}`relapse` is easy to find; one that tells a doctor something new is not.
+# Here three genes with known roles join the {doc}`clinical model <clinic>` of age, tumour size, grade, nodes and {term}`ER` status.
+# You will see how much they add, which of them does it, and for whom.
 
 # %% tags=["parameters"]
 cohort: str = "auto"  # A cohort name or file to add to the others; "auto" adds none
@@ -20,6 +20,7 @@ cohort_names: list[str] = ["metabric491", "nki319", "mainz", "vdx", "transbig", 
 horizon: float = 5.0  # Years within which events are predicted (0.1 to 50)
 folds: int = 5  # Folds of cross-validation (2 to 20)
 repeats: int = 4  # Times that cross-validation is repeated (1 to 1000)
+threshold: float = 0.1  # Risk of relapse that divides low risk from high (0.01 to 0.9)
 
 # %% tags=["hide-input"]
 import numpy as np
@@ -27,242 +28,247 @@ import pandas as pd
 
 from bclit import cohorts, plots
 from bclit import evaluation as ev
-from bclit.evaluation.follow_up import FollowUp
-from bclit.notebooks.across_papers import figures, hospitals, pooling, tools
-from bclit.notebooks.across_papers.clinic import predictions, regression, scored
-from bclit.notebooks.across_papers.records import RECORD, THREE_GENES, record
+from bclit.notebooks.across_papers import answer, figures, inclusion, pooling, tools, women
+from bclit.notebooks.across_papers.clinic import measured, predictions, regression
+from bclit.notebooks.across_papers.variables import CLINICAL, THREE_GENES
 from bclit.page import Page
 
 # %% tags=["remove-output"]
 page = Page("across_papers")
-sources = hospitals.Sources(page, cohort, cohort_names)
-panel = sources.panel(
-    hospitals.RECURRENCE, horizon, hospitals.with_three_genes
+sources = inclusion.Sources(page, cohort, cohort_names)
+analysis = sources.analysis(
+    inclusion.RELAPSE, horizon, inclusion.with_three_genes
 )
 
 # %% tags=["remove-input"]
-figures.announce(page, sources, panel)
+figures.announce(page, sources, analysis)
 
 # %% [markdown]
-# ## Three genes, and a twin without them
+# ## Three genes
 #
-# AURKA follows how fast a tumour's cells divide, ESR1 makes the oestrogen receptor, and ERBB2 makes HER2.
+# AURKA follows {term}`proliferation`, ESR1 makes the oestrogen receptor, and ERBB2 makes {term}`HER2`.
 # They were named for those roles, and not found by a search of these data.
-# The gene model is the {doc}`clinical model <clinic>` with three more terms, so whatever it gains is due to the genes, and not to a better way of fitting.
+# Each {term}`cohort` measured them on another machine, so we replace each value by its rank within the cohort, on a standard normal scale.
+# A new laboratory would therefore need a reference set of its own tumours.
 #
-# Each cohort measured its genes on another machine.
-# We replace each value by its rank within the cohort, turned into a standard normal score, which uses no outcomes.
-# That asks something of a new hospital: it must first measure a reference set of its own tumours, with about the usual mix of kinds, and it cannot score one patient alone.
+# As before, each cohort is predicted by models fitted to the others, and judged by Uno's {term}`C-index`.
 
 # %%
 GENES = "three genes"
-models = {ev.CLINICAL_ONLY: regression(), GENES: regression(THREE_GENES)}
-risks = predictions(models, panel, seed)
-gains = scored(panel, risks, [GENES], over=ev.CLINICAL_ONLY)
-gain = pooling.pooled(gains, GENES)
+pair = {ev.CLINICAL_ONLY: regression(), GENES: regression(THREE_GENES)}
+parts = {
+    "AURKA": regression(["AURKA"]),
+    "ESR1 and ERBB2": regression(["ESR1", "ERBB2"]),
+}
+risks = predictions(pair | parts, analysis, seed)
+gains = measured(analysis, risks, [GENES, *parts], over=ev.CLINICAL_ONLY)
+
+# %% tags=["hide-input"]
+def finding(part, risks=risks):
+    found = gains if part is analysis else measured(part, risks, [GENES], ev.CLINICAL_ONLY)
+    clinical = measured(part, risks, [ev.CLINICAL_ONLY]).mean(ev.CLINICAL_ONLY)
+    return answer.Finding(part, clinical, found.mean(GENES))
+
+
+main = finding(analysis)
+with_all = finding(analysis.also_pooling(inclusion.CHEMOTHERAPY_FIRST))
+page.decide(genes_add=pooling.evidence(main.gain))
 
 # %% tags=["remove-input"]
 figures.show_forest(
-    page,
-    "genes_add",
-    gains,
-    "Gain in Uno's C over the same model without genes",
-    "What three genes add in each hospital, with the model fitted in the others. The diamond is "
-    "the pooled mean and the pale bar the range for a new hospital. A hollow point is shown apart.",
+    page, "genes_add", gains, figures.GAIN, "What the genes add, together and separately."
 )
-if panel.counted:
-    before = pooling.pooled(scored(panel, risks, [ev.CLINICAL_ONLY]), ev.CLINICAL_ONLY).value
+if len(analysis.pooled) > 1 and GENES in gains.fits:
     page.say(
-        f"Over {figures.over(panel)}, the genes take the concordance from {before:.2f} to",
-        f"{before + gain.value:.2f}, a gain of **{gain:+.3f}**.",
+        "The mean is no promise for a new cohort: the true gains could differ between cohorts with",
+        f"a standard deviation of up to {gains.fits[GENES].tau_high:.2f} (its upper 95% limit).",
     )
-if np.isfinite(gain.new_low):
-    name, weight = pooling.heaviest(gains, GENES)
-    agreed = "The cohorts differ no more than chance would make them, so that range may be hopeful."
-    page.say(
-        f"A new hospital should expect from {gain.new_low:+.3f} to {gain.new_high:+.3f}.",
-        agreed if gain.tau2 == 0 else "",
-        f"The heaviest cohort, `{name}`, carries {weight:.0%} of the mean.",
-    )
-if sources.own in panel.hospitals and (why := panel.hospitals[sources.own].apart):
-    page.say(f"Your cohort is shown apart: {why}.")
-
-# %%
-page.decide(genes_add=pooling.evidence(gain))
+answer.genes(page, main, with_all)
+answer.which_gene(page, analysis, gains)
 
 # %% [markdown]
 # ```{note}
-# These cohorts were not new to us.
-# A first trial, with a linear Cox model and the same three genes, gained 0.019 (−0.006 to 0.044) over eight cohorts: 0.021 in METABRIC, with a standard error of 0.005, and −0.019 in Hatzis's.
-# It included one series, UNT, that we now leave out because most of its patients are in two others.
-# We set the rules of this page after that trial, among them that chemotherapy before surgery is another setting, and before running them.
+# We set this part's rules after a first trial on these cohorts, in which the genes lost 0.019 in `hatzis`.
+# Separating the genes, the subgroups below and most of the checks were suggested later still, so they await a test in new patients.
 # ```
 #
-# ## In whom?
+# ## For whom?
 #
-# The same predictions can be scored in parts of each cohort.
-# {term}`ER`-positive and ER-negative cancers are almost different diseases, and the other rows test our choices.
-# For death, both models are fitted again.
+# Gene tests are used in ER-positive, {term}`node-negative` disease, where the need for chemotherapy is most in doubt.
+# We judge the same predictions within each kind of disease.
 
-# %% tags=["hide-input"]
-parts = {
-    "everyone": panel,
-    "ER-positive": panel.where(lambda patients: record(patients).er == 1),
-    "ER-negative": panel.where(lambda patients: record(patients).er == 0),
-    "cohorts that record metastasis": panel.where(lambda each: each.endpoint == "metastasis"),
-    "without METABRIC": panel.where(lambda each: not hospitals.shaped_our_models(each)),
+# %%
+USUAL = "ER-positive, node-negative"
+rules = {
+    USUAL: lambda m: (m.table.er == 1) & (m.table.nodes == 0),
+    "ER-positive, node-positive": (
+        lambda m: (m.table.er == 1) & (m.table.nodes > 0)
+    ),
+    "ER-negative": lambda m: m.table.er == 0,
 }
-deaths = sources.panel(hospitals.DEATH, horizon, hospitals.with_three_genes)
-analyses = {label: (part, risks) for label, part in parts.items()}
-analyses["death from any cause"] = deaths, predictions(models, deaths, seed)
-rows = []
-for label, (part, predicted) in analyses.items():
-    if part.counted:
-        found = pooling.pooled(scored(part, predicted, [GENES], ev.CLINICAL_ONLY), GENES)
-        alone = pooling.pooled(scored(part, predicted, [ev.CLINICAL_ONLY]), ev.CLINICAL_ONLY).value
-        counts = part.facts().set_index("cohort").loc[part.counted, ["patients", "events"]].sum()
-        rows.append((label, len(part.counted), *counts, alone, found.value, found.low, found.high))
-columns = ["analysis", "cohorts", "patients", "events", "record alone", "value", "low", "high"]
-by_part = pd.DataFrame(rows, columns=columns)
+subgroups = {k: finding(analysis.where(rule)) for k, rule in rules.items()}
 
 # %% tags=["remove-input"]
 figures.show_table(
     page,
     "genes_by_part",
-    by_part,
-    "The record's pooled Uno's C, and the estimated gain from the three genes. A cohort enters a "
-    "row if it has five patients there with the event, and five without.",
+    answer.table({"any": main} | subgroups, "disease"),
+    "Pooled results, with 95% intervals. A cohort enters a row if five of those patients relapsed "
+    "and five did not.",
     digits=3,
 )
 
 # %% [markdown]
-# ## What concordance cannot see
-#
-# Concordance only asks who is ranked above whom, and is slow to notice a better model.
-# The *likelihood-ratio test* asks more sharply whether the genes carry any information.
-# In each hospital we give a Cox model the record and the clinical model's prediction, and see how much better it fits with the genes.
-
-# %%
-tests = {}
-for name, hospital in panel.hospitals.items():
-    X, _ = panel.table([name])
-    known = ev.clinical_encoder().fit_transform(
-        X[RECORD].assign(risk=risks[name][ev.CLINICAL_ONLY])
-    )
-    tests[name] = ev.likelihood_ratio(hospital.y, known, X[THREE_GENES])
+# A better ranking matters to a woman only if it moves her across the risk at which her treatment would change.
 
 # %% tags=["hide-input"]
-if len(panel.counted) > 1:
-    statistic, degrees = np.sum([tests[name] for name in panel.counted], axis=0)
-    tests["all that are counted"] = tests[panel.counted[0]]._make((statistic, int(degrees)))
+who, target = f"{USUAL} disease, where gene tests are used", subgroups[USUAL]
+if not target.analysis.pooled:
+    who, target = "all patients (too few are ER-positive and node-negative)", main
+moves = women.reclassified(target.analysis, risks, *pair, threshold)
+
+# %% tags=["remove-input"]
 figures.show_table(
     page,
-    "likelihood_ratio",
-    pd.DataFrame(
-        [(name, *test, test.p_value) for name, test in tests.items()],
-        columns=["cohort", "chi-squared", "degrees of freedom", "p"],
-    ),
-    "If the genes said nothing, the statistic would be near its degrees of freedom. A small p "
-    "shows that they say something, and not how much.",
+    "reclassified",
+    moves,
+    f"Who crosses a predicted risk of {100 * threshold:g}%, in {who}.",
+    digits=1,
 )
+answer.for_whom(page, who, target, moves, threshold)
 
 # %% [markdown]
-# Two more measures use the predicted chances themselves.
-# The {term}`Brier score` is their mean squared error.
-# For *net benefit*, suppose that a clinic acts whenever a patient's risk passes a threshold $p$.
-# Picking 20% says that one relapse found is worth four false alarms, and net benefit keeps score on those terms:
+# ## How firm is the gain?
+#
+# {term}`METABRIC` has most of the patients, and `vdx` records no tumour size, for which genes may stand in.
+# Each row changes the patients or the outcome; only for death are the models fitted again.
+
+# %% tags=["hide-input"]
+others = analysis.designed_elsewhere()
+deaths = sources.analysis(inclusion.DEATH, horizon, inclusion.with_three_genes)
+variations = {
+    "with chemotherapy before surgery": with_all,
+    "without METABRIC": finding(others),
+    "without METABRIC, and with tumour size": finding(others.where(lambda m: m.table.size_mm.any())),
+    "metastasis only": finding(analysis.where(lambda m: m.patients.endpoint == "metastasis")),
+    f"relapse in years {horizon:g} to {2 * horizon:g}": finding(analysis.later()),
+    "death from any cause": finding(deaths, predictions(pair, deaths, seed)),
+}
+
+# %% tags=["remove-input"]
+firmness = answer.table(variations, "analysis")
+figures.show_table(page, "genes_by_analysis", firmness, "Pooled results, as above.", digits=3)
+if len(firmness):
+    clear = sum(answer.above_zero(each.gain) for each in variations.values())
+    page.say(
+        f"The gain's interval lies above zero in {clear or 'none'} of these {len(firmness)} analyses.",
+        "So the main result is not firm: it depends on which patients and outcome are counted."
+        if answer.above_zero(main.gain) and clear < len(firmness)
+        else "",
+    )
+
+# %% [markdown]
+# ## Beyond the C-index
+#
+# The C-index is slow to notice a better model.
+# A *likelihood-ratio test* asks more sharply whether the genes improve a Cox model's fit at all, and the {term}`Brier score` is the mean squared error of the predicted risks.
+# {term}`Net benefit` supposes that a doctor acts whenever the risk passes a threshold $p$, and weighs false alarms accordingly:
 #
 # $$
 # \frac{\text{relapses found} - \frac{p}{1 - p}\, \text{false alarms}}{\text{patients}} .
 # $$
 
+# %% tags=["hide-input"]
+def brier(member, risk):
+    return ev.FollowUp(member.y_competing, member.end).brier(risk)
 
-# %%
-def benefit_at(threshold):
-    return lambda outcomes, risk: outcomes.net_benefit(risk, threshold)
+
+def net_benefit_at(p):
+    return lambda member, risk: ev.FollowUp(member.y_competing, member.end).net_benefit(risk, p)
 
 
-measures = {"Brier score (lower is better)": FollowUp.brier}
-measures |= {f"Net benefit at {p:.0%}": benefit_at(p) for p in (0.1, 0.2, 0.3)}
-changes = pd.concat(
-    scored(panel, risks, [GENES], ev.CLINICAL_ONLY, measure).assign(
-        model=label
-    )
+measures = {"Brier score (lower is better)": brier}
+measures |= {f"net benefit at {p:.0%}": net_benefit_at(p) for p in (0.1, 0.2, 0.3)}
+changes = {
+    label: measured(analysis, risks, [GENES], ev.CLINICAL_ONLY, measure=measure).mean(GENES)
     for label, measure in measures.items()
-)
+}
+changes = {label: change for label, change in changes.items() if answer.known(change)}
+tests = []
+for name in analysis.pooled:
+    member = analysis.members[name]
+    known = member.table[CLINICAL].assign(risk=risks[name][ev.CLINICAL_ONLY])
+    known = ev.clinical_encoder().fit_transform(known)
+    tests.append(ev.likelihood_ratio(member.y, known, member.table[THREE_GENES]))
+if tests:
+    curves = women.decision_curves(analysis, risks, list(pair))
+    statistic, degrees = np.sum(tests, axis=0)
+    p = tests[0]._make((statistic, int(degrees))).p_value
 
 # %% tags=["remove-input"]
 figures.show_table(
     page,
     "other_measures",
-    pooling.means(changes).rename(columns={"model": "measure"}),
-    "The pooled change that the genes bring. A net benefit of 0.010 is one more relapse found "
-    "in a hundred patients, at no cost in false alarms.",
+    pd.DataFrame({"measure": list(changes), "change with three genes": list(changes.values())}),
+    "Pooled changes. A net benefit of 0.01 is one more relapse found in a hundred patients, with "
+    "no more false alarms.",
     digits=4,
 )
-
-# %% tags=["hide-input"]
-thresholds, curves = np.arange(5, 55, 5), []
-for name in panel.counted:
-    hospital = panel.hospitals[name]
-    for policy, risk in risks[name].assign(**{"act for everyone": 1.0}).items():
-        value = ev.net_benefit(hospital.y, risk, hospital.end, thresholds / 100).value.to_numpy()
-        curve = {"policy": policy, "threshold": thresholds, "found": value * len(risk)}
-        curves.append(pd.DataFrame(curve).assign(among=len(risk)))
-
-# %% tags=["remove-input"]
-if curves:
-    total = pd.concat(curves).groupby(["policy", "threshold"], sort=False).sum()
-    benefit = (100 * total.found / total.among).rename("value").reset_index()
-    labels = "Risk at which the clinic acts (%)", "Net benefit (relapses per 100 patients)"
+if tests:
+    labels = "Risk at which a doctor acts (%)", "Net benefit (relapses per 100 patients)"
     page.figure(
         "decision_curve",
-        plots.curves(benefit[benefit.value > -4], "threshold", *labels, hue="policy"),
-        benefit,
-        "Decision curves for all the counted patients. At any threshold the highest line is the "
-        "best policy, and acting for no one scores zero. This measures who is found, and says "
-        "nothing of whether a treatment would help her.",
+        lambda t: plots.curves(t[t.value > -4], "threshold", *labels, hue="policy"),
+        curves,
+        "Decision curves for the pooled patients. At each threshold the highest line is the best "
+        "policy, and treating no one gives zero.",
         "Net benefit against the threshold of risk, with and without genes.",
+    )
+    better = [
+        label.partition(" (")[0]
+        for label, change in changes.items()
+        if round(-change.high if "Brier" in label else change.low, 4) > 0
+    ]
+    page.say(
+        f"Summed over the cohorts, the test {'finds' if p < 0.05 else 'does not find'} information in",
+        f"the genes ({'p < 0.001' if p < 0.001 else f'p = {p:.3f}'}). They clearly improve",
+        f"{'the ' + figures.listed(better) if better else 'none of the measures in the table'}.",
     )
 
 # %% [markdown]
-# ## Real tests
+# ## Established gene tests
 #
 # Three genes might understate what a full test can do.
-# Some cohorts come with a test's own result, so nothing need be rebuilt from a partial panel: MammaPrint's official call in TRANSBIG, its 70-gene forerunner in Amsterdam, and PAM50 subtypes in METABRIC (which adds a claudin-low class) and SCAN-B.
-# We leave out the Amsterdam patients on whom the 70 genes were chosen.
-# Each result joins the record in the clinical model, which is cross-validated within that cohort.
+# Some cohorts come with a test's own result: MammaPrint, its 70-gene forerunner (without the patients on whom it was made), or the {term}`PAM50` subtype.
+# We add each to the clinical model, and cross-validate within that cohort.
 
 # %% tags=["hide-input"]
 rows = []
-for label, (hospital, result) in tools.gene_tests(sources, horizon).items():
-    task, plain = ev.Survival(hospital.y, [hospital.end], curves=False), record(hospital.patients)
-    splits = ev.kfold(task.strata, folds, repeats, seed)
-    without = ev.evaluate({"without": ev.clinical_model(task)}, plain, task, splits)
-    both = without + ev.evaluate(
-        {"with": ev.clinical_model(task)}, plain.assign(result=result), task, splits
+for label, (member, result) in tools.gene_tests(sources, horizon).items():
+    task, plain = ev.Survival(member.y_competing, [member.end], curves=False), member.table[CLINICAL]
+    splits = ev.kfold(member.y["event"], folds, repeats, seed)
+    both = ev.Results.join(
+        [
+            ev.evaluate({name: ev.clinical_model(task)}, X, task, splits)
+            for name, X in {"without": plain, "with": plain.assign(result=result)}.items()
+        ]
     )
-    known = ev.spline_encoder().fit_transform(plain)
     rows.append(
         {
-            "test": label,
-            "event": hospital.patients.endpoint,
-            "events": hospital.y["event"].sum(),
-            "record alone": both.estimate("without", "uno_c").value,
-            "p": ev.likelihood_ratio(hospital.y, known, pd.get_dummies(result)).p_value,
+            "test and cohort": label,
+            "event": member.patients.endpoint,
+            "events": member.y["event"].sum(),
+            answer.C_INDEX: both.estimate("without", "uno_c").value,
+            "gain from the test": both.difference("with", "without", "uno_c"),
         }
-        | vars(both.difference("with", "without", "uno_c"))
     )
 
 # %% tags=["remove-input"]
-figures.show_table(
-    page,
-    "real_tests",
-    pd.DataFrame(rows),
-    "The record's Uno's C, the p of the likelihood-ratio test, and the estimated gain in Uno's C "
-    "from each test. They differ in patients and event, so they are not pooled.",
-    digits=3,
-)
+caption = "Gains with 95% intervals. The tests differ in patients and event, so they are not pooled."
+figures.show_table(page, "real_tests", pd.DataFrame(rows), caption, digits=3)
+if rows:
+    useful = sum(row["gain from the test"].low >= answer.USEFUL for row in rows)
+    page.say(f"{useful or 'None'} of them can be shown to gain the {answer.USEFUL} that we call useful.")
 
 # %% [markdown]
 # ## Verdicts
@@ -297,7 +303,7 @@ page.check(
 )
 
 # %% [markdown] tags=["exercise"]
-# **2. Keep score by hand.**
+# **2. Net benefit by hand.**
 # Among 100 patients, a model flags 30 at a threshold of 20%, and 14 of those relapse.
 # Set `by_hand` to its net benefit per 100 patients.
 

@@ -1,6 +1,7 @@
 """This part's own figures, and what its pages say about their cohorts."""
 
 import textwrap
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,95 +12,83 @@ from bclit import evaluation as ev
 from bclit import markup, plots
 from bclit.page import Page
 
-from .hospitals import Panel, Sources
-from .pooling import NEW, POOLED, with_means
+from .inclusion import Analysis, Sources
+from .pooling import MEAN, ByCohort
 
 PAPERS_SIZES = (97, 578)
 FEWEST_FOR_AN_ANSWER, PATIENTS_FOR_AN_ANSWER = 3, 1000
+GAIN = "Gain in Uno's C-index over the clinical model"
+NONE_CAN_SERVE = "None of these cohorts has the patients and variables that this needs."
 
 
-def too_few(panel: Panel) -> bool:
-    patients = sum(len(panel.hospitals[name].patients) for name in panel.counted)
-    return len(panel.counted) < FEWEST_FOR_AN_ANSWER or patients < PATIENTS_FOR_AN_ANSWER
+def too_few(analysis: Analysis) -> bool:
+    return len(analysis.pooled) < FEWEST_FOR_AN_ANSWER or analysis.patients < PATIENTS_FOR_AN_ANSWER
 
 
-def announce(page: Page, sources: Sources, panel: Panel, named: bool = True) -> None:
-    """Say which cohorts a page lacks and, unless it picks others later, which it counts."""
-    names = ", ".join(f"`{name}`" for name in panel.counted) or "none"
-    if named:
-        page.say(f"Cohorts counted for relapse on this page: {names}.")
-    if sources.own in panel.left_out:
-        page.warn("Your cohort is left out", f"`{sources.own}`: {panel.left_out[sources.own]}.")
+def listed(parts: Sequence[str], last: str = "and") -> str:
+    """Such as ``a, b and c``."""
+    return f" {last} ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
+
+
+def over(analysis: Analysis) -> str:
+    """Such as ``3,129 patients in 7 cohorts``."""
+    return f"{analysis.patients:,} patients in {markup.counted(len(analysis.pooled), 'cohort')}"
+
+
+def announce(page: Page, sources: Sources, analysis: Analysis) -> None:
+    """Say which cohorts a page lacks, and what becomes of the reader's own."""
+    if sources.own in analysis.left_out:
+        reason = analysis.left_out[sources.own]
+        page.warn("Your cohort is left out", f"The reason, for `{sources.own}`: {reason}.")
+    elif sources.own and (reason := analysis.members[sources.own].not_pooled):
+        page.warn("Your cohort is shown but not pooled", f"The reason: {reason}.")
     if sources.missing:
         page.warn(
             "Stand-in cohorts",
-            f"The files of {', '.join(sources.missing)} were not available, so the other cohorts "
+            f"The files of {listed(sources.missing)} were not available, so the other cohorts "
             "stand in for them here. `bclit download` fetches them when online.",
         )
-    if too_few(panel):
+    if too_few(analysis):
         page.warn("Too few for an answer", "These cohorts show the method, and can settle nothing.")
 
 
-def describe(page: Page, name: str, panel: Panel, caption: str) -> None:
-    """Show a panel's hospitals, and say why the other cohorts are left out."""
-    show_table(page, name, panel.facts(), caption, digits=1)
+def describe(page: Page, name: str, analysis: Analysis, caption: str) -> None:
+    """Show the cohorts of an analysis, and say why the others are left out."""
+    show_table(page, name, analysis.facts(), caption, digits=1)
     by_reason: dict[str, list[str]] = {}
-    for cohort, reason in panel.left_out.items():
+    for cohort, reason in analysis.left_out.items():
         by_reason.setdefault(reason, []).append(f"`{cohort}`")
     if by_reason:
-        parts = (f"{', '.join(names)} ({reason})" for reason, names in by_reason.items())
-        page.say(f"Left out: {'; '.join(parts)}.")
-
-
-def over(panel: Panel) -> str:
-    """Such as ``3,129 patients in 7 cohorts``."""
-    patients = sum(len(panel.hospitals[name].patients) for name in panel.counted)
-    return f"{patients:,} patients in {markup.counted(len(panel.counted), 'cohort')}"
+        parts = (f"{listed(names)} ({reason})" for reason, names in by_reason.items())
+        page.say(f"We leave out {'; '.join(parts)}.")
 
 
 def show_table(page: Page, name: str, table: pd.DataFrame, caption: str, **options: Any) -> None:
     if table.empty:
-        page.say("None of these cohorts can serve here.")
+        page.say(NONE_CAN_SERVE)
     else:
         page.table(name, table, caption, **options)
 
 
 def show_forest(
-    page: Page,
-    name: str,
-    table: pd.DataFrame,
-    measure: str,
-    caption: str,
-    reference: float = 0,
-    within: tuple[float, float] = (-1, 1),
+    page: Page, name: str, results: ByCohort, measure: str, caption: str, reference: float = 0
 ) -> None:
-    """Show a forest plot of a ``score_table``, with a panel for each model."""
-    if table.empty:
-        page.say("None of these cohorts can serve here.")
+    """Show a forest plot with a panel for each model."""
+    if results.table.empty:
+        page.say(NONE_CAN_SERVE)
         return
-    drawn = with_means(table)
-    drawn[["low", "high"]] = drawn[["low", "high"]].clip(*within)
-    page.figure(
-        name,
-        forest(drawn, measure, reference),
-        drawn,
-        caption,
-        f"A forest plot with a row for each cohort. {measure}, for {', '.join(table.model.unique())}.",
-    )
-
-
-def show_calibration(
-    page: Page, name: str, groups: list[pd.DataFrame], horizon: float, caption: str
-) -> None:
-    """Show each cohort's ``calibration_table`` in a panel of its own."""
-    if groups:
-        table = pd.concat(groups, ignore_index=True)
-        alt = "Observed against predicted risk, with a panel for each cohort."
-        page.figure(name, plots.calibration(table, "cohort", horizon), table, caption, alt)
+    drawn, models = results.with_means(), listed(list(results.table.model.unique()))
+    caption += " Lines are 95% intervals."
+    if MEAN in set(drawn.cohort):
+        caption += " A diamond spans the interval of a pooled mean."
+    if not drawn.pooled.all():
+        caption += " Hollow points are not pooled."
+    alt = f"A forest plot with a row for each cohort. {measure}, for {models}."
+    page.figure(name, forest(drawn, measure, reference), drawn, caption, alt)
 
 
 def forest(table: pd.DataFrame, measure: str, reference: float) -> Figure:
-    """Cohorts as dots, their mean as a diamond, and the range for a new one as a bar."""
+    """Cohorts as dots, and their mean as a diamond."""
     rows, models = list(dict.fromkeys(table.cohort)), table.model.unique()
     columns = 2 if len(models) == 4 else 3
     height = 1.15 + 0.21 * len(rows)
@@ -109,26 +98,20 @@ def forest(table: pd.DataFrame, measure: str, reference: float) -> Figure:
         colour = colours.get(model, colours[ev.CORRECTED])
         for row in table[table.model == model].itertuples():
             place = rows.index(row.cohort)
-            if row.cohort == POOLED:
+            if row.cohort == MEAN:
                 corners = place + np.array([0, 0.38, 0, -0.38])
                 ax.fill([row.low, row.value, row.high, row.value], corners, color=colour)
-            elif row.cohort == NEW:
-                ax.barh(place, row.high - row.low, 0.4, row.low, color=colour, alpha=0.3)
             else:
-                ink = colour if row.counted else colours[ev.TRIVIAL]
+                ink = colour if row.pooled else colours[ev.TRIVIAL]
                 ax.hlines(place, row.low, row.high, color=ink, linewidth=1.2)
-                ax.plot(row.value, place, "o", ms=4.5, color=ink, mfc=ink if row.counted else "w")
+                ax.plot(row.value, place, "o", ms=4.5, color=ink, mfc=ink if row.pooled else "w")
         ax.axvline(reference, color=colours[ev.TRIVIAL], linestyle="--", linewidth=1)
         ax.set_title(textwrap.fill(model, 22 if len(models) > 2 else 50), size=9.5)
         ax.tick_params(labelbottom=True, labelsize=9)
         ax.locator_params(axis="x", nbins=4 if len(models) > 2 else 7)
         ax.grid(False, axis="y")
     axes[0].set_yticks(range(len(rows)), rows)
-    # A wide range for a new hospital runs off the edge, and does not squeeze the cohorts.
-    ends = table[~table.cohort.isin([POOLED, NEW])][["value", "low", "high"]].to_numpy()
-    ends = np.append(ends[np.isfinite(ends)], reference)
-    pad = 0.05 * np.ptp(ends) or 0.05
-    axes[0].set(ylim=(len(rows) - 0.4, -0.6), xlim=(ends.min() - pad, ends.max() + pad))
+    axes[0].set(ylim=(len(rows) - 0.4, -0.6))
     figure.supxlabel(measure, size=10)
     return figure
 
@@ -147,23 +130,24 @@ def learning_curve(table: pd.DataFrame) -> Figure:
         ax.set_xticks(sizes, [f"{size:,}" for size in sizes])
         ax.minorticks_off()
     figure.supxlabel("Training patients", size=10)
-    figure.supylabel("Gain in Uno's C", size=10)
+    figure.supylabel("Gain in Uno's C-index", size=10)
     return figure
 
 
 def overtaking(table: pd.DataFrame) -> list[str]:
-    """For each model, the size from which it stays ahead of the clinic, and clearly so."""
-    sentences = []
+    """The number of patients from which each model's band stays above zero, in sentences."""
+    needs, never = [], []
     for model, rows in table.groupby("model", sort=False):
-        sizes = rows["training patients"]
-        ahead, clear = (sizes[(rows[end] > 0)[::-1].cummin()[::-1]] for end in ("value", "low"))
-        opening = f"**{str(model)[0].upper()}{str(model)[1:]}:**"
-        if ahead.empty:
-            sentences.append(f"{opening} not ahead even with {sizes.max():,} patients.")
+        clear = rows["training patients"][(rows.low > 0)[::-1].cummin()[::-1]]
+        if len(clear):
+            needs.append(f"from {clear.min():,} training patients with {model}")
         else:
-            clearly = f"clearly from {clear.min():,}" if len(clear) else "but never clearly"
-            sentences.append(f"{opening} ahead from {ahead.min():,} patients, {clearly}.")
-    return sentences
+            never.append(str(model))
+    most = table["training patients"].max()
+    return [
+        f"The gain is clear {listed(needs)}." if needs else "",
+        f"Even {most:,} patients show no clear gain with {listed(never, 'or')}." if never else "",
+    ]
 
 
 def beaten_chart(tests: pd.DataFrame) -> Figure:
@@ -181,6 +165,6 @@ def beaten_chart(tests: pd.DataFrame) -> Figure:
                 label.set(color="w" if value > 82 else "k", weight=700 if value >= 95 else 400)
         ax.set_xticks(range(len(names)), names, rotation=60, ha="right", rotation_mode="anchor")
         ax.set_yticks(range(len(lists)), [textwrap.fill(name, 26) for name in lists], size=8.5)
-        ax.set_title(f"Adjusted for\n{adjustment}", size=9)
+        ax.set_title(textwrap.fill(f"Adjusted for {adjustment}", 24), size=9)
         ax.grid(False)
     return figure

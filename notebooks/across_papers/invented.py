@@ -6,8 +6,8 @@ import pandas as pd
 
 from bclit.errors import BclitError, suggest
 
-from .hospitals import Sources
-from .records import FIVE_GENES
+from .inclusion import Sources
+from .variables import FIVE_GENES
 
 USUAL = {"age": 55, "size_mm": 35, "grade": 3, "nodes": 2, "er": 1}
 USUAL |= dict.fromkeys(FIVE_GENES, 0) | {"AURKA": 1}
@@ -37,6 +37,6 @@ def invent(
     for key in unused:
         if key.casefold() not in others:
             raise BclitError(f"A patient has no attribute {key!r}. {suggest(key, USUAL)}")
-    # A hospital that is not named gets the average level of risk, as a new one does.
-    her = pd.DataFrame([values]).assign(hospital=pd.Categorical([None], dtype=X.hospital.dtype))
+    # A cohort that is not named gets the average level of risk, as a new one does.
+    her = pd.DataFrame([values]).assign(cohort=pd.Categorical([None], dtype=X.cohort.dtype))
     return her, {f"{name} = {value:g}": [name] for name, value in values.items()}, unused

@@ -9,9 +9,9 @@
 # %% [markdown]
 # # One league for the papers' methods
 #
-# Each paper tests its method on its own patients, with its own score, so the papers cannot tell you which method is best.
-# Here all get the same task in the same cohorts, and must beat what a clinic already knows.
-# You will see how little one cohort can decide, and how many patients a search for genes needs before it pays.
+# Each paper tests its method on its own patients, by its own measure, so the papers cannot tell you which method is best.
+# Here all get the same task in the same {term}`cohorts <cohort>`, and must beat the {term}`clinical model`.
+# You will see how little one cohort can decide, and how many patients a search for genes needs.
 
 # %% tags=["parameters"]
 cohort: str = "auto"  # A cohort name or file to add to the others; "auto" adds none
@@ -27,7 +27,7 @@ training_sizes: list[int] = [100, 200, 400, 800]  # Numbers of training patients
 model: str = ""  # A model to enter in the league: one of ours by name, or FILE.py:NAME (or a file)
 signature: list[str] | dict[str, float] | str = []  # Genes, or genes with weights, to enter in the league (or a file)
 
-# %% tags=["method", "hide-input"]
+# %% tags=["hide-input"]
 from dataclasses import replace
 
 import numpy as np
@@ -39,110 +39,89 @@ from bclit import evaluation as ev
 from bclit import study
 from bclit.baselines import AtHorizon, Blend, Cox, ElasticNetCox, GradientBoost
 from bclit.errors import BclitError
-from bclit.notebooks.across_papers import answer, figures, hospitals, papers, pooling
-from bclit.notebooks.across_papers.records import THREE_GENES, gene_scores
+from bclit.notebooks.across_papers import answer, figures, inclusion, papers, pooling
+from bclit.notebooks.across_papers.variables import THREE_GENES, gene_scores
 from bclit.notebooks.across_papers.task import compete, control, make_study
 from bclit.page import Page
 from bclit.selection import MRMR
 
 # %% tags=["remove-output"]
 page = Page("across_papers")
-sources = hospitals.Sources(page, cohort, cohort_names)
-panel = sources.panel(hospitals.RECURRENCE, horizon, hospitals.with_many_genes)
+sources = inclusion.Sources(page, cohort, cohort_names)
+analysis = sources.analysis(
+    inclusion.RELAPSE, horizon, inclusion.with_many_genes
+)
 
 # %% tags=["remove-input"]
-figures.announce(page, sources, panel)
+figures.announce(page, sources, analysis)
 
 # %% [markdown]
 # ## The common task
 #
-# The task is to predict relapse by the {term}`horizon`, under the rules of {doc}`the first page <clinic>`.
-# A method that searches for genes needs many to search, and the wide cohorts have few genes in common, so here each cohort is cross-validated by itself.
+# The task is to rank {term}`relapse` up to the {term}`horizon`, under the rules of {doc}`the first page <clinic>`, and the measure is Uno's {term}`C-index`.
+# The cohorts with many genes have few in common, so each is cross-validated by itself.
 # Gaps are filled and the most variable genes are kept and scaled, all from the training patients alone.
-# The control now gets every clinical variable that its cohort has.
-#
-# A cohort with under 200 genes has a ready-made panel, such as those of a {term}`signature`.
-# Someone else has done the search there, so it is shown apart.
-# TCGA records neither grade nor ER status, which flatters its genes, and its follow-up suits no score but concordance.
+# The clinical model now gets every clinical variable that its cohort has; TCGA has neither grade nor ER status, which flatters its genes.
 
 # %%
 studies = {
-    name: make_study(hospital, most_genes, folds, repeats, seed)
-    for name, hospital in panel.hospitals.items()
+    name: make_study(member, most_genes, folds, repeats, seed)
+    for name, member in analysis.members.items()
 }
 
 # %% tags=["remove-input"]
-figures.describe(page, "league_cohorts", panel, "The cohorts that are wide enough for the league.")
+figures.describe(
+    page,
+    "league_cohorts",
+    analysis,
+    f"The league's cohorts. A ready-made panel has under {inclusion.WIDE} genes, which someone "
+    "has already chosen.",
+)
 
 # %% [markdown]
 # ## The entrants
 #
 # An entrant is a pair: a step that chooses genes, and a model that sees those genes **and** the clinical variables.
-# Each paper's comes from the code of its own chapter.
-# No paper does quite this task, so a poor place here is a verdict on our adaptation, and not on the paper.
+# No paper does quite this task, so a poor place here judges our adaptation, and not the paper.
 
 # %% tags=["remove-input"]
-page.table(
-    "entrants",
-    papers.adaptations(),
-    "How each paper enters, in the words of its chapter's `league` module.",
-)
+page.table("entrants", papers.adaptations(), "How each paper enters, with the code of its chapter.")
 
 # %% [markdown]
-# Three more entrants select nothing beforehand: a penalised {term}`Cox model`, one built by small steps of gradient boosting, and a blend of our own.
-# The blend summarises the genes by their principal components, the broad patterns in which many rise and fall together, and averages a ridge Cox model with a survival forest.
-# We designed it on METABRIC, so that cohort does not count towards its gains in the verdicts.
-
-
-# %% tags=["method"]
-def other_entrants(trees=trees, boosting_rounds=boosting_rounds, seed=seed):
-    return {
-        "our blend": (
-            "passthrough",
-            Blend(n_estimators=trees, random_state=seed),
-        ),
-        "elastic-net Cox": ("passthrough", ElasticNetCox()),
-        "gradient boosting": (
-            "passthrough",
-            GradientBoost(n_steps=boosting_rounds, cv=None),
-        ),
-    }
-
-
-def lead_over(results, panel, rivals):
-    """Each model's gain in Uno's C over its rival, in each cohort."""
-    gains = {
-        (model, name): own.difference(model, rival, "uno_c")
-        for model, rival in rivals.items()
-        for name, own in results.items()
-        if {model, rival} <= set(own.scores.model)
-    }
-    return pooling.score_table(gains, panel)
-
-
-# %% [markdown]
-# In the counted cohorts, the papers' methods and the blend also run as *twins*, with the same model and no genes.
-# Without one, a better way of fitting the clinical data could pass for a gain from genes.
+# Three more entrants get all the genes: a Cox model with an {term}`elastic-net <elastic net>` penalty, gradient {term}`boosting`, and our own *blend*.
+# The blend reduces the genes to their principal components, the broad patterns in which many rise and fall together, and averages a Cox model with a survival forest.
+# We designed it on {term}`METABRIC`, so its result there is not pooled.
 
 # %%
-methods, others = papers.entrants(trees, seed), other_entrants()
-twin_of = {name: f"{name}, no genes" for name in [*methods, "our blend"]}
-twins = {
-    twin: ("drop", (methods | others)[name][1])
-    for name, twin in twin_of.items()
+BLEND = "our blend"
+methods = papers.entrants(trees, seed)
+others = {
+    BLEND: ("passthrough", Blend(n_estimators=trees, random_state=seed)),
+    "elastic-net Cox": ("passthrough", ElasticNetCox()),
+    "gradient boosting": (
+        "passthrough",
+        GradientBoost(n_steps=boosting_rounds, cv=None),
+    ),
 }
+
+# %% [markdown]
+# In the pooled cohorts, the papers' methods and the blend also run without genes.
+# That separates what the genes do from how well the model handles the clinical variables.
+
+# %%
+entrants = methods | others
+without = {name: f"{name}, no genes" for name in [*methods, BLEND]}
+no_genes = {without[name]: ("drop", entrants[name][1]) for name in without}
 
 results = {}
 for name, each in studies.items():
-    rest = others | twins if name in panel.counted else others
-    results[name] = (
-        control(each) + compete(methods, each) + compete(rest, each)
-    )
+    field = entrants | no_genes if name in analysis.pooled else entrants
+    results[name] = control(each) + compete(field, each)
 
 # %% [markdown]
 # You can enter too, with `-p model mine.py:model`, `-p signature "AURKA, BCL2"` or both.
 # A signature becomes one score beside the clinical variables, wherever half of its genes are measured.
-# A model without one gets all the genes, unless it is `cox`, `linear_cox` or `predict`, which have no way to cope with them.
+# A model without one gets all the genes, except for `cox`, `linear_cox` and `predict`, which get none.
 
 # %% tags=["hide-input"]
 your_genes, YOURS = study.read_signature(signature), "your entry"
@@ -165,78 +144,80 @@ def your_results(last, patients, each):
 for name in studies if model or your_genes else []:
     yours = study.risk_model(model or "ridge_cox", studies[name].end, seed)
     try:
-        results[name] += your_results(yours, panel.hospitals[name].patients, studies[name])
+        results[name] += your_results(yours, analysis.members[name].patients, studies[name])
     except BclitError as error:
         page.warn(f"Your entry is untested in {name}", str(error))
 
 # %% [markdown]
-# ## Who beats the clinic?
+# ## Who beats the clinical model?
 
 # %% tags=["hide-input"]
-entered = [*methods, *others, YOURS]
-gains = lead_over(results, panel, dict.fromkeys(entered, ev.CLINICAL_ONLY))
-from_genes = lead_over(results, panel, twin_of)
-best = pooling.best(gains, list(methods))
+def gains_over(rivals):
+    """Each model's gain in Uno's C-index over its rival, in each cohort."""
+    found = {
+        (model, name): own.difference(model, rival, "uno_c")
+        for model, rival in rivals.items()
+        for name, own in results.items()
+        if {model, rival} <= set(own.scores.model)
+    }
+    table = pooling.tabulate(found, analysis.pooled)
+    table["pooled"] &= (table.model != BLEND) | table.cohort.isin(fresh.pooled)
+    return pooling.ByCohort(table, best_of=list(methods))
+
+
+fresh = analysis.designed_elsewhere()
+gains = gains_over(dict.fromkeys([*entrants, YOURS], ev.CLINICAL_ONLY))
+from_genes = gains_over(without)
 
 # %% tags=["remove-input"]
 figures.show_forest(
     page,
     "league",
     gains,
-    "Gain in Uno's C over the clinical model",
-    f"Each entrant against the clinical model on the same {folds * repeats} folds, with 95% "
-    "intervals. The diamond pools the filled points; hollow ones are shown apart.",
+    figures.GAIN,
+    f"Each entrant against the clinical model, on the same {folds * repeats} folds. The papers' "
+    "pooled intervals are widened, since we pick the best of them.",
 )
-parts = {"over the clinical model": gains, "over its twin": from_genes}
+parts = {"gain over the clinical model": gains, "gain over itself without genes": from_genes}
 figures.show_table(
     page,
     "league_means",
-    pd.concat(pooling.means(table).assign(gain=label) for label, table in parts.items()),
-    "Pooled gains in Uno's C. The first column says whether to use a method, and the second "
-    "whether its genes did anything for it.",
+    pd.concat(each.means().assign(gain=label) for label, each in parts.items()),
+    "Pooled gains in the C-index. The first says whether to use a method, and the second whether "
+    "its genes helped it.",
     across="gain",
     digits=3,
 )
-if panel.counted:
-    page.say(
-        answer.tally(gains[gains.model.isin(methods)]),
-        f"The best of the papers' pooled gains is **{best:+.3f}**. That interval covers all",
-        f"{len(methods)} methods at once, so its top may be another method's, and it allows for",
-        f"learning how hospitals differ from only {len(panel.counted)}.",
-    )
-
-# %%
-page.decide(papers_beat_clinic=pooling.evidence(best))
+answer.largest_loss(page, gains, from_genes)
 
 # %% [markdown]
-# Our aims for the blend were to gain 0.03 over the clinic, to owe something to its genes, and to trail no paper's method by more than 0.01 in any cohort.
-# The first two verdicts leave out METABRIC, where we designed the blend, so their figures can differ from the table's.
+# Our aims for the blend were to gain 0.03, to owe something to its genes, and to trail no paper's method by more than 0.01 in any cohort.
 
 # %% tags=["hide-input"]
-fresh = panel.where(lambda patients: not hospitals.shaped_our_models(patients)).counted
-over_clinic, over_twin = (
-    pooling.pooled(table[table.cohort.isin(fresh)], "our blend") for table in (gains, from_genes)
-)
-leads = [results[name].lead("our blend", methods, "uno_c") for name in panel.counted]
+leads = [results[name].lead(BLEND, methods, "uno_c") for name in analysis.pooled]
 page.decide(
-    blend_gain=pooling.evidence(over_clinic),
-    blend_needs_genes=pooling.evidence(over_twin),
+    papers_beat_clinic=pooling.evidence_for_any(page, "papers_beat_clinic", gains),
+    blend_gain=pooling.evidence(gains.mean(BLEND)),
+    blend_needs_genes=pooling.evidence(from_genes.mean(BLEND)),
     blend_matches_papers=pooling.evidence(ev.least(leads)),
 )
+
+# %% tags=["remove-input"]
+answer.papers(page, analysis, gains, from_genes)
 
 # %% [markdown]
 # ## How many patients does it take?
 #
-# We take the largest cohort, keep its test folds, and train on fewer and fewer of the other patients.
-# The clinical model learns from the same few.
-# Against it stand several ways to use genes: three that are known beforehand, ten that are selected, all of them under a penalty, and the blend's broad patterns.
+# We take the largest cohort, keep its test folds, and train every model on fewer and fewer of the other patients.
+# The genes are three that are known beforehand, ten that are selected by {term}`mRMR`, or all of them.
+# The answer belongs to that one cohort, and in METABRIC it flatters the blend.
 
 # %% tags=["hide-input"]
 def with_fewer(each, size):
     """The study with ``size`` training patients in each fold, and the usual share of events."""
     splits = []
     for number, split in enumerate(each.splits):
-        (cut,) = ev.holdout(each.y["event"][split.train], size / len(split.train), 1, seed + number)
+        (cut,) = ev.holdout(each.relapsed[split.train], size / len(split.train), 1, seed + number)
         splits.append(replace(split, train=split.train[cut.test]))
     return replace(each, splits=splits)
 
@@ -255,23 +236,25 @@ def known_genes(patients, each):
 
 
 selected = {"ten selected genes": (AtHorizon(MRMR(10)), Cox(alpha=30))}
-unselected = {name: others[name] for name in ("elastic-net Cox", "our blend")}
+unselected = {name: others[name] for name in ("elastic-net Cox", BLEND)}
 largest, rows = max(studies, key=lambda name: len(studies[name].y), default=None), []
 if largest:
     whole = studies[largest]
     most = min(len(split.train) for split in whole.splits)
-    events = whole.y["event"].mean()
+    events = whole.relapsed.mean()
     sizes = sorted({size for size in training_sizes if size * events >= 5 and size < most})
     for size in [*sizes, most]:
-        each = with_fewer(whole, size) if size < most else whole
-        found = control(each) + compete(unselected, each) if size < most else results[largest]
-        patients = panel.hospitals[largest].patients
-        found = ev.Results.join([found, compete(selected, each), *known_genes(patients, each)])
-        clinic = found.by_split(ev.CLINICAL_ONLY, "uno_c")
+        if size < most:
+            each = with_fewer(whole, size)
+            found = control(each) + compete(selected | unselected, each)
+        else:
+            each, found = whole, results[largest] + compete(selected, whole)
+        found = ev.Results.join([found, *known_genes(analysis.members[largest].patients, each)])
+        clinical = found.by_split(ev.CLINICAL_ONLY, "uno_c")
         for kind in ["three known genes", *selected, *unselected]:
             if kind in set(found.scores.model):
                 # The folds overlap as the whole study's do, however few patients train.
-                gain = found.by_split(kind, "uno_c") - clinic
+                gain = found.by_split(kind, "uno_c") - clinical
                 estimate = ev.resampled_interval(gain, ev.held_out_ratio(whole.splits))
                 rows.append({"model": kind, "training patients": size} | vars(estimate))
 learning = pd.DataFrame(rows)
@@ -282,16 +265,15 @@ if largest:
         "learning_curve",
         figures.learning_curve(learning),
         learning,
-        f"Gain over the clinical model in `{largest}`, by the number of training patients, with "
-        "95% bands. The shaded sizes span van 't Veer's 97 patients and the 578 of the multi-omics paper.",
-        "The gain in concordance of each way to use genes, against the number of patients.",
+        f"The gain over the clinical model in `{largest}`, with 95% bands. The shading spans the "
+        "sizes of the papers' studies, from van 't Veer's 97 patients to the multi-omics paper's 578.",
+        "The gain in the C-index of each way to use genes, against the number of patients.",
     )
     page.say(*figures.overtaking(learning))
+else:
+    page.say(figures.NONE_CAN_SERVE)
 
 # %% [markdown]
-# A study to the left of the point where a curve crosses zero could not expect to show a gain for that kind of model, however good the idea.
-# These sizes belong to one cohort, with its rate of relapse and its extract of genes; in METABRIC they also flatter the blend, which was designed there.
-#
 # ## Verdicts
 
 # %% tags=["remove-input"]
@@ -309,7 +291,7 @@ page.verdicts()
 mine = (AtHorizon(MRMR(5)), Cox())
 for each in list(studies.values())[-1:]:
     found = compete({"mine": mine}, each).estimate("mine", "uno_c")
-    page.say(f"Its Uno's C is {found:.2f}.")
+    page.say(f"Its C-index is {found:.2f}.")
 
 # %% [markdown] tags=["solution"]
 # The selector is part of the entrant, so it is fitted again in every training fold and cannot leak.
@@ -336,8 +318,8 @@ flattering = np.random.default_rng(0).normal(0, 0.02, (100_000, 10)).max(axis=1)
 page.say(f"The mean reported gain is {flattering:.3f}.")
 
 # %% [markdown] tags=["solution"]
-# Picking the winner by its test score yields about as much as we call useful, out of nothing.
-# That is why the verdict above has a wider interval than any one method's.
+# Picking the winner by its test result yields about as much as we call useful, out of nothing.
+# That is why the papers' pooled intervals are widened.
 
 # %% tags=["check"]
 page.check(flattering, 0.031, "Take the largest of each ten, and then the mean.", tolerance=0.004)

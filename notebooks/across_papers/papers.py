@@ -14,7 +14,7 @@ from bclit.page import Page
 
 from .task import Entrant
 
-PUBLISHED, RERUN = "published", "our re-run"
+PUBLISHED, RERUN = "in the paper", "our run"
 QUICK_GENES = 45
 
 

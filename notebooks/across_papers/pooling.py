@@ -1,91 +1,116 @@
-"""Tables of scores with a row for each model and cohort, and their means over cohorts."""
+"""Some models' results in each cohort, and their means over cohorts."""
 
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
-from scipy import stats
 
 from bclit import evaluation as ev
-from bclit.claims import Untested
+from bclit.claims import Evidence, Unclear, Untested, judge
+from bclit.page import Page
 from bclit.survival.influence import Score, Z
 
-from .hospitals import Panel
-
 NO_PAPER = Untested("No paper makes this claim.")
-UNKNOWN = ev.Pooled(*[np.nan] * 6)
-POOLED, NEW = "pooled", "a new hospital"
+UNKNOWN = ev.Estimate.exact(np.nan)
+MEAN = "pooled mean"
 
 
-def score_table(scores: dict[tuple[str, str], Score | ev.Estimate], panel: Panel) -> pd.DataFrame:
-    """``model, cohort, counted, value, low, high`` from scores by model and cohort."""
-    rows = [
-        (model, cohort, cohort in panel.counted, score.value, score.low, score.high)
-        for (model, cohort), score in scores.items()
-        if np.isfinite(score.value)
-    ]
-    table = pd.DataFrame(rows, columns=["model", "cohort", "counted", "value", "low", "high"])
-    return table.astype({"counted": bool, "value": float, "low": float, "high": float})
+@dataclass(frozen=True)
+class ByCohort:
+    """Results that are pooled once, so that a figure, a sentence and a verdict cannot differ.
 
-
-def pooled(table: pd.DataFrame, model: str, comparisons: int = 1) -> ev.Pooled:
-    """One model's random-effects mean over the counted cohorts.
-
-    When a few cohorts happen to agree, Knapp and Hartung's interval can be narrower than their
-    own errors allow, so it is never let fall below that. With several ``comparisons`` the
-    intervals hold for all at once.
+    Parameters
+    ----------
+    table
+        ``model, cohort, pooled, value, low, high``. Only the ``pooled`` rows enter a mean.
+    best_of
+        The models among which we pick the best. Their intervals hold for all of them at once.
+    logit
+        Whether the values are concordances, which are pooled on the logit scale.
+    within
+        The least and the most that a value can be.
     """
-    rows = table[(table.model == model) & table.counted]
-    errors = (rows.high - rows.low) / (2 * Z)
-    usable = np.isfinite(errors) & (errors > 0)
-    if not usable.any():
-        return UNKNOWN
-    found = ev.pool(rows.value[usable], errors[usable])
-    spread = stats.t(usable.sum() - 1) if usable.sum() > 1 else stats.norm
-    half = max(
-        (found.high - found.value) * spread.isf(0.025 / comparisons) / spread.isf(0.025),
-        stats.norm.isf(0.025 / comparisons) / np.sqrt((errors[usable] ** -2).sum()),
-    )
-    low, high = max(found.value - half, -1), min(found.value + half, 1)
-    # No gain in a share can pass 1. One cohort keeps its infinite range, which says "unknown".
-    new = np.array([min(found.new_low, low), max(found.new_high, high)])
-    new_low, new_high = np.where(np.isfinite(new), new.clip(-1, 1), new).tolist()
-    return replace(found, low=low, high=high, new_low=new_low, new_high=new_high)
+
+    table: pd.DataFrame
+    best_of: Sequence[str] = ()
+    logit: bool = False
+    within: tuple[float, float] = (-1, 1)
+
+    @cached_property
+    def fits(self) -> dict[str, ev.Pooled]:
+        """The random-effects fit of each model that has a pooled cohort."""
+        rows = self.table[self.table.pooled].assign(error=lambda t: (t.high - t.low) / (2 * Z))
+        rows = rows[np.isfinite(rows.error) & (rows.error > 1e-9)]
+        return {
+            str(model): ev.pool(
+                own.value,
+                own.error,
+                logit=self.logit,
+                comparisons=len(self.best_of) if model in self.best_of else 1,
+            )
+            for model, own in rows.groupby("model", sort=False)
+        }
+
+    def mean(self, model: str) -> ev.Estimate:
+        """A model's pooled mean, which is NaN if none of its cohorts is pooled."""
+        return self.fits[model].clipped(*self.within) if model in self.fits else UNKNOWN
+
+    @property
+    def best(self) -> str:
+        """The one of ``best_of`` with the highest mean, or ``""`` if none has one."""
+        known = [model for model in self.best_of if model in self.fits]
+        return max(known, key=lambda model: self.fits[model].value, default="")
+
+    def means(self) -> pd.DataFrame:
+        """``model, value, low, high`` for every model that has a mean."""
+        rows = [{"model": model} | vars(self.mean(model)) for model in self.fits]
+        return pd.DataFrame(rows, columns=["model", "value", "low", "high"])
+
+    def with_means(self) -> pd.DataFrame:
+        """The pooled rows, then the means of more than one cohort, then the other rows."""
+        table, means = self.table, self.means().assign(cohort=MEAN, pooled=True)
+        several = means.model.map(table.model[table.pooled].value_counts()) > 1
+        parts = table[table.pooled], means[several], table[~table.pooled]
+        rows = pd.concat([part for part in parts if len(part)], ignore_index=True)
+        return rows.assign(low=rows.low.clip(*self.within), high=rows.high.clip(*self.within))
 
 
-def heaviest(table: pd.DataFrame, model: str) -> tuple[str, float]:
-    """The cohort that weighs most in a model's pooled mean, and its share of the weight."""
-    rows = table[(table.model == model) & table.counted & (table.high > table.low)]
-    weight = 1 / (((rows.high - rows.low) / (2 * Z)) ** 2 + pooled(table, model).tau2)
-    return rows.cohort[weight.idxmax()], weight.max() / weight.sum()
+def tabulate(
+    results: Mapping[tuple[str, str], Score | ev.Estimate], pooled: Sequence[str]
+) -> pd.DataFrame:
+    """The table of a :class:`ByCohort`, from results by model and cohort."""
+    rows = [
+        (model, cohort, cohort in pooled, result.value, result.low, result.high)
+        for (model, cohort), result in results.items()
+        if np.isfinite(result.value)
+    ]
+    table = pd.DataFrame(rows, columns=["model", "cohort", "pooled", "value", "low", "high"])
+    return table.astype({"pooled": bool, "value": float, "low": float, "high": float})
 
 
-def best(table: pd.DataFrame, models: list[str]) -> ev.Estimate:
-    """The largest of several pooled means, with an interval that allows for picking it."""
-    means = [pooled(table, model, len(models)) for model in models]
-    return -ev.least(-mean for mean in means if np.isfinite(mean.value))
-
-
-def means(table: pd.DataFrame) -> pd.DataFrame:
-    """``model, value, low, high``: :func:`pooled` for every model that has a counted cohort."""
-    found = {model: pooled(table, model) for model in table.model.unique()}
-    rows = [(model, mean.value, mean.low, mean.high) for model, mean in found.items()]
-    return pd.DataFrame(rows, columns=["model", "value", "low", "high"]).dropna()
-
-
-def with_means(table: pd.DataFrame) -> pd.DataFrame:
-    """The table with each model's pooled mean, and the range to expect in a new hospital."""
-    rows = []
-    for model in table.model.unique():
-        if np.isfinite((mean := pooled(table, model)).new_low):
-            rows.append((model, POOLED, True, mean.value, mean.low, mean.high))
-            rows.append((model, NEW, True, mean.value, mean.new_low, mean.new_high))
-    added = [pd.DataFrame(rows, columns=table.columns)] if rows else []
-    return pd.concat([table[table.counted], *added, table[~table.counted]], ignore_index=True)
-
-
-def evidence(estimate: ev.Estimate) -> tuple[Untested, ev.Estimate | Untested]:
+def evidence(estimate: ev.Estimate) -> tuple[Untested, Evidence]:
     """What ``page.decide`` takes for one of our own questions."""
     if np.isnan(estimate.value):
-        return NO_PAPER, Untested("None of the cohorts that can be counted here could test it.")
-    return NO_PAPER, ev.Estimate(estimate.value, estimate.low, estimate.high)
+        return NO_PAPER, Untested("None of the cohorts that can be pooled here could test it.")
+    return NO_PAPER, estimate
+
+
+def evidence_for_any(page: Page, claim: str, results: ByCohort) -> tuple[Untested, Evidence]:
+    """The evidence that at least one model meets a claim: the best one's, as its figure shows it.
+
+    The claim holds if any model meets it, and fails only if all do.
+    """
+    if not results.best:
+        return evidence(UNKNOWN)
+    verdicts = {
+        model: judge(page.chapter.claims[claim], NO_PAPER, results.mean(model), False).holds.verdict
+        for model in dict.fromkeys([results.best, *results.best_of])
+        if model in results.fits
+    }
+    model = next((model for model, verdict in verdicts.items() if verdict == "yes"), results.best)
+    if verdicts[model] == "no" and "unclear" in verdicts.values():
+        reason = "The best one falls short, but another's wider interval leaves the question open."
+        return NO_PAPER, Unclear(results.mean(model), reason)
+    return evidence(results.mean(model))

@@ -10,7 +10,7 @@
 # # Better than genes drawn from a hat?
 #
 # A paper that finds a list of genes linked to survival seems to have found something about those genes.
-# But Venet, Dumont and Detours (2011, *PLoS Computational Biology* 7:e1002240) showed that in breast cancer most long random lists are linked to survival too, because so many genes follow how fast a tumour's cells divide.
+# But Venet, Dumont and Detours (2011, *PLoS Computational Biology* 7:e1002240) showed that in breast cancer most long random lists are linked to survival too, because so many genes follow {term}`proliferation`.
 # Here each paper's list faces random lists of its own size, and you can enter a list of your own.
 
 # %% tags=["parameters"]
@@ -28,14 +28,16 @@ import pandas as pd
 
 from bclit import cohorts, plots
 from bclit import evaluation as ev
-from bclit.notebooks.across_papers import figures, hospitals, papers, pooling
-from bclit.notebooks.across_papers.records import normal_scores, proliferation
+from bclit.notebooks.across_papers import figures, inclusion, papers, pooling
+from bclit.notebooks.across_papers.variables import normal_scores, proliferation
 from bclit.page import Page
 
 # %% tags=["remove-output"]
 page = Page("across_papers")
-sources = hospitals.Sources(page, cohort, cohort_names)
-panel = sources.panel(hospitals.RECURRENCE, horizon, hospitals.with_many_genes)
+sources = inclusion.Sources(page, cohort, cohort_names)
+analysis = sources.analysis(
+    inclusion.RELAPSE, horizon, inclusion.with_many_genes
+)
 lists = papers.gene_lists(page, seed, quick)
 if genes:
     lists["your list"] = papers.GeneList(
@@ -43,83 +45,74 @@ if genes:
     )
 
 # %% tags=["remove-input"]
-figures.announce(page, sources, panel, named=False)
+figures.announce(page, sources, analysis)
 if quick:
     page.say("**This is a quick check:** the re-run lists were chosen from a few features only.")
 
 # %% [markdown]
-# ## The lists
-#
-# We take each list that a paper published, and the list that our re-run of its method chose on all the patients of its chapter.
-# Only probes with a gene symbol can be followed into another cohort.
-# To add yours, run `bclit build across_papers -p genes "AURKA, ESR1, BCL2"`.
-# We cannot know where your list was chosen, so disregard any cohort that helped you to choose it.
-#
 # ## The test
 #
-# A list becomes one score for each patient, its first principal component, which needs no outcomes.
-# The *evidence* for the list is how much that score improves a {term}`Cox model` of events up to the horizon, as a likelihood-ratio statistic; above 3.84 it would be called significant.
-# The direction of the effect is not checked, which is generous to the list.
+# We take each list that a paper published, and the list that its method chose when we ran it.
+# To add yours, run `bclit build across_papers -p genes "AURKA, ESR1, BCL2"`, and disregard any {term}`cohort` that helped you to choose it.
 #
-# We ask three times: with nothing else in the model, with the clinical model's risk, and with a score for proliferation as well.
-# That score is the mean of whichever textbook cell-cycle genes the cohort measures.
+# A list becomes one number for each patient, its first principal component, which needs no outcomes.
+# The *evidence* for the list is how much that number improves a {term}`Cox model` of events up to the {term}`horizon`, as a likelihood-ratio statistic.
+# The direction of the effect is not checked, which is generous to the list.
+# We ask three times: with nothing else in the model, with the {term}`clinical model`'s risk, and also with the mean of some textbook genes of proliferation.
 
 # %%
-FULLY = "clinic and proliferation"
+FULLY = "clinical variables and proliferation"
 
 
-def adjustments(hospital):
-    clinical, task = (
-        hospital.patients.clinical,
-        ev.Survival(hospital.y, [hospital.end]),
-    )
-    risk = ev.clinical_model(task).fit(clinical, hospital.y).predict(clinical)
-    known = {"nothing": clinical[[]], "the clinic": risk}
-    if (dividing := proliferation(hospital.patients)) is not None:
+def adjustments(member):
+    clinical, y = member.patients.clinical, member.y
+    model = ev.clinical_model(ev.Survival(y, [member.end])).fit(clinical, y)
+    risk = model.predict(clinical)
+    known = {"nothing": clinical[[]], "clinical variables": risk}
+    if (dividing := proliferation(member.patients)) is not None:
         known[FULLY] = np.c_[risk, dividing]
     return known
 
 
 # %% [markdown]
 # A list is tested only in cohorts that played no part in choosing it, and that measure at least half of it.
-# Each test stays within one cohort and one event, so the wide cohorts that record only death can join in.
-# Ready-made panels do not count, as they have no ordinary genes to draw.
+# No results are averaged, so cohorts that record only death can join in.
 
 # %% tags=["hide-input"]
-def obstacle(patients, listed, measured):
+def was_chosen_in(patients, listed):
     # A reader's cohort is compared with the source's own patients, so those must be at hand.
     comparable = listed.chosen_in and (patients.source or cohorts.available(listed.chosen_in))
-    if comparable and cohorts.overlap(listed.chosen_in, patients.source or patients):
-        return "overlap"
-    return "under half measured" if 2 * len(measured) < len(listed.genes) else ""
+    return bool(comparable and cohorts.overlap(listed.chosen_in, patients.source or patients))
 
 
-deaths = sources.panel(hospitals.DEATH, horizon, hospitals.with_many_genes)
-wide = panel.hospitals | {n: h for n, h in deaths.hospitals.items() if n not in panel.hospitals}
+deaths = sources.analysis(inclusion.DEATH, horizon, inclusion.with_many_genes)
+wide = analysis.members | {n: m for n, m in deaths.members.items() if n not in analysis.members}
 coverage, found = [], []
-for name, hospital in wide.items():
-    narrow = hospitals.is_ready_made(hospital.patients)
-    if narrow and name != sources.own:
+for name, member in wide.items():
+    if inclusion.is_ready_made(member.patients) and name != sources.own:
         continue
-    expression, known = normal_scores(hospital.patients.by_symbol()), adjustments(hospital)
+    expression, testable = member.patients.by_symbol(), {}
     for label, listed in lists.items():
         measured = [gene for gene in listed.genes if gene in expression]
-        reason = obstacle(hospital.patients, listed, measured)
-        coverage.append((f"{label} ({len(listed.genes)})", reason or "tested", f"{name} ({len(measured)})"))
-        if not reason:
-            table = ev.against_random(hospital.y, expression, measured, known, random_lists, seed)
-            counts = listed.kind == papers.PUBLISHED and not (narrow or hospital.shares)
-            found.append(table.reset_index().assign(list=label, cohort=name, in_verdict=counts))
+        chosen_here = was_chosen_in(member.patients, listed)
+        coverage.append((label, len(listed.genes), name, "chosen" if chosen_here else str(len(measured))))
+        if not chosen_here and 2 * len(measured) >= len(listed.genes):
+            testable[label] = measured
+    if testable:
+        expression, known = normal_scores(expression), adjustments(member)
+    for label, measured in testable.items():
+        table = ev.against_random(member.y, expression, measured, known, random_lists, seed)
+        counts = lists[label].kind == papers.PUBLISHED and not member.not_pooled
+        found.append(table.reset_index().assign(list=label, cohort=name, in_verdict=counts))
 
 # %% tags=["remove-input"]
-where = pd.DataFrame(coverage, columns=["list (genes)", "outcome", "value"])
 figures.show_table(
     page,
     "list_coverage",
-    where.groupby(["list (genes)", "outcome"], sort=False).value.agg(", ".join).reset_index(),
-    "Where each list is tested, with the number of its genes that each cohort measures. "
-    "**Overlap** means that the list was chosen on some of those patients, or may have been.",
-    across="outcome",
+    pd.DataFrame(coverage, columns=["list", "genes", "cohort", "value"]),
+    "How many of each list's genes each cohort measures. “Chosen” means that the list was chosen "
+    "on some of those patients, or may have been.",
+    across="cohort",
 )
 
 # %% [markdown]
@@ -130,51 +123,45 @@ figures.show_table(
 # %% tags=["remove-input"]
 if found:
     tests = pd.concat(found, ignore_index=True)
-    page.say(f"Lists could be tested in {', '.join(f'`{name}`' for name in tests.cohort.unique())}.")
     luck = 100 * tests.groupby(["cohort", "adjusted for"], sort=False).significant.mean()
     luck, measure = luck.rename("value").reset_index(), "Random lists with p < 0.05 (%)"
     page.figure(
         "random_significant",
         plots.intervals(luck, "cohort", measure, hue="adjusted for", reference=5),
         luck,
-        "The share of random lists that would pass the usual test, averaged over the sizes tested, "
-        "by what else is in the model. The dashed line is 5%. Where a point is far to its right, "
-        "a significant list is no discovery.",
+        "The share of random lists that pass the usual test, by what else is in the model. The "
+        "dashed line is 5%.",
         "For each cohort, the percentage of random gene lists that are significant.",
+    )
+    most = luck[luck["adjusted for"] == "nothing"].nlargest(1, "value").iloc[0]
+    page.say(
+        f"With nothing else in the model, up to {most.value:.0f}% of random lists are significant",
+        f"(in `{most.cohort}`).",
+        "There, a significant list is no discovery." if most.value > 20 else "",
     )
 else:
     page.say("No list can be tested in these cohorts.")
 
 # %% [markdown]
 # ## Do the chosen lists do better?
+#
+# A list *wins* a test if it has more evidence than 95% of random lists.
+# One that does not may still predict well, but has not shown that its genes say more than others would; a cohort with few events could miss a modest effect.
+# The verdict's interval treats the tests as independent.
+# It counts a borderline test as a failure for the lower limit, and as a win for the upper.
 
 # %% tags=["remove-input"]
 if found:
+    aside = [f"`{name}`" for name in tests.cohort.unique() if wide[name].not_pooled]
     page.figure(
         "against_random",
         figures.beaten_chart(tests),
         tests,
-        f"The percentage of {random_lists:,} random lists that each list beats. A list no better "
-        "than chance scores about 50. Bold numbers are 95 or more, which one test in twenty "
-        "reaches by luck. Blank cells are untested.",
+        f"The percentage of {random_lists:,} random lists that each list beats; chance gives about "
+        "50. Wins are bold, and blank cells untested."
+        + (f" The verdict leaves out {figures.listed(aside)}, which we never pool." if aside else ""),
         "Grids of lists by cohorts, one for each adjustment, with the percentage of lists beaten.",
     )
-    wins = (tests.beaten[tests.in_verdict] >= 0.95).groupby(tests["adjusted for"], sort=False)
-    page.say(
-        *(
-            f"Adjusted for {known}, a published list wins in **{won.sum()} of {len(won)}** tests."
-            for known, won in wins
-        )
-    )
-
-# %% [markdown]
-# A list that does not beat random ones may still predict well.
-# What it has not shown is that its genes say more than others would, given what is already in the model.
-# Adjustment need not bring random lists down to 5%, since genes share other patterns than proliferation.
-# In an extract of cancer genes the random lists are harder to beat, and a cohort with few events could miss a modest real effect.
-#
-# The verdict's interval treats the tests as independent, though some share a list or a cohort.
-# A list so near the 95% line that other random lists could move it across counts as a loss for the lower end, and as a win for the upper.
 
 # %% tags=["hide-input"]
 beaten = tests.beaten[tests.in_verdict & (tests["adjusted for"] == FULLY)] if found else []
@@ -185,6 +172,15 @@ share = ev.Estimate(
     ev.proportion(sum(test.high >= 0.95 for test in each), len(each)).high,
 )
 page.decide(beat_random=pooling.evidence(share))
+
+# %% tags=["remove-input"]
+if found and tests.in_verdict.any():
+    wins = (tests.beaten[tests.in_verdict] >= 0.95).groupby(tests["adjusted for"], sort=False)
+    counts = [f"{won.sum()} of {len(won)} adjusted for {known}" for known, won in wins]
+    page.say(
+        f"Of their tests, the published lists win {'; '.join(counts)}.",
+        "They are not shown to say more than genes drawn from a hat." if share.value < 0.5 else "",
+    )
 
 # %% [markdown] tags=["exercise"]
 # ## Exercises

@@ -1,21 +1,20 @@
-"""The league's common task: one cohort's clinical data and genes, prepared alike for all."""
+"""The league's common task: one cohort's clinical variables and genes, prepared alike for all."""
 
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, TransformerMixin, clone, is_classifier
+from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import Pipeline
 
 from bclit import evaluation as ev
 from bclit.core.cache import cached
-from bclit.study import RiskModel
 
-from .hospitals import Hospital
+from .inclusion import Member
 
-# A step that chooses or summarises genes, and a model that sees those and the clinical data.
+# A step that chooses or summarises genes, and a model that sees those and the clinical variables.
 Entrant = tuple[Any, Any]
 
 
@@ -61,16 +60,20 @@ class Study:
     splits: list[ev.Split]
 
     @property
+    def relapsed(self) -> np.ndarray:
+        return self.y["cause"] == 1
+
+    @property
     def task(self) -> ev.Survival:
         return ev.Survival(self.y, [self.end], curves=False)
 
 
-def make_study(hospital: Hospital, most_genes: int, folds: int, repeats: int, seed: int) -> Study:
-    patients, y = hospital.patients, hospital.y
+def make_study(member: Member, most_genes: int, folds: int, repeats: int, seed: int) -> Study:
+    patients = member.patients
     numbers = pd.get_dummies(patients.clinical).astype(float)
     X = np.hstack([numbers, patients.blocks["expression"]])
-    splits = ev.kfold(y["event"], folds, repeats, seed)
-    return Study(patients.clinical, X, numbers.shape[1], y, hospital.end, most_genes, splits)
+    splits = ev.kfold(member.y["event"], folds, repeats, seed)
+    return Study(patients.clinical, X, numbers.shape[1], member.y_competing, member.end, most_genes, splits)
 
 
 def pipelines(entrants: dict[str, Entrant], study: Study) -> dict[str, Pipeline]:
@@ -79,7 +82,6 @@ def pipelines(entrants: dict[str, Entrant], study: Study) -> dict[str, Pipeline]
     prepare = Prepare(k, study.most_genes)
     particulars = {"horizon": study.end, "n_clinical": k}
     for name, (gene_step, model) in entrants.items():
-        model = RiskModel(model) if is_classifier(model) else model
         parts = [("clinical", "passthrough", slice(k)), ("genes", gene_step, slice(k, None))]
         rest = clone(Pipeline([("select", ColumnTransformer(parts)), ("model", model)]))
         keys = {key: key.rpartition("__")[2] for key in rest.get_params()}
@@ -90,7 +92,7 @@ def pipelines(entrants: dict[str, Entrant], study: Study) -> dict[str, Pipeline]
 
 @cached
 def compete(entrants: dict[str, Entrant], study: Study) -> ev.Results:
-    """``ev.evaluate`` under the corrected protocol, remembered for the other pages."""
+    """``ev.evaluate`` under the corrected protocol, kept on disk for the next run."""
     return ev.evaluate(pipelines(entrants, study), study.X, study.task, study.splits)
 
 

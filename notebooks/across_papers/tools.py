@@ -1,57 +1,61 @@
-"""The inputs of the tools that clinics use, as far as each cohort records them."""
+"""The tools that doctors use: PREDICT, and the gene tests whose results some cohorts record."""
+
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from bclit.baselines.predict_breast import CODES, RANGES
 from bclit.cohorts import Cohort
+from bclit.errors import BclitError
+from bclit.study.ready_made import from_predict
 
-from .hospitals import DEATH, RECURRENCE, Hospital, Panel, Sources
-from .records import record
+from .inclusion import DEATH, RELAPSE, Analysis, Member, Sources
+from .variables import clinical_variables
 
-OPTIONAL = ["her2", "ki67", "hormone_therapy", "chemotherapy"]
+VERSIONS = {"PREDICT 2.2": "2.2", "PREDICT 3.2": "3.2"}
 # A test, by the annotation that holds its result, and the event that it is judged on.
 TESTS = {
-    "transbig307": ("MammaPrint", "mammaprint_high", RECURRENCE),
-    "nki319": ("70-gene call", "good_signature", RECURRENCE),
-    "nki": ("70-gene call", "good_signature", RECURRENCE),
-    "metabric491": ("PAM50 subtype", "subtype", RECURRENCE),
-    "metabric": ("PAM50 subtype", "subtype", RECURRENCE),
+    "transbig307": ("MammaPrint", "mammaprint_high", RELAPSE),
+    "nki319": ("70-gene signature", "good_signature", RELAPSE),
+    "nki": ("70-gene signature", "good_signature", RELAPSE),
+    "metabric491": ("PAM50 subtype", "subtype", RELAPSE),
+    "metabric": ("PAM50 subtype", "subtype", RELAPSE),
     "scanb": ("PAM50 subtype", "subtype", DEATH),
 }
 
 
 def with_predicts_inputs(patients: Cohort) -> Cohort | str:
-    """The patients whose whole record is known, and lies within PREDICT's ranges."""
-    table = record(patients).rename(columns={"size_mm": "size"})
-    inside = [table[name].between(low, high) for name, (low, high, _) in RANGES.items()]
-    known = np.all([*inside, *(table[name].isin(CODES[name]) for name in ("grade", "er"))], axis=0)
-    return patients.take(known) if known.any() else "lacks one of PREDICT's inputs"
+    """The patients who have all the clinical variables, within PREDICT's ranges."""
+    filled = replace(patients, standard=clinical_variables(patients))
+    try:
+        return from_predict(filled, 5.0).cohort
+    except BclitError as error:
+        return str(error)
 
 
-def predicts_inputs(patients: Cohort) -> pd.DataFrame:
-    """The record, and those optional inputs that the cohort gives as 0 or 1."""
-    given = patients.clinical.rename(columns=str.lower).filter(OPTIONAL)
-    table = record(patients).join(given.loc[:, (given.isin([0, 1]) | given.isna()).all()])
-    if "chemotherapy" in table:
-        # No source names the drugs. Only SCAN-B's patients were treated in the age of taxanes.
-        table["chemotherapy"] *= 3 if str(patients.source).startswith("scanb") else 2
-    return table
+def predicted_deaths(member: Member) -> dict[str, np.ndarray]:
+    """Each version's risks of death, for patients whom :func:`with_predicts_inputs` admitted."""
+    # No source names the drugs. Only SCAN-B's patients were treated in the age of taxanes.
+    generation = 3 if str(member.patients.source).startswith("scanb") else 2
+    return {
+        name: from_predict(member.patients, max(member.end, 1), version, generation).risk
+        for name, version in VERSIONS.items()
+    }
 
 
-def gene_tests(sources: Sources, horizon: float) -> dict[str, tuple[Hospital, pd.Series]]:
+def gene_tests(sources: Sources, horizon: float) -> dict[str, tuple[Member, pd.Series]]:
     """Each real test's patients and their results, by a label that names test and cohort."""
-    found: dict[str, tuple[Hospital, pd.Series]] = {}
-    for event in (RECURRENCE, DEATH):
-        for name, hospital in _tested(sources, event, horizon).hospitals.items():
-            if not hospital.shares:
-                test, column, _ = TESTS[str(hospital.patients.source)]
-                result = hospital.patients.annotations[column].astype(str).astype("category")
-                found[f"{test}, {name}"] = hospital, result
+    found: dict[str, tuple[Member, pd.Series]] = {}
+    for event in (RELAPSE, DEATH):
+        for name, member in _tested(sources, event, horizon).members.items():
+            if not member.shares:
+                test, column, _ = TESTS[str(member.patients.source)]
+                result = member.patients.annotations[column].astype(str).astype("category")
+                found[f"{test}, {name}"] = member, result
     return found
 
 
-def _tested(sources: Sources, event: str, horizon: float) -> Panel:
+def _tested(sources: Sources, event: str, horizon: float) -> Analysis:
     def admit(patients: Cohort) -> Cohort | str:
         if patients.source not in TESTS or TESTS[patients.source][2] != event:
             return "no such test"
@@ -61,4 +65,4 @@ def _tested(sources: Sources, event: str, horizon: float) -> Panel:
         result = known[TESTS[patients.source][1]]
         return patients.take(~trained & result.notna() & (result.astype(str) != "NC"))
 
-    return sources.panel(event, horizon, admit)
+    return sources.analysis(event, horizon, admit)

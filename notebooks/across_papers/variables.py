@@ -1,4 +1,4 @@
-"""What every hospital's patients are reduced to: one clinical record, and genes on one scale."""
+"""What every cohort is reduced to: five clinical variables, and genes on one scale."""
 
 import numpy as np
 import pandas as pd
@@ -7,7 +7,7 @@ from scipy import special
 from bclit.cohorts import Cohort
 from bclit.errors import BclitError
 
-RECORD = ["age", "size_mm", "grade", "nodes", "er"]
+CLINICAL = ["age", "size_mm", "grade", "nodes", "er"]
 THREE_GENES = ["AURKA", "ESR1", "ERBB2"]
 FIVE_GENES = [*THREE_GENES, "VEGFA", "STAT1"]
 # Where a source gives only a class, a value that is typical of the class stands in.
@@ -30,15 +30,15 @@ PROLIFERATION = [
 ]
 
 
-def record(patients: Cohort) -> pd.DataFrame:
+def clinical_variables(patients: Cohort) -> pd.DataFrame:
     """Age, size, grade, positive nodes and ER status, missing where nothing is known."""
-    table = patients.standard.reindex(patients.clinical.index, columns=[*RECORD, "node_positive"])
+    table = patients.standard.reindex(patients.clinical.index, columns=[*CLINICAL, "node_positive"])
     # A reader's column may bear one of these names and mean something else.
     classes = table.assign(**patients.clinical) if patients.source else table
     for name, stand_ins in (("size_mm", SIZE_OF_CLASS), ("nodes", NODES_OF_CLASS)):
         for column in filter(classes.columns.__contains__, stand_ins):
             table[name] = table[name].fillna(classes[column].map(stand_ins[column]))
-    return table[RECORD].astype(float)
+    return table[CLINICAL].astype(float)
 
 
 def normal_scores(genes: pd.DataFrame) -> pd.DataFrame:
@@ -73,8 +73,8 @@ def reach(patients: Cohort, horizon: float) -> float:
 
 
 def stopped(y: np.ndarray, end: float) -> np.ndarray:
-    """The outcomes with follow-up stopped just after ``end``."""
+    """The outcomes, with or without competing events, with follow-up stopped just after ``end``."""
     cut = y.copy()
-    cut["event"] &= y["time"] <= end
+    cut[y.dtype.names[0]][y["time"] > end] = 0
     cut["time"] = np.minimum(y["time"], end * 1.001)
     return cut
