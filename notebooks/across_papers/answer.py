@@ -10,7 +10,7 @@ from bclit import evaluation as ev
 from bclit import markup
 from bclit.page import Page
 
-from .figures import NONE_CAN_SERVE, listed, over, too_few
+from .figures import listed, over, too_few
 from .inclusion import Analysis
 from .pooling import ByCohort
 from .women import DOWN, UP, Group
@@ -68,16 +68,19 @@ def other_models(page: Page, analysis: Analysis, gains: ByCohort) -> None:
     if not known(index, best):
         return
     if above_zero(index) or below_zero(index):
-        fares = "does better than" if above_zero(index) else "does worse than"
+        fares = f"does {'better' if above_zero(index) else 'worse'} than that regression"
+    elif abs(index.value) > USEFUL / 3:
+        fares = "is not clearly different from that regression"
     else:
-        fares = "does about as well as" if index.low > -USEFUL else "is not clearly different from"
-    flexible = "Neither a random survival forest nor gradient boosting is shown to beat it: the"
+        doubt = "" if index.low > -USEFUL else ", as far as these cohorts can tell"
+        fares = f"does as well as that regression{doubt}"
+    flexible = "Neither a random survival forest nor gradient boosting is shown to beat the regression: the"
     if above_zero(best):
         flexible = "Of a random survival forest and gradient boosting, the"
     page.answer(
         "Simpler and more flexible models",
-        f"The Nottingham index, a sum of size, grade and nodes, {fares} that regression: its",
-        f"C-index differs by {index:+.3f}. {flexible} better one changes it by {best:+.3f}.",
+        f"The Nottingham index, a sum of size, grade and nodes, {fares}: its",
+        f"C-index differs by {index:+.3f}. {flexible} better one changes the C-index by {best:+.3f}.",
         lead=_lead(analysis, f"Machine learning on them {_adds(best)}."),
     )
 
@@ -91,11 +94,11 @@ def when(
         return
     early, late = periods[C_INDEX]
     (positive, negative), (late_positive, late_negative) = by_er
-    reverses = positive.high < negative.low and late_positive.low > late_negative.high
+    reverses = _exceeds(negative, positive) and _exceeds(late_positive, late_negative)
     page.answer(
         "When",
         f"For relapse between years {later.horizon / 2:g} and {later.end:g}, the clinical model's",
-        f"C-index {'falls to' if late.high < early.value else 'is'} {late:.2f} ({over(later)}).",
+        f"C-index {'falls to' if late.high < early.value else 'is'} {late:.2f} in {over(later)}.",
         "The effect of ER reverses: ER-positive cancers relapse less at first, and more later."
         if reverses
         else "",
@@ -115,7 +118,7 @@ def predict(page: Page, deaths: Analysis, gains: ByCohort, ratios: pd.DataFrame)
     if known(first := gains.mean(old), second := gains.mean(new)):
         page.say(
             f"Against the clinical model, {old} changes the C-index by {first:+.3f} and {new} by",
-            f"{second:+.3f} ({over(deaths)}).",
+            f"{second:+.3f}, in {over(deaths)}.",
             *opposite,
             "Either needs its calibration checked where it is to be used.",
         )
@@ -152,7 +155,7 @@ def genes(page: Page, main: Finding, with_all: Finding) -> None:
 
 
 def which_gene(page: Page, analysis: Analysis, gains: ByCohort) -> None:
-    three, aurka, others = map(gains.mean, ("three genes", "AURKA", "ESR1 and ERBB2"))
+    three, aurka, others = map(gains.mean, ("three genes", "AURKA alone", "ESR1 and ERBB2"))
     if not known(three, aurka, others):
         return
     alone = above_zero(aurka) and not above_zero(others)
@@ -167,10 +170,13 @@ def which_gene(page: Page, analysis: Analysis, gains: ByCohort) -> None:
     )
 
 
-def for_whom(page: Page, who: str, found: Finding, moves: pd.DataFrame, threshold: float) -> None:
+def for_whom(
+    page: Page, who: str, found: Finding, main: Finding, moves: pd.DataFrame, threshold: float
+) -> None:
     """``moves`` is from :func:`women.reclassified`."""
     if not known(found.clinical, found.gain):
         return
+    larger = found.gain.value > main.gain.value + 0.005 and found.gain.low < main.gain.low
     down, up = (Group(*moves.loc[label]) for label in (DOWN, UP))
     moved = f"Too few women cross a risk of {100 * threshold:g}% to say how they fare."
     enough = min(down.patients, up.patients) >= FEWEST_MOVED and page.shows(down.events, up.events)
@@ -186,7 +192,8 @@ def for_whom(page: Page, who: str, found: Finding, moves: pd.DataFrame, threshol
     page.answer(
         "For whom",
         f"In {who}, the clinical model has a C-index of {found.clinical:.2f}, and the three genes",
-        f"change it by **{found.gain:+.3f}** ({over(found.analysis)}).",
+        f"change it by **{found.gain:+.3f}** in {over(found.analysis)}.",
+        "That is larger than in all patients, but less certain." if larger else "",
         moved,
     )
 
@@ -216,22 +223,32 @@ def papers(page: Page, analysis: Analysis, gains: ByCohort, from_genes: ByCohort
     page.answer(
         "The papers' methods",
         f"We adapted {markup.counted(len(gains.best_of), 'method')} to one task. The best changes",
-        f"the clinical model's C-index by {gains.mean(gains.best):+.3f} ({over(analysis)}).",
+        f"the clinical model's C-index by {gains.mean(gains.best):+.3f} in {over(analysis)}.",
         f"The search for genes is shown to help {helped or 'none'} of them.",
         lead=_lead(analysis, lead),
     )
 
 
-def recommendation(page: Page, analysis: Analysis, choice: str, is_last: bool) -> None:
-    if not analysis.pooled:
-        page.say(NONE_CAN_SERVE)
+def recommendation(page: Page, choice: str, steps: pd.DataFrame) -> None:
+    """``steps`` has each candidate's ``gain in C-index`` over the ``choice so far``."""
+    if steps.empty:
         return
-    reason = "" if is_last else ", since no larger model is shown to beat it"
+    passed_over = steps["gain in C-index"][steps["choice so far"] == choice]
+    reason = ""
+    if len(passed_over):
+        reason = ", since no larger model is shown to beat it"
+        if any(gain.high >= USEFUL for gain in passed_over):
+            reason += f", though a gain of {USEFUL} is not ruled out"
     page.answer(
         "What we would use",
         f"Our choice is **{choice}**{reason}.",
-        "Its percentages must be checked in each new population.",
+        "Its risks must be checked in each new population.",
     )
+
+
+def _exceeds(one: ev.Estimate, other: ev.Estimate) -> bool:
+    """Whether Newcombe's interval for the difference of two separate groups lies above zero."""
+    return bool(one.value - other.value > np.hypot(one.value - one.low, other.high - other.value))
 
 
 def _lead(analysis: Analysis, sentence: str) -> str:

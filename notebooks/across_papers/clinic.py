@@ -106,8 +106,9 @@ def held_out(model, analysis, name, seed=seed):
     else:
         splits = ev.kfold(member.y["event"], 5, seed=seed)
     task = ev.Survival(y, [member.end])
-    risks = evaluate({"model": model}, X, task, splits).risks("model")
-    return np.ravel(risks)[-len(member.patients) :]
+    # Censoring is checked where the risks are judged, and not here.
+    found = evaluate({name: model}, X, task, splits, check_censoring=False)
+    return np.ravel(found.risks(name))
 
 
 def predictions(models, analysis, seed=seed):
@@ -163,7 +164,7 @@ answer.clinical_model(page, analysis, c_index.mean(ev.CLINICAL_ONLY))
 # %% [markdown]
 # ## Do other models do better?
 #
-# The Nottingham Prognostic Index needs no computer.
+# The {term}`Nottingham Prognostic Index` needs no computer.
 # It adds a fifth of the size in centimetres, the grade, and 1 to 3 points for the nodes.
 
 
@@ -254,7 +255,7 @@ answer.when(page, later, periods, by_er)
 # %% [markdown]
 # ## PREDICT, a tool that doctors use
 #
-# PREDICT is a published formula for survival, so we judge it on death from any cause, and refit our own models for that.
+# {term}`PREDICT` is a published formula for survival, so we judge it on death from any cause, and refit our own models for that.
 # Version 3.2 was fitted to more recent patients than 2.2.
 # Both get a patient's receptors and treatment where these are recorded; otherwise she counts as untreated.
 # We take chemotherapy to be of the third generation in SCAN-B, and of the second elsewhere.

@@ -28,6 +28,7 @@ import pandas as pd
 
 from bclit import cohorts, plots
 from bclit import evaluation as ev
+from bclit.evaluation.follow_up import FollowUp
 from bclit.notebooks.across_papers import answer, figures, inclusion, pooling, tools, women
 from bclit.notebooks.across_papers.clinic import measured, predictions, regression
 from bclit.notebooks.across_papers.variables import CLINICAL, THREE_GENES
@@ -57,7 +58,7 @@ figures.announce(page, sources, analysis)
 GENES = "three genes"
 pair = {ev.CLINICAL_ONLY: regression(), GENES: regression(THREE_GENES)}
 parts = {
-    "AURKA": regression(["AURKA"]),
+    "AURKA alone": regression(["AURKA"]),
     "ESR1 and ERBB2": regression(["ESR1", "ERBB2"]),
 }
 risks = predictions(pair | parts, analysis, seed)
@@ -78,10 +79,10 @@ page.decide(genes_add=pooling.evidence(main.gain))
 figures.show_forest(
     page, "genes_add", gains, figures.GAIN, "What the genes add, together and separately."
 )
-if len(analysis.pooled) > 1 and GENES in gains.fits:
+if np.isfinite(spread := gains.greatest_spread(GENES)):
     page.say(
         "The mean is no promise for a new cohort: the true gains could differ between cohorts with",
-        f"a standard deviation of up to {gains.fits[GENES].tau_high:.2f} (its upper 95% limit).",
+        f"a standard deviation of up to {spread:.2f} (its upper 95% limit).",
     )
 answer.genes(page, main, with_all)
 answer.which_gene(page, analysis, gains)
@@ -135,7 +136,7 @@ figures.show_table(
     f"Who crosses a predicted risk of {100 * threshold:g}%, in {who}.",
     digits=1,
 )
-answer.for_whom(page, who, target, moves, threshold)
+answer.for_whom(page, who, target, main, moves, threshold)
 
 # %% [markdown]
 # ## How firm is the gain?
@@ -180,11 +181,11 @@ if len(firmness):
 
 # %% tags=["hide-input"]
 def brier(member, risk):
-    return ev.FollowUp(member.y_competing, member.end).brier(risk)
+    return FollowUp(member.y_competing, member.end).brier(risk)
 
 
 def net_benefit_at(p):
-    return lambda member, risk: ev.FollowUp(member.y_competing, member.end).net_benefit(risk, p)
+    return lambda member, risk: FollowUp(member.y_competing, member.end).net_benefit(risk, p)
 
 
 measures = {"Brier score (lower is better)": brier}

@@ -11,9 +11,9 @@ import numpy as np
 import pandas as pd
 
 from bclit import cohorts
-from bclit import evaluation as ev
 from bclit.cohorts import Cohort
 from bclit.errors import BclitError
+from bclit.evaluation.follow_up import FollowUp
 from bclit.page import Page
 
 from .variables import FIVE_GENES, THREE_GENES, clinical_variables, gene_scores, reach, stopped
@@ -103,12 +103,12 @@ class Analysis:
         y = np.concatenate([each.y_competing if competing else each.y for each in parts])
         return X.assign(cohort=pd.Categorical(labels, list(self.members))), stopped(y, self.horizon)
 
-    def together(self, tables: Mapping[str, pd.DataFrame]) -> tuple[pd.DataFrame, ev.FollowUp]:
+    def together(self, tables: Mapping[str, pd.DataFrame]) -> tuple[pd.DataFrame, FollowUp]:
         """The pooled patients' predictors beside their rows of ``tables``, and their follow-up."""
         members = {name: self.members[name] for name in self.pooled}
         rows = pd.concat(member.table.join(tables[name]) for name, member in members.items())
         y = np.concatenate([member.y_competing for member in members.values()])
-        return rows, ev.FollowUp(y, self.end)
+        return rows, FollowUp(y, self.end)
 
     @property
     def end(self) -> float:

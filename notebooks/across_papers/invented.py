@@ -11,6 +11,7 @@ from .variables import FIVE_GENES
 
 USUAL = {"age": 55, "size_mm": 35, "grade": 3, "nodes": 2, "er": 1}
 USUAL |= dict.fromkeys(FIVE_GENES, 0) | {"AURKA": 1}
+LABELS = {"size_mm": "size (mm)", "nodes": "positive nodes", "er": "ER-positive"}
 RANGES = {"age": (18, 100), "size_mm": (1, 200), "grade": (1, 3), "nodes": (0, 60), "er": (0, 1)}
 RANGES |= dict.fromkeys(FIVE_GENES, (-3, 3))
 
@@ -39,4 +40,5 @@ def invent(
             raise BclitError(f"A patient has no attribute {key!r}. {suggest(key, USUAL)}")
     # A cohort that is not named gets the average level of risk, as a new one does.
     her = pd.DataFrame([values]).assign(cohort=pd.Categorical([None], dtype=X.cohort.dtype))
-    return her, {f"{name} = {value:g}": [name] for name, value in values.items()}, unused
+    facts = {f"{LABELS.get(name, name)} = {value:g}": [name] for name, value in values.items()}
+    return her, facts, unused

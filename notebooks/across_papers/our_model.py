@@ -30,6 +30,7 @@ from sklearn.preprocessing import FunctionTransformer
 from bclit import evaluation as ev
 from bclit import plots
 from bclit.baselines import Blend
+from bclit.evaluation.follow_up import FollowUp
 from bclit.notebooks.across_papers import answer, figures, inclusion, pooling
 from bclit.notebooks.across_papers.clinic import index_model, measured, predictions, regression
 from bclit.notebooks.across_papers.invented import invent
@@ -138,14 +139,10 @@ for name in challengers:
 
 # %% tags=["remove-input"]
 columns = ["candidate", "choice so far", "cohorts", "gain in C-index"]
-figures.show_table(
-    page,
-    "choice",
-    pd.DataFrame([step for step in steps if answer.known(step[-1])], columns=columns),
-    "Each candidate against the choice so far, with 95% intervals.",
-    digits=3,
-)
-answer.recommendation(page, analysis, choice, choice == challengers[-1])
+table = pd.DataFrame([step for step in steps if answer.known(step[-1])], columns=columns)
+caption = "Each candidate against the choice so far, with 95% intervals."
+figures.show_table(page, "choice", table, caption, digits=3)
+answer.recommendation(page, choice, table)
 
 # %% [markdown]
 # ## Can its risks be believed?
@@ -159,7 +156,7 @@ for name, member in analysis.members.items():
     y, risk = member.y_competing, risks[name][choice]
     groups.append(ev.calibration_table(y, risk, member.end, 4).assign(cohort=name))
     if name in analysis.pooled:
-        ratios[name] = ev.FollowUp(y, member.end).observed().value / risk.mean()
+        ratios[name] = FollowUp(y, member.end).observed().value / risk.mean()
 
 # %% tags=["remove-input"]
 if groups:
@@ -209,11 +206,10 @@ if training:
             "patient's. The bars describe the model and not causes, and need not add up.",
             "Bars showing how much each fact raises or lowers the invented patient's risk.",
         )
-    ignored = [*(facts[fact][0] for fact in reasons.index[~used]), *unused]
     page.say(
         f"By {choice}, her risk of relapse by year {horizon:g} is",
         f"**{fitted.risk(her).item():.0%}**, against {fitted.risk(X).mean():.0%} on average.",
-        f"It makes no use of {figures.listed(ignored, 'or')}." if ignored else "",
+        "It makes no use of the facts that have no bar." if unused or not used.all() else "",
     )
 else:
     page.say(figures.NONE_CAN_SERVE)

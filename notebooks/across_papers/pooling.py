@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import pandas as pd
+from scipy import optimize, stats
 
 from bclit import evaluation as ev
 from bclit.claims import Evidence, Unclear, Untested, judge
@@ -17,7 +17,7 @@ UNKNOWN = ev.Estimate.exact(np.nan)
 MEAN = "pooled mean"
 
 
-@dataclass(frozen=True)
+@dataclass
 class ByCohort:
     """Results that are pooled once, so that a figure, a sentence and a verdict cannot differ.
 
@@ -38,19 +38,17 @@ class ByCohort:
     logit: bool = False
     within: tuple[float, float] = (-1, 1)
 
-    @cached_property
-    def fits(self) -> dict[str, ev.Pooled]:
-        """The random-effects fit of each model that has a pooled cohort."""
+    def __post_init__(self) -> None:
         rows = self.table[self.table.pooled].assign(error=lambda t: (t.high - t.low) / (2 * Z))
-        rows = rows[np.isfinite(rows.error) & (rows.error > 1e-9)]
-        return {
+        self._usable = rows[np.isfinite(rows.error) & (rows.error > 1e-9)]
+        self.fits = {
             str(model): ev.pool(
                 own.value,
                 own.error,
                 logit=self.logit,
                 comparisons=len(self.best_of) if model in self.best_of else 1,
             )
-            for model, own in rows.groupby("model", sort=False)
+            for model, own in self._usable.groupby("model", sort=False)
         }
 
     def mean(self, model: str) -> ev.Estimate:
@@ -62,6 +60,21 @@ class ByCohort:
         """The one of ``best_of`` with the highest mean, or ``""`` if none has one."""
         known = [model for model in self.best_of if model in self.fits]
         return max(known, key=lambda model: self.fits[model].value, default="")
+
+    def greatest_spread(self, model: str) -> float:
+        """The upper 95% limit of the true standard deviation between cohorts, by Q-profile.
+
+        It is NaN for one cohort, and where the cohorts agree too well for any limit to fit.
+        """
+        rows = self._usable[self._usable.model == model]
+        values, variances = rows.value.to_numpy(), rows.error.to_numpy() ** 2
+
+        def excess(spread: float) -> float:
+            weights = 1 / (variances + spread**2)
+            q = weights @ (values - np.average(values, weights=weights)) ** 2
+            return q - stats.chi2.ppf(0.025, len(values) - 1)
+
+        return optimize.brentq(excess, 0, 100) if len(values) > 1 and excess(0) > 0 else np.nan
 
     def means(self) -> pd.DataFrame:
         """``model, value, low, high`` for every model that has a mean."""

@@ -7,7 +7,7 @@ import pandas as pd
 
 from bclit.cohorts import Cohort
 from bclit.errors import BclitError
-from bclit.study.ready_made import from_predict
+from bclit.study.ready_made import from_predict, predict_inputs
 
 from .inclusion import DEATH, RELAPSE, Analysis, Member, Sources
 from .variables import clinical_variables
@@ -28,9 +28,9 @@ def with_predicts_inputs(patients: Cohort) -> Cohort | str:
     """The patients who have all the clinical variables, within PREDICT's ranges."""
     filled = replace(patients, standard=clinical_variables(patients))
     try:
-        return from_predict(filled, 5.0).cohort
-    except BclitError as error:
-        return str(error)
+        return predict_inputs(filled)[0]
+    except BclitError:
+        return "PREDICT's inputs are missing or cannot be read"
 
 
 def predicted_deaths(member: Member) -> dict[str, np.ndarray]:

@@ -8,6 +8,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from bclit import evaluation as ev
+from bclit.evaluation.follow_up import FollowUp
 
 from .inclusion import Analysis
 from .pooling import UNKNOWN
@@ -24,7 +25,7 @@ class Group(NamedTuple):
     percent: ev.Estimate
 
 
-def relapsed(follow_up: ev.FollowUp, among: ArrayLike) -> Group:
+def relapsed(follow_up: FollowUp, among: ArrayLike) -> Group:
     """The interval is Wilson's, for as many women as would be this precise without censoring."""
     among = np.asarray(among)
     patients, events = int(among.sum()), int(follow_up.event[among].sum())

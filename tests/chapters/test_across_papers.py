@@ -9,6 +9,7 @@ from bclit import cohorts
 from bclit import evaluation as ev
 from bclit.baselines import Blend, Cox
 from bclit.errors import BclitError
+from bclit.evaluation.follow_up import FollowUp
 from bclit.notebooks.across_papers import (
     answer,
     clinic,
@@ -78,7 +79,7 @@ def test_deaths_before_relapse_lower_the_risks_of_a_cohort_that_records_them():
     for known in (old, replace(old, competing_times=pd.DataFrame())):
         analysis = inclusion.Analysis(RELAPSE, 8.0, {"old": inclusion.Member(known, 8.0)})
         risks[bool(known.competing_event)] = clinic.held_out(clinic.regression(), analysis, "old")
-    incidence = ev.FollowUp(old.y_competing, 8.0).observed().value
+    incidence = FollowUp(old.y_competing, 8.0).observed().value
     assert risks[True].mean() == pytest.approx(incidence, abs=0.015)
     assert risks[False].mean() > incidence + 0.03
 
@@ -226,7 +227,7 @@ def large():
     ],
 )
 def test_the_gene_that_is_named_follows_the_estimates(aurka, others, words, large):
-    gains = {"three genes": aurka + others, "AURKA": aurka, "ESR1 and ERBB2": others}
+    gains = {"three genes": aurka + others, "AURKA alone": aurka, "ESR1 and ERBB2": others}
     gains, page = by_cohort(**{name: [gain] * 3 for name, gain in gains.items()}), Listener()
     answer.which_gene(page, large, gains)
     assert words in page.lead and ("comes from proliferation" in page.text) == ("cell" in words)
@@ -237,13 +238,14 @@ def test_the_gene_that_is_named_follows_the_estimates(aurka, others, words, larg
 @pytest.mark.parametrize(
     ("gain", "error", "words"),
     [
-        (0.0, 0.01, "about as well"),
-        (0.0, 0.05, "not clearly different"),
+        (0.0, 0.01, "does as well as that regression:"),
+        (0.0, 0.05, "as far as these cohorts can tell"),
+        (-0.04, 0.05, "not clearly different"),
         (-0.02, 0.01, "worse"),
         (0.02, 0.01, "does better"),
     ],
 )
-def test_the_nottingham_index_does_as_well_only_if_a_useful_loss_is_ruled_out(
+def test_the_nottingham_index_is_said_to_do_as_its_interval_shows(
     gain, error, words, large
 ):
     page, gains = Listener(), {answer.NOTTINGHAM: [gain] * 3, "forest": [0.0] * 3}
