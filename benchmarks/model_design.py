@@ -1,7 +1,7 @@
 """The comparison, in METABRIC alone, from which the five-gene model was chosen.
 
-It prints each candidate's gain in Uno's C-index over the clinical model, for relapse within five years:
-with each of the five batches left out in turn, and by cross-validation.
+It prints each candidate's gain in Uno's C-index over the clinical model, for relapse within five
+years: with each of the five batches left out in turn, and by cross-validation.
 """
 
 from collections.abc import Sequence

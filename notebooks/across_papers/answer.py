@@ -150,7 +150,9 @@ def genes(page: Page, main: Finding, with_all: Finding) -> None:
         "Adding the genes AURKA, ESR1 and ERBB2 to the clinical model changes its C-index by",
         f"**{main.gain:+.3f}** in {over(main.analysis)}.",
         f"With {listed(added)}, a cohort that had chemotherapy before surgery and that we set "
-        f"aside after seeing its result, the change is {with_all.gain:+.3f}." if added else "",
+        f"aside after seeing its result, the change is {with_all.gain:+.3f}."
+        if added
+        else "",
     )
 
 
@@ -163,7 +165,9 @@ def which_gene(page: Page, analysis: Analysis, gains: ByCohort) -> None:
     page.answer(
         "Which gene",
         f"AURKA alone changes the C-index by {aurka:+.3f}, and the other two by {others:+.3f}.",
-        "So the gain comes from proliferation, the rate at which tumour cells divide." if alone else "",
+        "So the gain comes from proliferation, the rate at which tumour cells divide."
+        if alone
+        else "",
         "These cohorts cannot say whether Ki-67, a routine stain for proliferation, would do as",
         "well as AURKA.",
         lead=_lead(analysis, lead or f"A set of three genes {_adds(three)}."),
@@ -171,12 +175,12 @@ def which_gene(page: Page, analysis: Analysis, gains: ByCohort) -> None:
 
 
 def for_whom(
-    page: Page, who: str, found: Finding, main: Finding, moves: pd.DataFrame, threshold: float
+    page: Page, found: Finding, general: Finding, moves: pd.DataFrame, threshold: float
 ) -> None:
-    """``moves`` is from :func:`women.reclassified`."""
+    """The models were refitted to these women for ``found`` and ``moves``, but not ``general``."""
     if not known(found.clinical, found.gain):
+        page.say("These cohorts have too few such relapses to say for whom genes matter.")
         return
-    larger = found.gain.value > main.gain.value + 0.005 and found.gain.low < main.gain.low
     down, up = (Group(*moves.loc[label]) for label in (DOWN, UP))
     moved = f"Too few women cross a risk of {100 * threshold:g}% to say how they fare."
     enough = min(down.patients, up.patients) >= FEWEST_MOVED and page.shows(down.events, up.events)
@@ -191,9 +195,12 @@ def for_whom(
         )
     page.answer(
         "For whom",
-        f"In {who}, the clinical model has a C-index of {found.clinical:.2f}, and the three genes",
-        f"change it by **{found.gain:+.3f}** in {over(found.analysis)}.",
-        "That is larger than in all patients, but less certain." if larger else "",
+        "Gene tests are used in ER-positive, node-negative disease. A clinical model fitted to",
+        f"such women has a C-index of {found.clinical:.2f}, and the three genes change it by",
+        f"**{found.gain:+.3f}** in {over(found.analysis)}.",
+        f"With models fitted to all patients, it is {general.gain:+.3f}."
+        if known(general.gain)
+        else "",
         moved,
     )
 

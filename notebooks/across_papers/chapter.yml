@@ -9,6 +9,7 @@ page_needs:
   league: {blocks: [expression]}
   random_genes: {blocks: [expression]}
   agreement: {blocks: [expression]}
+  recipe: {blocks: [expression]}
 slow: [league]
 
 profiles:
@@ -23,7 +24,9 @@ profiles:
     halvings: 2
     training_sizes: [40]
     quick: true
-  paper: {repeats: 20, trees: 1000, boosting_rounds: 100, halvings: 50}
+    recipe_shuffles: 3
+    manuscript_genes: 100
+  paper: {repeats: 20, trees: 1000, boosting_rounds: 100, halvings: 50, recipe_shuffles: 1000}
 
 # No paper makes these claims, so none can be reproduced. They are the questions that we set.
 claims:

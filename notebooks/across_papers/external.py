@@ -14,7 +14,7 @@
 # You will see how much they add, which of them does it, and for whom.
 
 # %% tags=["parameters"]
-cohort: str = "auto"  # A cohort name or file to add to the others; "auto" adds none
+cohort: str = "auto"  # A cohort name or file of your own; "auto" uses only built-in ones
 seed: int = 0  # Seeds every split, model and random list (0 to 1000000000)
 cohort_names: list[str] = ["metabric491", "nki319", "mainz", "vdx", "transbig", "uppsala", "gse1992", "hatzis", "nki", "tcga_expression", "nki70", "gse7390", "transbig307", "scanb", "scanb_expression", "gse4335", "rotterdam"]  # Built-in cohorts; each analysis takes those it can use, and of two that overlap the first (one of: metabric491, nki319, mainz, vdx, transbig, uppsala, gse1992, hatzis, nki, tcga_expression, nki70, gse7390, transbig307, scanb, scanb_expression, gse4335, metabric, tcga, vantveer, rotterdam)
 horizon: float = 5.0  # Years within which events are predicted (0.1 to 50)
@@ -96,7 +96,8 @@ answer.which_gene(page, analysis, gains)
 # ## For whom?
 #
 # Gene tests are used in ER-positive, {term}`node-negative` disease, where the need for chemotherapy is most in doubt.
-# We judge the same predictions within each kind of disease.
+# We first judged the same predictions within each kind of disease.
+# Then we also refitted both models to that group alone, as the makers of a gene test would.
 
 # %%
 USUAL = "ER-positive, node-negative"
@@ -108,6 +109,10 @@ rules = {
     "ER-negative": lambda m: m.table.er == 0,
 }
 subgroups = {k: finding(analysis.where(rule)) for k, rule in rules.items()}
+
+usual = subgroups[USUAL].analysis
+refitted = predictions(pair, usual, seed)
+target = subgroups[f"{USUAL}, refitted"] = finding(usual, refitted)
 
 # %% tags=["remove-input"]
 figures.show_table(
@@ -123,20 +128,17 @@ figures.show_table(
 # A better ranking matters to a woman only if it moves her across the risk at which her treatment would change.
 
 # %% tags=["hide-input"]
-who, target = f"{USUAL} disease, where gene tests are used", subgroups[USUAL]
-if not target.analysis.pooled:
-    who, target = "all patients (too few are ER-positive and node-negative)", main
-moves = women.reclassified(target.analysis, risks, *pair, threshold)
+if usual.pooled:
+    moves = women.reclassified(usual, refitted, *pair, threshold)
+    who = f"{USUAL} disease, by the refitted models"
+else:
+    moves = women.reclassified(analysis, risks, *pair, threshold)
+    who = f"all patients, as too few are {USUAL}"
 
 # %% tags=["remove-input"]
-figures.show_table(
-    page,
-    "reclassified",
-    moves,
-    f"Who crosses a predicted risk of {100 * threshold:g}%, in {who}.",
-    digits=1,
-)
-answer.for_whom(page, who, target, main, moves, threshold)
+caption = f"Who crosses a predicted risk of {100 * threshold:g}% in {who}, with 95% intervals."
+figures.show_table(page, "reclassified", moves, caption, digits=1)
+answer.for_whom(page, target, subgroups[USUAL], moves, threshold)
 
 # %% [markdown]
 # ## How firm is the gain?

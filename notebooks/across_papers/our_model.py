@@ -13,7 +13,7 @@
 # You will see how to design a model without spoiling that test, how to choose the simplest that will do, and whether its risks can be believed.
 
 # %% tags=["parameters"]
-cohort: str = "auto"  # A cohort name or file to add to the others; "auto" adds none
+cohort: str = "auto"  # A cohort name or file of your own; "auto" uses only built-in ones
 seed: int = 0  # Seeds every split, model and random list (0 to 1000000000)
 cohort_names: list[str] = ["metabric491", "nki319", "mainz", "vdx", "transbig", "uppsala", "gse1992", "hatzis", "nki", "tcga_expression", "nki70", "gse7390", "transbig307", "scanb", "scanb_expression", "gse4335", "rotterdam"]  # Built-in cohorts; each analysis takes those it can use, and of two that overlap the first (one of: metabric491, nki319, mainz, vdx, transbig, uppsala, gse1992, hatzis, nki, tcga_expression, nki70, gse7390, transbig307, scanb, scanb_expression, gse4335, metabric, tcga, vantveer, rotterdam)
 horizon: float = 5.0  # Years within which events are predicted (0.1 to 50)

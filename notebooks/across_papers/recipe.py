@@ -22,7 +22,7 @@
 # The patients come from the Netherlands Cancer Institute (NKI), or from the {term}`cohort <Cohort>` that you name with `-p cohort`.
 
 # %% tags=["parameters"]
-cohort: str = "auto"  # A cohort name or file to add to the others; "auto" adds none
+cohort: str = "auto"  # A cohort name or file of your own; "auto" uses only built-in ones
 seed: int = 0  # Seeds every split, model and random list (0 to 1000000000)
 horizon: float = 5.0  # Years within which events are predicted (0.1 to 50)
 manuscript_patients: int = 250  # The recipe: patients in the manuscript, drawn from the cohort (30 to 100000)

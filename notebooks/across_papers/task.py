@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, TransformerMixin, clone
+from sklearn.base import BaseEstimator, TransformerMixin, clone, is_classifier
 from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import Pipeline
 
@@ -73,7 +73,9 @@ def make_study(member: Member, most_genes: int, folds: int, repeats: int, seed: 
     numbers = pd.get_dummies(patients.clinical).astype(float)
     X = np.hstack([numbers, patients.blocks["expression"]])
     splits = ev.kfold(member.y["event"], folds, repeats, seed)
-    return Study(patients.clinical, X, numbers.shape[1], member.y_competing, member.end, most_genes, splits)
+    return Study(
+        patients.clinical, X, numbers.shape[1], member.y_competing, member.end, most_genes, splits
+    )
 
 
 def pipelines(entrants: dict[str, Entrant], study: Study) -> dict[str, Pipeline]:
@@ -82,6 +84,8 @@ def pipelines(entrants: dict[str, Entrant], study: Study) -> dict[str, Pipeline]
     prepare = Prepare(k, study.most_genes)
     particulars = {"horizon": study.end, "n_clinical": k}
     for name, (gene_step, model) in entrants.items():
+        # Only the classifier gets the status at the horizon: its gene step needs the follow-up.
+        model = ev.RiskModel(model, prepare=False) if is_classifier(model) else model
         parts = [("clinical", "passthrough", slice(k)), ("genes", gene_step, slice(k, None))]
         rest = clone(Pipeline([("select", ColumnTransformer(parts)), ("model", model)]))
         keys = {key: key.rpartition("__")[2] for key in rest.get_params()}

@@ -32,9 +32,13 @@ def relapsed(follow_up: FollowUp, among: ArrayLike) -> Group:
     if not follow_up.free[among].any():
         return Group(patients, events, UNKNOWN)
     share = follow_up.observed(among)
-    size = share.value * (1 - share.value) / share.error**2 if events else follow_up.free[among].sum()
+    size = (
+        share.value * (1 - share.value) / share.error**2 if events else follow_up.free[among].sum()
+    )
     found = ev.proportion(share.value * size, size)
-    return Group(patients, events, ev.Estimate(100 * found.value, 100 * found.low, 100 * found.high))
+    return Group(
+        patients, events, ev.Estimate(100 * found.value, 100 * found.low, 100 * found.high)
+    )
 
 
 def reclassified(

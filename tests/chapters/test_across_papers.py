@@ -61,7 +61,7 @@ def test_the_study_counts_each_patient_once_and_finds_what_the_book_says(data_fo
     analysis = analysis_of(*clinic.cohort_names[:8], "gse7390", admit=inclusion.with_three_genes)
     sizes = {name: len(analysis.members[name].patients) for name in analysis.pooled}
     assert list(sizes.values()) == [1900, 295, 200, 197, 198, 216, 117]
-    assert analysis.members["hatzis"].not_pooled and "gse7390" in panel.left_out
+    assert analysis.members["hatzis"].not_pooled and "gse7390" in analysis.left_out
     assert not {"hatzis", "mainz"} & set(analysis.training("mainz"))
     models = {"without": clinic.regression(), "with": clinic.regression(variables.THREE_GENES)}
     risks = clinic.predictions(models, analysis)
@@ -129,9 +129,12 @@ def test_an_export_of_metabric_shaped_our_models_whatever_its_name(data_folder):
 def test_a_readers_cohort_is_pooled_only_with_its_own_kind_of_event(endpoint, pooled_for):
     sources = sources_of("nki70", own=export("gbsg2", endpoint))
     analyses = {
-        event: sources.analysis(event, 5.0, inclusion.with_clinical_variables) for event in (RELAPSE, DEATH)
+        event: sources.analysis(event, 5.0, inclusion.with_clinical_variables)
+        for event in (RELAPSE, DEATH)
     }
-    assert [event for event, analysis in analyses.items() if "ours" in analysis.pooled] == pooled_for
+    assert [
+        event for event, analysis in analyses.items() if "ours" in analysis.pooled
+    ] == pooled_for
     assert bool(analyses[RELAPSE].training("ours")) == (pooled_for == [RELAPSE])
 
 
@@ -245,9 +248,7 @@ def test_the_gene_that_is_named_follows_the_estimates(aurka, others, words, larg
         (0.02, 0.01, "does better"),
     ],
 )
-def test_the_nottingham_index_is_said_to_do_as_its_interval_shows(
-    gain, error, words, large
-):
+def test_the_nottingham_index_is_said_to_do_as_its_interval_shows(gain, error, words, large):
     page, gains = Listener(), {answer.NOTTINGHAM: [gain] * 3, "forest": [0.0] * 3}
     answer.other_models(page, large, by_cohort(error, ["forest"], **gains))
     assert words in page.text
