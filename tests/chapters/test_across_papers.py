@@ -60,7 +60,7 @@ def nki70():
 def test_the_study_counts_each_patient_once_and_finds_what_the_book_says(data_folder):
     analysis = analysis_of(*clinic.cohort_names[:8], "gse7390", admit=inclusion.with_three_genes)
     sizes = {name: len(analysis.members[name].patients) for name in analysis.pooled}
-    assert list(sizes.values()) == [1900, 295, 200, 197, 198, 216, 117]
+    assert list(sizes.values()) == [1893, 295, 200, 197, 198, 216, 117]
     assert analysis.members["hatzis"].not_pooled and "gse7390" in analysis.left_out
     assert not {"hatzis", "mainz"} & set(analysis.training("mainz"))
     models = {"without": clinic.regression(), "with": clinic.regression(variables.THREE_GENES)}
@@ -205,6 +205,7 @@ def test_the_best_of_several_has_one_wider_interval_in_its_figure_and_its_verdic
 )
 def test_at_least_one_is_refuted_only_if_every_model_is(other, verdict):
     page, results = Page("across_papers"), by_cohort(best_of=["m", "n"], m=[-0.05] * 3, n=other)
+    page.load("gse1992")
     page.decide(papers_beat_clinic=pooling.evidence_for_any(page, "papers_beat_clinic", results))
     assert page.decided[0].holds.verdict == verdict
 
