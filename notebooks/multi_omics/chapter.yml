@@ -60,7 +60,7 @@ claims:
     reproduced: {measure: Accuracy for the paper's label, within: 0.05}
     holds: &needs_status >-
       The corrected run measures no accuracy or AUC, because too few of the paper's women were
-      followed for five years. Its C-index is judged as a claim of its own.
+      followed for five years. We judge the paper's C-index in a separate claim.
   elmbj:
     claim: ELMBJ performs as in its row of Table 5, with an AUC of 0.83.
     where: Table 5
@@ -104,7 +104,7 @@ claims:
     reproduced: {measure: ELMBoost's AUC minus that of the best of the other five, at_least: -0.005}
     holds: {measure: ELMBoost's C-index (Uno's) minus that of the best of the other five, above: 0}
   ensembles:
-    claim: The two ensembles, ELMBJEN and ELMCoxEN, beat the single models from which they are made.
+    claim: The two ensembles, ELMBJEN and ELMCoxEN, beat the single models from which they are made (in the paper, by 0.0075 in AUC on average).
     where: Section 4.4 and Table 5
     published: 0.0075
     <<: *inputs
@@ -119,7 +119,7 @@ claims:
     reproduced: {measure: ELMBoost's AUC minus that of the best older method, at_least: 0.025}
     holds: {measure: ELMBoost's C-index (Uno's) minus that of the best older method, at_least: 0.025}
   risk_groups:
-    claim: ELMBoost divides patients into a low-risk and a high-risk group that fare very differently.
+    claim: ELMBoost divides patients into a low-risk and a high-risk group that fare very differently (a hazard ratio of 0.05 in the paper).
     where: Table 5 and Figure 8
     published: 0.05
     <<: *inputs

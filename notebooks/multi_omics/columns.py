@@ -72,7 +72,8 @@ def blocks_of(patients: Cohort) -> dict[str, pd.DataFrame]:
 def side_by_side(patients: Cohort) -> np.ndarray:
     """Every block in one matrix, matched by patient identifier."""
     blocks = [block.loc[patients.clinical.index] for block in blocks_of(patients).values()]
-    return np.ascontiguousarray(np.hstack(blocks))
+    matrix = np.empty((len(patients), sum(block.shape[1] for block in blocks)))
+    return np.concatenate(blocks, axis=1, out=matrix)  # Row by row, as splits will take it.
 
 
 def prefixes(patients: Cohort) -> dict[str, str]:

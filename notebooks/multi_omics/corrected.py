@@ -120,7 +120,7 @@ page.say(
 if has_clinical:
     wins, losses = sum(gain.high < 0 for gain in gains), sum(gain.low > 0 for gain in gains)
     page.say(
-        f"The clinical model, which uses {', '.join(unselected.clinical)}, has",
+        f"The clinical model, whose variables are {', '.join(unselected.clinical)}, has",
         f"**{results.estimate(ev.CLINICAL_ONLY, 'uno_c'):.2f}**. After allowing for twelve",
         f"comparisons, it is clearly better than {wins or 'none'} of the twelve models, and clearly",
         f"worse than {losses or 'none'}.",
@@ -231,11 +231,11 @@ if has_clinical:
     steps.append({"step": name, "protocol": ev.CLINICAL_ONLY} | vars(clinical))
 
 # %% tags=["remove-input"]
-choices = ["treating the last visit as the event"] * by_status
-choices += [f"reporting the best of {repeats} splits"] * (reported == "best")
-arises = "Its label counts short follow-up as short survival. "
+choices = ["taking a woman's last visit as the event"] * by_status
+choices += [f"reporting the best of {repeats} test sets"] * (reported == "best")
+arises = "The paper's label counts a woman with short follow-up as a short-term survivor. "
 arises += f"By {' and '.join(choices)}, we" if choices else "With its steps, we"
-arises += f" get an AUC of **{ours.auc:.2f}** and a C-index of {ours.harrell_c:.2f}."
+arises += f" get an AUC of **{ours.auc:.3f}** and a C-index of {ours.harrell_c:.3f}."
 missed = measures.missed(ours, in_paper)
 if not page.own_cohort:
     arises += " These are not the paper's patients."
@@ -248,9 +248,9 @@ if unselected is not patients:
     before, after = (r.estimate(("ELMBoost", ev.AS_PUBLISHED), "harrell_c") for r in (by_death, results))
     largest = falls.idxmin() == new_data and after.value < before.value
     left = (
-        f"On the paper's cohort with true deaths, and features selected beforehand, we get a C-index "
-        f"of {before.value:.2f}. To correct that selection we had to rebuild the data, and this change "
-        f"of data alone gives {'the largest fall, to ' * largest}{after.value:.2f}. Corrected, it is"
+        f"On the paper's cohort, with true deaths but features already selected, we get a C-index "
+        f"of {before.value:.3f}. To redo that selection we had to rebuild the data, and this change "
+        f"of data alone gives {'the largest fall, to ' * largest}{after.value:.3f}. Corrected, it is"
     )
 left += f" **{corrected}**"
 left += f", against {clinical.value:.3f} for the clinical model." if has_clinical else "."

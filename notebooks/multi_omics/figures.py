@@ -15,13 +15,18 @@ from bclit.histology.slides import Tile
 from .published import BASELINES, MACHINES
 
 TITLES = plots.METRIC_NAMES | {"hazard_ratio": "Hazard ratio", "aupr": "AUPR", "mcc": "MCC"}
+_IN_FULL = {
+    "auc": "AUC",
+    "aupr": "area under the precision-recall curve",
+    "mcc": "Matthews correlation",
+    "harrell_c": "C-index",
+}
 _GUIDE: dict[str, Any] = {"color": "#777777", "linestyle": "--", "linewidth": 1}
 
 
 def listed(names: Sequence[str]) -> str:
     """Measures as a sentence lists them."""
-    titles = [TITLES[name] for name in names]
-    *first, last = (x if x.isupper() or "C-index" in x else x.lower() for x in titles)
+    *first, last = (_IN_FULL.get(name, name.replace("_", " ")) for name in names)
     return f"{', '.join(first)} and {last}" if first else last
 
 

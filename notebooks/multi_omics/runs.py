@@ -81,9 +81,9 @@ def _run(
 def reading(patients: Cohort, design: Design, event: str, reported: str) -> str:
     """The reading of the paper on which every claim from its Table 5 rests."""
     status = event == "status_file" and preselected(patients)
-    fitted = "the status column of Sun's table" if status else patients.endpoint
-    which = "the split with the best AUC" if reported == "best" else "every split"
-    return f"{fitted} is the event, and {which} of {design.repeats} is reported"
+    fitted = "the status column" if status else patients.endpoint
+    which = "the best" if reported == "best" else "any one"
+    return f"{fitted} is the event, and {which} of {design.repeats} splits is reported"
 
 
 def controls(patients: Cohort, design: Design, protocol: str, event: str = "death") -> ev.Results:

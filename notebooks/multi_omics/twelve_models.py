@@ -271,7 +271,7 @@ page.table(
 page.table(
     "table_5_as_published",
     ours.rename_axis(index="model", columns=None).rename(columns=titles),
-    f"Our run of the paper's steps on {first_cohort}, in which {reading}. A dash is a measure "
+    f"Our run of the paper's steps on {first_cohort}, when {reading}. A dash is a measure "
     "that is not defined when all predictions are the same.",
 )
 
@@ -326,7 +326,7 @@ curves = pd.concat(
     measures.mean_roc(published.pooled((model, ev.AS_PUBLISHED)), horizon, 51).assign(
         model=model, protocol=ev.AS_PUBLISHED
     )
-    for model in MACHINES + BASELINES
+    for model in MACHINES
 )
 page.figure(
     "roc",
@@ -354,7 +354,7 @@ too_high = printed.accuracy > printed[["sensitivity", "specificity"]].max(axis=1
 
 # %% tags=["remove-input"]
 page.say(
-    f"Yet in **{too_high.sum()} of the paper's {len(too_high)} rows** for its ELM models, accuracy",
+    f"Yet in **{too_high.sum()} of the {len(too_high)} rows** for the ELM models, accuracy",
     "is higher than both. No single set of predicted labels gives such a row, although measures",
     "taken at different thresholds could.",
 )
@@ -371,12 +371,13 @@ def row_evidence(model):
     if gap <= measures.NEAR:
         return found
     by = f"{gap:{precision(gap, measures.NEAR)}}"
-    return Unclear(found, f"The row's eight measures miss the paper's by {by} on average.")
+    why = "The AUC alone is not enough, and the row's eight measures miss the paper's"
+    return Unclear(found, f"{why} by {by} on average, where we allow {measures.NEAR}.")
 
 
 not_measured = Untested("The corrected run measures no accuracy or AUC.")
 page.decide(
-    accuracy=(Runs(singles["ELMBoost"].accuracy, reading), not_measured),
+    accuracy=(Runs(singles["ELMBoost"].accuracy, reading, ours.accuracy[ev.TRIVIAL]), not_measured),
     **{model.lower(): (row_evidence(model), not_measured) for model in MACHINES},
 )
 
@@ -409,7 +410,7 @@ page.table(
 )
 
 # %% [markdown]
-# {doc}`/notebooks/multi_omics/corrected` sets ELMBoost's C-index beside the paper's, and shows where they part.
+# {doc}`/notebooks/multi_omics/corrected` sets ELMBoost's C-index beside the paper's, and traces the difference.
 #
 # ## Which model is best?
 #

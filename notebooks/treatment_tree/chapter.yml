@@ -25,7 +25,7 @@ profiles:
 
 claims:
   mean_accuracy:
-    claim: Genes tell a patient's treatment and outcome, in five yes-or-no steps (nodes) that average 96% accuracy.
+    claim: Genes tell a patient's treatment and outcome, in five yes-or-no steps (nodes) that average 95.8% accuracy.
     where: Figure 2
     published: 0.958
     headline: {percent: true}
@@ -129,7 +129,7 @@ claims:
   genes_per_node:
     claim: The first four nodes use 10, 14, 9 and 6 genes.
     where: Figures 3 and 8 to 10
-    published: 4
+    published: those numbers at all four nodes
     differs: *narrow
     changed: We first asked the four numbers of genes to be within two of the paper's on average. We now ask that of each, and count the nodes that meet it.
     reproduced: {measure: Number of those four nodes that come within two genes of the paper's, at_least: 4}
@@ -150,7 +150,7 @@ claims:
   directions:
     claim: FGF16 is high and UPF3B low in class DH, ASAP1 is low in DR, and VAMP4 is low and BLP high in LH.
     where: the section Biological Insight
-    published: 1.0
+    published: all five genes
     reproduced: &all {measure: Share of the measured genes that differ in the paper's direction, at_least: 1}
     holds: *all
   guides_treatment:

@@ -131,8 +131,8 @@ for name, gain in gains.items():
     theirs = balanced[name].estimate().value
     form = precision(theirs, ours.value, digits=3)
     page.say(
-        f"The {name.removesuffix(' model')} model has {theirs:{form}}, so the tree's",
-        f"{ours.value:{form}} differs from it by {gain:+{form}}.",
+        f"Against the {name.removesuffix(' model')} model's {theirs:{form}}, the tree's",
+        f"{ours.value:{form}} is a difference of {gain:+{form}}.",
     )
 
 # %% [markdown]

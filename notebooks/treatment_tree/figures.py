@@ -88,10 +88,9 @@ def comparison(table: pd.DataFrame) -> Figure:
         ev.AS_PUBLISHED: "As published: accuracy",
         ev.CORRECTED: "Corrected: balanced accuracy",
     }
-    titled = table.replace({"protocol": titles})
-    return plots.intervals(
-        titled, "node", "Value in test patients (0 to 1)", "method", "protocol", 0.5
-    )
+    titled = table.replace({"protocol": titles}).assign(node="node " + table.node)
+    axis = "Value in test patients (0 to 1)"
+    return plots.intervals(titled, "node", axis, "method", "protocol", 0.5)
 
 
 def confusion(cells: pd.DataFrame) -> Figure:
@@ -166,8 +165,8 @@ def circos(panels: Mapping[str, pd.DataFrame], alpha: float) -> Figure:
         ax.set_title(title, loc="center")
     keys = {f"{sign} correlation": Line2D([], [], color=colour) for sign, colour in colours.items()}
     keys["significant after adjustment"] = Line2D([], [], color="black", **lines[True])
-    keys["only before it"] = Line2D([], [], color="black", **lines[False])
-    figure.legend(list(keys.values()), list(keys), loc="outside lower center", ncols=4)
+    keys["significant only before adjustment"] = Line2D([], [], color="black", **lines[False])
+    figure.legend(list(keys.values()), list(keys), loc="outside lower center", ncols=2)
     return figure
 
 

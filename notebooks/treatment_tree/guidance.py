@@ -205,6 +205,7 @@ scores = results.summary("auc")
 scores = scores[(scores.model != "treatment") | (scores.protocol == ev.CORRECTED)]
 rows = [ev.TRIVIAL, ev.CLINICAL_ONLY, *terms]
 scores = scores.sort_values("model", key=lambda names: names.map(rows.index), kind="stable")
+scores["kind"] = scores.protocol.where(scores.model.isin(terms), scores.model)
 auc = {name: results.estimate(name, "auc").value for name in terms}
 gain = {
     protocol: results.difference(("treatment + genes + interaction", protocol), ("treatment + genes", protocol), "auc")
@@ -214,16 +215,16 @@ gain = {
 # %% tags=["remove-input"]
 page.figure(
     "predicting_outcome",
-    plots.intervals(scores, "model", "AUC for a poor outcome (0 to 1)", "protocol", reference=0.5),
+    plots.intervals(scores, "model", "AUC for a poor outcome (0 to 1)", "kind", reference=0.5),
     scores,
     "How well each model predicts a poor outcome, with 95% intervals; 0.5 is chance. “As published” "
     "selects genes from all the patients, as the paper does, and “corrected” from the training "
-    "patients alone. If the genes' effects depended on treatment, the corrected AUC would rise in "
-    "the last row.",
+    "patients alone. Both are repeated with shuffled outcomes. If the genes' effects depended on "
+    "treatment, the corrected AUC would rise in the last row.",
     alt="AUC of models with treatment alone, with genes, and with their interaction.",
 )
 alone, with_genes, with_interaction = auc.values()
-form = precision(with_genes, with_interaction, digits=3)
+form = precision(with_genes, with_interaction)
 page.say(
     f"Corrected, the AUC is {alone:{form}} from treatment alone and {with_genes:{form}} with the",
     f"genes. Adding the interaction takes it to {with_interaction:{form}}, a change of",

@@ -269,7 +269,7 @@ page.figure(
     tree,
     f"The tree under {folds}-fold cross-validation; compare the paper's Figure 2. “Guessing” is the "
     "accuracy of giving every test patient the commoner answer. “Right/wrong” counts the test "
-    "patients of the first round, including any that balancing added before the split.",
+    "patients of the first round alone, including any that balancing added before the split.",
     alt="A chain of nodes, each with its results as published and corrected, and its class.",
     counts=["right", "wrong"],
 )
@@ -347,8 +347,11 @@ def about(nodes, as_published, corrected):
 
 
 def about_node(i):
-    tables = tested[ev.AS_PUBLISHED]
-    return about([i], lambda: Runs(runs.by_round(tables[i]), our_reading), lambda: balanced[i])
+    def as_published():
+        guessing = node_scores(i, ev.AS_PUBLISHED)["accuracy of guessing"]
+        return Runs(runs.by_round(tested[ev.AS_PUBLISHED][i]), our_reading, guessing)
+
+    return about([i], as_published, lambda: balanced[i])
 
 
 page.decide(**{f"node_{i + 1}": about_node(i) for i in range(len(ACCURACY))})
@@ -501,7 +504,7 @@ is_best = by_classifier.value == by_classifier.groupby(["protocol", "node"]).val
 wins = is_best[by_classifier.method == "random forest"].groupby(by_classifier.protocol).sum()
 page.say(
     "As published, the forest is the best of the five classifiers, or ties for best, at",
-    f"{wins[ev.AS_PUBLISHED] or 'none'} of {counted(len(names), 'node')}.",
+    f"{wins[ev.AS_PUBLISHED] or 'none'} of the {counted(len(names), 'node')}.",
     f"Corrected, that is so at {wins[ev.CORRECTED] or 'none'} of them.",
 )
 

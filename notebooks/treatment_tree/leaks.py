@@ -103,7 +103,7 @@ def accuracies_at(i):
 
 
 accuracies = pd.DataFrame(
-    {"node": name, "run": run} | vars(estimate)
+    {"node": f"node {name}", "run": run} | vars(estimate)
     for i, name in enumerate(names)
     for run, estimate in accuracies_at(i)
 )
@@ -125,7 +125,8 @@ page.say(
     f"**{mean[selection_only]:.1%}**, where the trivial model has {guessing.mean():.1%}.",
     f"With balancing before the split as well, by {WAYS[balancing]}, they reach",
     f"**{mean[both_leaks]:.1%}**. On random numbers, the paper's search for the order of the nodes",
-    f"gives {'; '.join(noise_order)}.",
+    f"gives {'; '.join(noise_order)}. The paper's own order runs nearly from the smallest class to",
+    "the largest.",
 )
 
 # %% [markdown]
@@ -180,7 +181,7 @@ steps = [
     step(of_noise, on[selection_only], balanced=False),
     step("Balance the classes before the split too", on[both_leaks], balanced=False),
     step(of_genes, *leaky, balanced=False),
-    step("Test only real patients, not those added", *real_only, balanced=False),
+    step("Test only real patients, not those that balancing added", *real_only, balanced=False),
     step(new_measure, *real_only),
     *(step(name, *tables) for name, tables in repairs.items()),
     step("Use the corrected classes", *map(tested, (corrected, null_corrected)), True, ev.CORRECTED),
@@ -202,7 +203,7 @@ left += f" average **{result:.0%}**"
 left += f", against {value.iloc[-1]:.0%} for the clinical model." if has_clinical else "."
 page.story(
     steps,
-    "Accuracy, then balanced accuracy (mean of the nodes)",
+    "Accuracy, then balanced accuracy (mean of nodes)",
     claimed="Genes tell which treatment a patient had and whether she lived for five years, in five "
     f"yes-or-no steps that average **{np.mean(ACCURACY):.1%}** accuracy.",
     arises="The paper selects genes before it sets test patients aside. With that alone, random "
@@ -229,7 +230,8 @@ if len(study.genes) < 20_000:
     )
 
 # %% tags=["hide-input"]
-page.decide(mean_accuracy=(Runs(rounds, runs.reading(balancing, balance_first)), result))
+trivial = 0.5 if balance_first else guessing.mean()
+page.decide(mean_accuracy=(Runs(rounds, runs.reading(balancing, balance_first), trivial), result))
 
 # %% [markdown]
 # Selection before the split leaks because the test patients help to find the genes that happen to fit them.
