@@ -70,6 +70,8 @@ class _Unpickler(NumpyUnpickler):
     """joblib's reader, which also reads plain pickles."""
 
     def find_class(self, module: str, name: str) -> Any:
+        if (module, name) == ("bclit.core.fitting", "_Weighted"):
+            return _Unwrapped
         moved = _MOVED.get(f"{module}.{name}")
         return super().find_class(*(moved.rsplit(".", 1) if moved else (module, name)))
 
@@ -80,6 +82,13 @@ class _Unpickler(NumpyUnpickler):
             _upgrade(type(model).__name__, vars(model))
 
     dispatch = NumpyUnpickler.dispatch | {pickle.BUILD[0]: load_build}
+
+
+class _Unwrapped:
+    """Becomes the model inside the wrapper through which format 2 passed weights."""
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__, self.__class__ = vars(state["inner"]), type(state["inner"])
 
 
 def _upgrade(kind: str, state: dict[str, Any]) -> None:

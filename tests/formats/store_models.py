@@ -12,10 +12,14 @@ from pathlib import Path
 import joblib
 import numpy as np
 import pandas as pd
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.ensemble import VotingClassifier
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.model_selection import GridSearchCV
+from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVC
 from sksurv.linear_model import CoxPHSurvivalAnalysis
 from sksurv.util import Surv
@@ -139,12 +143,15 @@ def second_models():
     frozen = FrozenEstimator(baselines.Cox().fit(table[GENES], outcomes(table)["survival"]))
     yield "risk_frozen", study.risk_model(frozen), "genes", "survival"
     yield "risk_predict", study.risk_model("predict"), "predict", "survival"
+    scaled = make_pipeline(StandardScaler(), LogisticRegression())
     forms = {name: name for name in ["cox", "linear_cox", "ridge_cox", "elastic_net", "ELMBJ"]} | {
         "forest": forest(**trees),
         "step_functions": CoxPHSurvivalAnalysis(alpha=1),
         "classifier": LogisticRegression(),
         "margin": LinearSVC(),
         "regressor": LinearRegression(),
+        "voting": VotingClassifier([("a", scaled), ("b", GaussianNB())], voting="soft"),
+        "calibrated": CalibratedClassifierCV(scaled, cv=2),
     }
     for name, model in forms.items():
         yield f"risk_{name}", study.risk_model(model), "gaps", "survival"
