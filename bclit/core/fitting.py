@@ -130,7 +130,9 @@ def _with_weights(model: Any, fit: Any, X: Any, y: np.ndarray, weight: np.ndarra
                     return fit(X, y, sample_weight=weight) if asked else NotImplemented
                 if _routes(model):
                     return NotImplemented
-        takes = has_fit_parameter(model, "sample_weight")
+        # Without routing, a search still hands the weights to a model that takes them itself.
+        inner = model.estimator if isinstance(model, BaseSearchCV) else model
+        takes = has_fit_parameter(inner, "sample_weight")
         return fit(X, y, sample_weight=weight) if takes else NotImplemented
 
 
@@ -144,7 +146,8 @@ def _request_weights(part: Any, whole: Any) -> bool:
         with contextlib.suppress(AttributeError, TypeError):  # That method takes no weights.
             getattr(part, f"set_{method}_request")(sample_weight=True)
     if _routes(part) and hasattr(part, "scoring"):
-        if part.scoring is None and not isinstance(part, BaseSearchCV):
+        # "warn" is how scikit-learn marks a default that is about to change.
+        if part.scoring in (None, "warn") and not isinstance(part, BaseSearchCV):
             part.scoring = "accuracy" if is_classifier(getattr(part, "estimator", part)) else "r2"
         part.scoring = _weighted_scorer(part.scoring)
     if hasattr(part, "fit_resample") and not isinstance(part, Pipeline):

@@ -23,7 +23,8 @@ class FollowUp:
     """Checked outcomes with follow-up cut at ``horizon``; an event exactly then counts.
 
     Each patient had the ``event``, had a ``competing`` one, is ``free`` of both, or was ``lost``.
-    The patients of one fold come with the censoring ``weight`` that their whole cohort gave them.
+    The patients of one fold come with the censoring ``weight`` and the ``overall`` risk of their
+    whole cohort, since their own would flatter the trivial model.
     Each score's influence allows for the weights having been estimated.
     """
 
@@ -35,9 +36,14 @@ class FollowUp:
     y: np.ndarray
 
     def __init__(
-        self, y: Any, horizon: float, cause: int = 1, weight: np.ndarray | None = None
+        self,
+        y: Any,
+        horizon: float,
+        cause: int = 1,
+        weight: np.ndarray | None = None,
+        overall: float | None = None,
     ) -> None:
-        self.causes, self.horizon = as_causes(y, cause), horizon
+        self.causes, self.horizon, self._overall = as_causes(y, cause), horizon, overall
         if not isinstance(horizon, float | int | np.number) or not 0 < horizon < np.inf:
             raise BclitError(f"The horizon must be one time above zero, not {horizon!r}.")
         status = self.causes["cause"] * (self.causes["time"] <= horizon)
@@ -77,8 +83,9 @@ class FollowUp:
         return self._corrected(Score(value, share * (errors - value)))
 
     def scaled_brier(self, risk: np.ndarray) -> Score:
-        """The share of the Brier score of one risk for everyone that these risks remove."""
-        model, trivial = self.brier(risk), self.brier(self.mean(self.event).value)
+        """The share of the Brier score of the cohort's overall risk that these risks remove."""
+        overall = self.mean(self.event).value if self._overall is None else self._overall
+        model, trivial = self.brier(risk), self.brier(overall)
         error = trivial.value or np.nan
         left = model.value / error
         return Score(1 - left, (left * trivial.influence - model.influence) / error)

@@ -120,10 +120,11 @@ class RiskModel(BaseEstimator):
         try:
             return self._fit(X, y)
         except BclitError:
-            if not self._levels:
-                raise
-        self._levels = {}  # A step of the reader's own may ask for a category by its name.
-        return self._fit(X, y)
+            if self._levels:  # A step of the reader's own may ask for a category by its name.
+                self._levels = {}
+                with contextlib.suppress(BclitError):
+                    return self._fit(X, y)
+            raise
 
     def predict(self, X: Any) -> np.ndarray:
         """Give each patient a score, for which higher means an earlier event.

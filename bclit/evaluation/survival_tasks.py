@@ -20,7 +20,7 @@ from bclit.evaluation.guard import FEWEST_FREE
 from bclit.evaluation.risk_model import RiskModel
 from bclit.evaluation.shrinkage import ShrunkenCox
 from bclit.evaluation.tasks import Sample, Task
-from bclit.survival.causes import one_event
+from bclit.survival.causes import incidence_at, one_event
 from bclit.survival.censoring import censoring_weights, status_at
 from bclit.survival.influence import Score
 from bclit.survival.kaplan_meier import KaplanMeier
@@ -120,7 +120,9 @@ class Survival(Task):
 
     def scoring_columns(self, rows: np.ndarray, among: np.ndarray) -> dict[str, np.ndarray]:
         cohort, place = self.causes[among], np.searchsorted(among, rows)
-        return {f"weight@{t:g}": censoring_weights(cohort, t)[place] for t in self.times}
+        columns = {f"weight@{t:g}": censoring_weights(cohort, t)[place] for t in self.times}
+        overall = zip(self.times, incidence_at(cohort, self.times)[0], strict=True)
+        return columns | {f"overall@{t:g}": np.full(len(rows), risk) for t, risk in overall}
 
     def weighted_follow_up(self) -> tuple[np.ndarray, float] | None:
         return (self.causes, self.times[-1]) if self.curves else None
@@ -151,7 +153,8 @@ class Survival(Task):
         errors = []
         for time in self.times if self.curves or self.by_time else [end]:
             weight = predictions[f"weight@{time:g}"].to_numpy()
-            follow_up, risk = FollowUp(self.causes[rows], time, 1, weight), predictions.risk
+            overall, risk = predictions[f"overall@{time:g}"].mean(), predictions.risk
+            follow_up = FollowUp(self.causes[rows], time, 1, weight, overall)
             if self.curves and time < end:
                 risk = 1 - predictions[f"survival@{time:g}"]
             names = (MEASURES if self.curves else MEASURES[:2]) * bool(self.by_time or time == end)

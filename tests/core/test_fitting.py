@@ -15,7 +15,7 @@ from sklearn.ensemble import (
     VotingClassifier,
 )
 from sklearn.feature_selection import RFE, RFECV, SelectFromModel
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, LogisticRegressionCV
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import (
     FixedThresholdClassifier,
@@ -164,3 +164,17 @@ def test_a_model_without_weights_says_how_many_it_saw():
 def test_a_sampler_inside_a_search_is_fitted_to_a_sample():
     model = GridSearchCV(with_samplers(RandomUnderSampler(), LogisticRegression()), {}, cv=2)
     assert "sample drawn by weight" in sample_note(fit_weighted(model, X, Y, WEIGHT))
+
+
+@pytest.mark.filterwarnings("ignore::FutureWarning")
+@pytest.mark.parametrize(
+    "inner",
+    [
+        AdaBoostClassifier(n_estimators=3, random_state=0),
+        LogisticRegressionCV(Cs=[0.1], cv=2),
+    ],
+)
+def test_a_search_gives_weights_to_a_model_that_routes_them_oddly(inner):
+    expected = clone(inner).fit(X, Y, sample_weight=WEIGHT).predict_proba(X)
+    found = fit_weighted(GridSearchCV(inner, {}, cv=2), X, Y, WEIGHT)
+    np.testing.assert_allclose(found.predict_proba(X), expected)

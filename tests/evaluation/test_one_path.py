@@ -207,3 +207,8 @@ def test_slow_work_is_announced_after_its_first_fit(monkeypatch, caplog):
     with caplog.at_level("INFO", "bclit"):
         assert ev.run_parallel(pow, range(11), 2)[-1] == 1024
     assert "other 10 of this step may take about 5 min" in caplog.text
+
+
+def test_small_folds_do_not_count_against_the_scaled_brier_score():
+    results = ev.controls(pd.DataFrame(index=range(600)), TASK, ev.holdout([0] * 600, 0.03, 40))
+    assert results.estimate(ev.TRIVIAL, "scaled_brier").value == pytest.approx(0, abs=0.01)
