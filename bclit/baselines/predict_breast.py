@@ -75,8 +75,6 @@ _INPUTS_3 = _INPUTS_2 | {
     "radiotherapy": PredictInput("treatment"),
     "heart_gray": PredictInput("treatment", (0, 50), "gray"),
 }
-RANGES = {"age": (25, 85, "years"), "size": (0.1, 500, "mm"), "nodes": (0, 100, "nodes")}
-CODES = {"grade": (1, 2, 3), "er": (0, 1)}
 
 
 @dataclass(repr=False, eq=False)
