@@ -271,8 +271,8 @@ def _reproduces_number(margin: Margin, runs: Estimate, published: Any) -> tuple[
     if runs.low == runs.high:
         return Verdict.NO, f"{missed}, and it is not."
     if runs.low <= published <= runs.high:
-        return Verdict.YES, f"The paper's {published:g} is in the range that one run can give."
-    return Verdict.NO, f"{missed}, and the paper's {published:g} is outside the range of our runs."
+        return Verdict.YES, f"The paper's {published} is in our runs' 95% range, so it can arise."
+    return Verdict.NO, f"{missed}, and the paper's {published} is not in our runs' 95% range."
 
 
 def _reproduces_words(margin: Margin, values: np.ndarray) -> tuple[Verdict, str]:
@@ -286,7 +286,9 @@ def _reproduces_words(margin: Margin, values: np.ndarray) -> tuple[Verdict, str]
         reason = f"The claim needs it to be {margin}. That is so in {count} {total} single runs."
     if 2 * met > total:
         return Verdict.YES, reason
-    return Verdict.NO if 20 * met < total else Verdict.UNCLEAR, reason
+    if 20 * met < total:
+        return Verdict.NO, reason
+    return Verdict.UNCLEAR, f"{reason} So it can happen, but it is not the usual result."
 
 
 def _holds(margin: Margin, estimate: Estimate, limit: str) -> tuple[Verdict, str]:

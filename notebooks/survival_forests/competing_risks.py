@@ -221,7 +221,8 @@ for name, result in results.items():
 # To learn what predicts one cause, we let only that cause guide the trees' splits.
 # A variable's {term}`permutation importance` is then the rise in the forest's error for that cause when the variable's values are shuffled.
 # The error is 1 minus Harrell's {term}`C-index`, measured with the trees that did not see each patient.
-# Among the variables, `nodes` counts the lymph nodes that the cancer had reached, and `er`, `pr` and `her2` describe the tumour's receptors.
+# Among the variables, `nodes` counts the lymph nodes that the cancer had reached, and `cellularity` is how densely the sample was packed with tumour cells.
+# Names that begin with `er`, `pr` and `her2` describe the tumour's oestrogen, progesterone and {term}`HER2` receptors.
 
 # %%
 def forest_for(cause):

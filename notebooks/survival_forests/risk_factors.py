@@ -198,7 +198,7 @@ subsampled = clone(forest).set_params(bootstrap=False, max_samples=0.632)
 approximate = survival_forest(ranking_trees, node, seed, rule="approximate")
 unbiased = conditional_forest(ranking_trees, node, seed)
 variants = {
-    "as above": importance,
+    "ordinary importance": importance,
     "approximate log-rank": approximate.fit(complete, y).permutation_importance(),
     "without replacement": subsampled.fit(complete, y).permutation_importance(),
     "conditional importance": forest.permutation_importance(

@@ -32,6 +32,7 @@ test_type: str = "univariate"  # How that p-value is adjusted (one of: univariat
 # %% tags=["hide-input", "method"]
 import numpy as np
 import pandas as pd
+from scipy.integrate import cumulative_trapezoid
 from scipy.stats import chi2
 from sklearn.pipeline import Pipeline
 from sksurv.nonparametric import nelson_aalen_estimator
@@ -82,8 +83,10 @@ clear = ratios.index[(ratios.low > 1) | (ratios.high < 1)]
 drifting = ratios.index[ratios["p, constant over time"] < 0.05 / clinical.shape[1]]
 page.say(
     f"The hazard ratio clearly differs from 1 for **{variables.listed(clear)}**.",
-    "After allowing for the number of tests (Bonferroni), there is clear evidence against "
-    f"proportional hazards for **{variables.listed(drifting)}**.",
+    "After allowing for the number of tests (Bonferroni),",
+    f"the hazard ratio clearly changes with time for **{variables.listed(drifting)}**."
+    if len(drifting)
+    else "no variable's hazard ratio clearly changes with time.",
 )
 
 # %% [markdown]
@@ -156,7 +159,7 @@ page.say(
 # Here $\mathbf{1}[T_i > t]$ is 1 if patient $i$ was still free of the event at $t$, and $\hat S$ is her predicted chance of that.
 # The {term}`censoring weights` $w_i(t)$ let the patients who are still followed stand in for those who are not.
 # The *integrated* Brier score is the average of the Brier score from time 0 to a chosen end.
-# We also give Uno's {term}`C-index`, the chance that the model puts two patients in the right order of risk.
+# We also give Uno's {term}`C-index`, the chance that the risks predicted for that end point put two patients in the right order.
 #
 # We compare the paper's models with two others.
 # The *trivial* model gives everyone the same Kaplan-Meier curve.
@@ -234,11 +237,10 @@ page.table(
 # The corrected verdicts use the one nearest to the book's {term}`horizon`, which is five years unless you change it.
 
 # %% tags=["hide-input"]
-def integrated_to(name, time):
-    """A model's integrated Brier score up to one of the task's times, split by split."""
-    times = task.times[task.times <= time]
-    errors = pd.DataFrame({0: 0} | {t: results.by_split(name, f"brier@{t:g}") for t in times})
-    return pd.Series(np.trapezoid(errors, errors.columns), errors.index) / time
+def integrated_brier(name):
+    """A model's integrated Brier score, with a row for each split and a column for each end."""
+    errors = pd.DataFrame({0: 0} | {t: results.by_split(name, f"brier@{t:g}") for t in task.times})
+    return pd.DataFrame(cumulative_trapezoid(errors, errors.columns) / task.times, columns=task.times)
 
 
 time, ratio = task.times[np.abs(task.times - horizon).argmin()], ev.held_out_ratio(splits)
@@ -247,7 +249,7 @@ followed = page.masked(ev.kaplan_meier_table(y, times=task.times)).dropna(subset
 followed = followed.set_index("time").at_risk
 shown = list(followed.index) or [end]
 everyone = [*models, ev.CLINICAL_ONLY, ev.TRIVIAL]
-areas = {(name, t): integrated_to(name, t) for name in everyone for t in task.times}
+areas = {(name, t): area for name in everyone for t, area in integrated_brier(name).items()}
 
 
 def gain_over(rival, time, comparisons=1):
