@@ -96,17 +96,19 @@ class WrittenCox:
 
 
 def _years(y: np.ndarray, horizons: Sequence[float]) -> list[float]:
-    """The horizons, and the whole years that have enough events of each cause on either side."""
+    """The horizons, and the round times that have enough events of each cause on either side."""
 
     def enough(start: float, stop: float) -> bool:
         counts = np.bincount(y["cause"][(y["time"] > start) & (y["time"] <= stop)], minlength=3)
         return counts[1] >= EVENTS_A_STEP and not 0 < counts[2] < EVENTS_A_STEP
 
-    kept = [0.0]
-    for year in sorted({*horizons, *np.arange(1.0, max(horizons)).tolist()}):
-        following = min(horizon for horizon in horizons if horizon >= year)
-        if year == following or (enough(kept[-1], year) and enough(year, following)):
-            kept.append(year)
+    kept = sorted([0.0, *horizons])
+    # Two causes are joined step by step, so shorter steps make their incidence more exact.
+    for step in (1, 0.5, 0.25) if (y["cause"] == 2).any() else (1,):
+        for year in np.arange(step, kept[-1], step, dtype=float).tolist():
+            place = np.searchsorted(kept, year)
+            if enough(kept[place - 1], year) and enough(year, kept[place]):
+                kept.insert(place, year)
     return kept[1:]
 
 

@@ -159,7 +159,7 @@ def the_model(page: Page, plan: Study, stable: Stability | None, units: Mapping[
         f"{wording.outcome(plan, year)} is",
         f"1 − {base:.4f}^exp({sums[0]:.4f}) = **{risk:.1%}**."
         if len(sums) == 1
-        else f"**{risk:.1%}**. That is a sum over the intervals of the baseline table: the chance "
+        else f"**{risk:.1%}**. That is a sum over the intervals of the baseline: the chance "
         "of leaving the interval by either event, times the first event's share of the two hazards.",
     )
 

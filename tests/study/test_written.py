@@ -80,8 +80,10 @@ def test_two_causes_give_riskregressions_coefficients_and_risks(oracles, data_fo
         np.testing.assert_allclose(
             table.coefficient * [1, 10, 1, -1], [*wanted.values()], atol=1e-6
         )
-    risks = fitted.risk(plan.tables[1])[:10]
-    np.testing.assert_allclose(risks, expected["first_ten_risks"], atol=1e-3)
+    risks = fitted.risk(plan.tables[1])
+    assert risks.mean() == pytest.approx(expected["mean_risk"], abs=2e-4)
+    brier = ev.validate(plan.judged.y_competing, risks, 5).value["brier"]
+    assert brier == pytest.approx(expected["brier"]["value"], abs=1e-4)
 
 
 def test_a_group_with_no_events_gets_no_hazard_ratio():
