@@ -67,7 +67,7 @@ def vantveer() -> Cohort:
 
 
 def vantveer_reporters() -> pd.DataFrame:
-    """Read the 231 reporters that van 't Veer and others found to be prognostic.
+    """Read the 231 probes (reporters) that van 't Veer and others found to be prognostic.
 
     They were chosen on the 78 training patients, so testing them on those patients is optimistic.
 
@@ -134,8 +134,8 @@ def nki() -> Cohort:
         treatments=("chemotherapy", "hormone_therapy", "mastectomy"),
         symbols=reporter_symbols(expression.columns),
         notes=(
-            "The 1,553 reporters were picked from the whole array before the extract was shared.",
-            "The extract's column esr1 repeats the reporter NM_000125 and is left out.",
+            "The 1,553 probes were picked from the whole array before the extract was shared.",
+            "The extract's column esr1 repeats the probe NM_000125 and is left out.",
         ),
     )
 

@@ -139,6 +139,13 @@ def test_competing_events_in_a_column_of_their_own():
     check(from_frames(table, **settings, competing_values=2), FATE)
 
 
+def test_patients_who_were_never_followed_do_not_block_a_cause_of_death(read):
+    columns = {"os_months": MONTHS} | CAUSES["cause"]
+    cohort = read({name: values[:50] for name, values in columns.items()})
+    check(cohort.with_endpoint("cancer death"), FATE[:50], MONTHS[:50])
+    assert load("{cohort: c.yml, endpoint: cancer death}").excluded == {"no outcome": 40}
+
+
 def test_listed_competing_values_follow_their_endpoint_and_subgroup():
     other = {"time": "months", "event": "fate", "event_values": [1], "competing_values": [2]}
     table = CORE.assign(months=MONTHS, fate=FATE, dead=DEAD)

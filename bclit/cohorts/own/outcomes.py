@@ -54,6 +54,9 @@ def read_follow_up(
     spared = ~event.fillna(True)
     if settings.event and usual_name(endpoint) == "cancer death":
         competed |= dated & spared  # A time of death does not give its cause.
+        # A blank cause means "alive" only for a patient who was followed at all.
+        unseen = table.text(settings.event).isna() & times.isna().all(axis=1)
+        event = event.mask(unseen & (spared & ~competed & ~unseen).any())
     else:
         _check_fillers(table, settings, times[firsts or rest], spared, bool(firsts))
         if (dated & ~event.fillna(False)).any():
