@@ -303,16 +303,15 @@ steps = pd.DataFrame([
 advantage = results.difference("10 genes", "all genes", "harrell_c")
 
 # %% tags=["remove-input"]
-_, leaky, _, corrected, every, _ = steps.itertuples()
+_, leaky, _, corrected, _, _ = steps.itertuples()
 page.story(
     steps,
     "Harrell's C-index (0.5 is chance, 1 is perfect)",
     claimed="**Ten genes**, chosen by forests, predict survival a little better than all 1,554.",
     arises=f"Chosen with the test patients included, {ten} reach a C-index of "
     f"**{leaky.value:.2f}**, and {leaky.shuffled:.2f} even on shuffled outcomes. Chance is 0.5.",
-    left=f"Chosen without them, {ten} reach **{corrected.value:.3f}** and all genes "
-    f"{every.value:.3f}, a difference of {advantage}. The clinical model reaches "
-    f"{clinical_c.value:.3f}.",
+    left=f"Chosen without them, {ten} reach {corrected.value:.2f}, and the clinical model "
+    f"{clinical_c.value:.2f}. Using {ten} in place of all changes the C-index by **{advantage}**.",
     reference=0.5,
 )
 
