@@ -340,8 +340,7 @@ def _parts(model: Any) -> list[Any]:
 def _reads_tables(part: Any) -> bool:
     """Whether this is our encoder, or a published model, which has its own rules for gaps."""
     published = hasattr(part, "predict_cumulative_incidence") and not get_tags(part).requires_fit
-    ours = isinstance(part, ClinicalEncoder) or type(part).__name__ == "Terms"
-    return ours or published or hasattr(part, "predict_risk")
+    return isinstance(part, ClinicalEncoder) or published or hasattr(part, "predict_risk")
 
 
 def _check_unit(unit: str | None) -> None:

@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
 
 from bclit.core.kernels import inverse_root
 from bclit.survival.base import LinearRisk, ProportionalHazards
@@ -98,21 +97,6 @@ def efron_fit(
         residuals[:, rows] -= fit.means.T
         root = root @ root.T @ residuals
     return fit._replace(covariance=root @ root.T)
-
-
-def spline_bend(x: ArrayLike, knots: ArrayLike) -> np.ndarray:
-    """The non-linear column of a restricted cubic spline with three knots, on Harrell's scale.
-
-    Examples
-    --------
-    >>> spline_bend([0, 1, 2], knots=[0, 1, 2])
-    array([0.  , 0.25, 1.5 ])
-    """
-    low, middle, high = np.asarray(knots, dtype=float)
-    past = [np.maximum(np.asarray(x, dtype=float) - knot, 0) for knot in (low, middle, high)]
-    first, second, third = (each * each * each for each in past)
-    bend = first - (second * (high - low) - third * (middle - low)) / (high - middle)
-    return bend / (high - low) ** 2
 
 
 @dataclass(repr=False, eq=False)
