@@ -16,6 +16,7 @@ lint: .venv/.test
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check bclit tests benchmarks $(CHAPTER_MODULES)
 	$(BIN)/mypy bclit $(CHAPTER_MODULES)
+	$(BIN)/python tests/book/docstrings.py
 
 test: lint pytest
 

@@ -20,6 +20,8 @@ def problems(name, thing):
     yield from (f"{name}: {text}" for code, text in validate(name)["errors"] if code in CHECKS)
     for method, member in inspect.getmembers(thing) if inspect.isclass(thing) else ():
         if method[0] != "_" and inspect.isfunction(member) and is_ours(member):
+            if not member.__doc__ and inspect.getdoc(member):  # Sphinx shows the inherited one.
+                continue
             errors = validate(f"{name}.{method}")["errors"]
             where = f"{member.__module__}.{member.__qualname__}"
             yield from (f"{where}: {text}" for code, text in errors if code in METHOD_CHECKS)
