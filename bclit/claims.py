@@ -16,6 +16,8 @@ from bclit.errors import BclitError, suggest
 from bclit.evaluation.intervals import Estimate
 from bclit.verdicts import Answer, Judgement, Verdict, in_words
 
+__all__ = ["Runs", "Unclear", "Untested", "judge"]
+
 
 @dataclass(frozen=True, eq=False)
 class Runs:
@@ -146,15 +148,15 @@ class Margin:
 def check_claim(claim: Any) -> None:
     """Refuse an entry of ``chapter.yml`` that could not be judged."""
     _check_keys("A claim", claim, _REQUIRED, _OPTIONAL)
-    published = claim["published"]
-    for question in ("holds", "reproduced"):
-        if not isinstance(claim[question], str):
-            margin = Margin.from_rule(claim[question], published)
-            if question == "reproduced" and isinstance(published, Real) and published not in margin:
-                raise BclitError(
-                    f"The published {published} is not {margin}, so it is no value of "
-                    f"{margin.measure!r}. Judge the paper's own measure, or give words."
-                )
+    published, holds, rule = claim["published"], claim["holds"], claim["reproduced"]
+    if not isinstance(holds, str):
+        Margin.from_rule(holds, published)
+    margin = None if isinstance(rule, str) else Margin.from_rule(rule, published)
+    if margin and isinstance(published, int | float) and published not in margin:
+        raise BclitError(
+            f"The published {published} is not {margin}, so it is no value of "
+            f"{margin.measure!r}. Judge the paper's own measure, or give words."
+        )
 
 
 def judge(
@@ -182,17 +184,15 @@ def judge(
     Judgement
         The claim with both answers.
     """
-    reproduced = _answer(claim, "reproduced", as_published)
-    holds = _answer(claim, "holds", corrected)
+    differs = claim.get("differs", "") * own_cohort
+    reproduced = _answer(claim, "reproduced", as_published, differs)
+    holds = _answer(claim, "holds", corrected, claim.get("corrected_differs", differs) * own_cohort)
     if reproduced.result and not own_cohort:
         reason = "These are not the paper's patients, so its result cannot be checked."
         reproduced = replace(reproduced, verdict=Verdict.UNTESTED, reason=reason)
-    elif reproduced.verdict == Verdict.NO and "differs" in claim:
+    elif reproduced.verdict == Verdict.NO and differs:
         reason = f"{reproduced.reason} But our inputs could explain the gap."
         reproduced = replace(reproduced, verdict=Verdict.UNCLEAR, reason=reason)
-    if own_cohort:
-        reproduced = _with_caveat(reproduced, claim.get("differs"))
-        holds = _with_caveat(holds, claim.get("corrected_differs", claim.get("differs")))
     text, where, published = (claim[key] for key in ("claim", "where", "published"))
     headline, changed = claim.get("headline", False), claim.get("changed", "")
     return Judgement(name, text, where, published, reproduced, holds, headline, own_cohort, changed)
@@ -211,13 +211,7 @@ def _check_keys(
         raise BclitError(f"{what} lacks {' and '.join(missing)}.")
 
 
-def _with_caveat(answer: Answer, differs: str | None) -> Answer:
-    if not (differs and answer.result):
-        return answer
-    return replace(answer, remarks=f"Our inputs differ from the paper's: {differs}.")
-
-
-def _answer(claim: Mapping[str, Any], question: str, evidence: Evidence) -> Answer:
+def _answer(claim: Mapping[str, Any], question: str, evidence: Evidence, differs: str) -> Answer:
     if isinstance(rule := claim[question], str):
         return Answer(Verdict.UNTESTED, rule)
     margin = Margin.from_rule(rule, claim["published"])
@@ -248,20 +242,16 @@ def _answer(claim: Mapping[str, Any], question: str, evidence: Evidence) -> Answ
         reason += f" But the trivial model's {runs.trivial:.3f} agrees too, so this shows little."
     ends = (estimate.value, estimate.low, estimate.high)
     value, low, high = (float(x) if math.isfinite(x) else None for x in ends)
-    answer = Answer(verdict, reason, margin.measure, margin.limits, result, value, low, high)
-    return replace(answer, reading=runs.reading.rstrip("."))
+    notes = differs and f"Our inputs differ from the paper's: {differs}.", runs.reading.rstrip(".")
+    return Answer(verdict, reason, margin.measure, margin.limits, result, value, low, high, *notes)
 
 
 def _printed(estimate: Estimate, margin: Margin, percent: bool) -> str:
     """The estimate, with digits enough that no number is rounded onto a limit of the margin."""
-    kind, ends = "%" if percent else "f", (estimate.value, estimate.low, estimate.high)
-    near = [(x, y) for x in ends for y in margin.limits.values() if abs(x - y) > 1e-9]
-    usual = 0 if percent else 3
-    apart = (
-        n for n in range(usual, 7) if all(f"{x:z.{n}{kind}}" != f"{y:z.{n}{kind}}" for x, y in near)
-    )
-    digits = next(apart, usual)
-    return format(estimate, f".{digits}{kind}" if percent or digits > usual else "")
+    limits, ends = margin.limits.values(), (estimate.value, estimate.low, estimate.high)
+    gap = min((abs(x - y) for x in ends for y in limits if abs(x - y) > 1e-9), default=1)
+    digits = math.ceil(-math.log10(2 * min(gap, 1)))
+    return format(estimate, f".{max(digits - 2, 0)}%" if percent else f".{digits}f" * (digits > 3))
 
 
 def _reproduces_number(margin: Margin, runs: Estimate, published: Any) -> tuple[Verdict, str]:
@@ -277,13 +267,10 @@ def _reproduces_number(margin: Margin, runs: Estimate, published: Any) -> tuple[
 
 def _reproduces_words(margin: Margin, values: np.ndarray) -> tuple[Verdict, str]:
     met, total = sum(value in margin for value in values), len(values)
-    if total == 1:
-        reason = (
-            f"The claim needs it to be {margin}, and in our one run it is{'' if met else ' not'}."
-        )
-    else:
-        count = {0: "none of our", total: "all of our"}.get(met, f"{met} of our")
-        reason = f"The claim needs it to be {margin}. That is so in {count} {total} single runs."
+    count = {0: "none", total: "all"}.get(met, met)
+    runs = f"That is so in {count} of our {total} single runs."
+    one = f"In our one run it is{'' if met else ' not'}."
+    reason = f"The claim needs it to be {margin}. {runs if total > 1 else one}"
     if 2 * met > total:
         return Verdict.YES, reason
     if 20 * met < total:

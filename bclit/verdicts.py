@@ -158,9 +158,8 @@ def verdict_table(
         return f"{label} {markup.badge(answer.verdict)}<br><small>{detail}</small>"
 
     def claim(row: Judgement) -> str:
-        source = markup.prose(f"Source: {row.where}. In the paper: **{row.published}**.")
-        if not row.reproduced.measure:  # There is no figure to reproduce.
-            source = markup.prose(f"Source: {row.where}.")
+        printed = row.reproduced.measure and f" In the paper: **{row.published}**."
+        source = markup.prose(f"Source: {row.where}.{printed}")
         source += cite(row.changed, "We changed this test after seeing results")
         return f"{markup.prose(row.claim)}<br><small>{source}{evidence_link(row, link)}</small>"
 
