@@ -39,6 +39,13 @@ _CODES = {"yes": "1", "true": "1", "positive": "1", "no": "0", "false": "0", "ne
 _LONGEST_TERM, _LONGEST_YEARS = 200, 50
 
 
+class _Dumper(yaml.SafeDumper):
+    """Writes each list on one line."""
+
+    def represent_sequence(self, tag: str, sequence: Any, flow_style: Any = None) -> Any:
+        return super().represent_sequence(tag, sequence, True)
+
+
 @dataclass(repr=False, eq=False)
 class PublishedCox(BaseEstimator):
     """A Cox model with fixed coefficients, as :func:`read_model` returns it. It needs no fit.
@@ -126,8 +133,7 @@ class PublishedCox(BaseEstimator):
 
     def to_yaml(self) -> str:
         """Return the text of a model file that :func:`read_model` reads as this model."""
-        options: dict[str, Any] = {"default_flow_style": None, "allow_unicode": True, "width": 100}
-        return yaml.safe_dump(self.content, sort_keys=False, **options)
+        return yaml.dump(self.content, Dumper=_Dumper, sort_keys=False, allow_unicode=True)
 
     def _added(self, cause: dict[str, Any], term: str, X: pd.DataFrame) -> np.ndarray:
         name, function = _parsed(term, X.columns)

@@ -7,6 +7,7 @@ import pandas as pd
 
 from bclit import evaluation as ev
 from bclit import markup, plots, study
+from bclit.evaluation.follow_up import FollowUp
 from bclit.page import Page, tables
 from bclit.study import MODEL, judging, sample_size
 from bclit.study.design import Study
@@ -68,7 +69,7 @@ def measures(page: Page, plan: Study, cases: list[Case]) -> None:
         )
         page.table(
             f"comparison{number or ''}",
-            part[~part.measure.isin(["e50", "e90"]) | (part.model == MODEL)],
+            part,
             f"Each model's measures at {wording.years(horizon)} in {where}, with 95% intervals."
             + " A comparator is judged on the patients who have its variables." * bool(plan.given),
             across="model",
@@ -92,22 +93,38 @@ def others_of(plan: Study, case: Case) -> list[str]:
     return [name for name in case.risks if name not in skipped]
 
 
+def gain_table(plan: Study, cases: list[Case]) -> pd.DataFrame:
+    """The model's measures less each other model's; ``compared`` counts the patients."""
+    gains = {
+        (case.cohort.name, case.horizon, name): case.gain(name).assign(
+            compared=np.isfinite(case.risks[name]).sum()
+        )
+        for case in cases
+        for name in others_of(plan, case)
+    }
+    return pooled(stacked(gains, *KEYS), differences=True) if gains else pd.DataFrame(columns=KEYS)
+
+
+def main_gains(plan: Study, cases: list[Case]) -> tuple[str, dict[str, pd.DataFrame]]:
+    """The differences at the main horizon, pooled or else in the first cohort, and which it is."""
+    table = gain_table(plan, main(plan, cases))
+    is_pooled = POOLED in set(table.cohort)
+    rows = table[table.cohort == (POOLED if is_pooled else plan.judged.name)]
+    gains = {name: part.set_index("measure") for name, part in rows.groupby("model", sort=False)}
+    return "the cohorts pooled" if is_pooled else f"`{plan.judged.name}`", gains
+
+
 def head_to_head(page: Page, plan: Study, cases: list[Case]) -> None:
     page.say(*wording.comparators(plan))
-    gains = {}
-    for case in cases:
-        for name in others_of(plan, case):
-            shared = page.count(np.isfinite(case.risks[name]).sum(), of=len(case.cohort))
-            gains[case.cohort.name, case.horizon, name] = case.gain(name).assign(compared=shared)
-    if not gains:
+    if (table := gain_table(plan, cases)).empty:
         return
-    first = {name: cases[0].gain(name) for name in others_of(plan, cases[0])}
-    page.say(
-        f"The paired comparisons in {wording.place(plan, cases[0])} are as follows.",
-        *wording.gain_sentences(first),
-    )
-    table = pooled(stacked(gains, *KEYS), differences=True).query(
-        "measure in ['harrell_c', 'auc', 'brier']"
+    where, gains = main_gains(plan, cases)
+    page.say(*wording.gain_sentences(gains, f"{where}, at {wording.years(plan.horizon)}"))
+    sizes = {cohort.name: len(cohort) for cohort in plan.cohorts}
+    table = table[table.measure.isin(["harrell_c", "auc", "brier"])]
+    pairs = zip(table.compared, table.cohort, strict=True)
+    table = table.assign(
+        compared=["–" if pd.isna(n) else page.count(n, of=sizes[c]) for n, c in pairs]
     )
     names = {"horizon": "years", "model": "comparator", "compared": "patients compared"}
     page.table(
@@ -127,9 +144,9 @@ def precision(page: Page, plan: Study, cases: list[Case]) -> None:
         return
     found = {}
     for case in main(plan, cases):
-        cohort, y = case.cohort, case.cohort.y_competing
+        cohort = case.cohort
         found[cohort.name] = table = sample_size.to_validate(case.validate(), len(cohort))
-        events = int(((y["cause"] == 1) & (y["time"] <= case.horizon)).sum())
+        events = FollowUp(cohort.y_competing, case.horizon).event.sum()
         wide = [plots.METRIC_NAMES[name] for name in table.index[table.width > table.wanted]]
         wide = [name if name.startswith("Harrell") else f"the {name.lower()}" for name in wide]
         page.say(
@@ -170,7 +187,7 @@ def calibration(page: Page, plan: Study, cases: list[Case]) -> None:
         )
         return
     table = stacked(curves, "cohort", "model")
-    labels = "Predicted risk (probability)", "Observed risk (probability)"
+    labels = "Predicted risk (0 to 1)", "Observed risk (0 to 1)"
     figure = plots.curves(table, "predicted", *labels, "model", "cohort")
     for ax, (_, part) in zip(figure.axes, table.groupby("cohort", sort=False), strict=False):
         top = min(1.0, 1.05 * part[["predicted", "high"]].max(axis=None))
@@ -249,10 +266,10 @@ def decisions(page: Page, plan: Study, cases: list[Case]) -> None:
     if not cases:
         page.say("Net benefit needs risks that the follow-up can judge, and there are none.")
         return
-    page.say(*(wording.usefulness(plan, case) for case in cases))
+    page.say(wording.usefulness(plan, cases))
 
     def draw(table: pd.DataFrame) -> object:
-        labels = "Threshold of risk (probability)", "Net benefit (true cases a patient)"
+        labels = "Threshold of risk (0 to 1)", "Net benefit (per patient)"
         figure = plots.curves(table, "threshold", *labels, "strategy", "cohort")
         for ax, (_, part) in zip(figure.axes, table.groupby("cohort", sort=False), strict=False):
             ax.axhline(0, color="#777777", linewidth=1)

@@ -1,6 +1,5 @@
 """The passages on the patients and the model. Each shows on a page, or goes into the report."""
 
-import contextlib
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -11,7 +10,7 @@ from bclit import markup, plots, study
 from bclit.evaluation.proportional_hazards import ALL_TOGETHER, proportional_hazards
 from bclit.page import Page
 from bclit.study import judging, matching, sample_size
-from bclit.study.design import EVENTS_A_TERM, Study
+from bclit.study.design import Study
 from bclit.study.models import of_one_cause, written_cox
 from bclit.study.performance import CrossValidation
 from bclit.study.stability import Stability, text
@@ -34,17 +33,28 @@ def _flat(table: pd.DataFrame) -> pd.DataFrame:
     return table[[*keys, *table.columns.drop(keys)]]
 
 
+def _same(one: pd.Series, other: pd.Series) -> bool:
+    return one.dropna().tolist() == other.dropna().tolist()
+
+
 def patients(page: Page, plan: Study, subgroups: Sequence[str]) -> None:
+    said = []
     for cohort in plan.cohorts:
         counts = zip(
             cohort.excluded, page.counts(*cohort.excluded.values(), len(cohort)), strict=False
         )
         left = "; ".join(f"{reason} ({count})" for reason, count in counts)
-        page.say(
-            f"From `{cohort.name}`, {len(cohort):,} patients are analysed.",
-            f"Others were left out, for these reasons: {left}." if left else "Nobody was left out.",
-        )
+        said.append(f"From `{cohort.name}`, {len(cohort):,} patients are analysed.")
+        said.append(f"Others were left out, for these reasons: {left}." * bool(left))
+    page.say(*said, "Nobody was left out." * (not any(c.excluded for c in plan.cohorts)))
     also, tables = subgroups or judging.usual_subgroups(plan.judged), {}
+    own = [plan.X[name] for name in plan.predictors]
+    also = [
+        n
+        for n in also
+        if (x := matching.variable(plan.development, n)) is None
+        or not any(_same(x, each) for each in own)
+    ]
     for cohort, X in zip(plan.cohorts, plan.tables, strict=True):
         found = [matching.variable(cohort, name) for name in also]
         more = {x.name: x for x in found if x is not None and x.name not in X}
@@ -80,11 +90,7 @@ def units_of(plan: Study, stated: Mapping[str, str]) -> dict[str, str]:
     known = {"age": "years", "size_mm": "mm", "nodes": "positive nodes", "grade": "grade, 1 to 3"}
     units, standard = {}, plan.development.standard
     for name, values in plan.X[plan.predictors].select_dtypes("number").items():
-        same = (
-            u
-            for key, u in known.items()
-            if key in standard and np.allclose(standard[key], values, equal_nan=True)
-        )
+        same = (u for key, u in known.items() if key in standard and _same(standard[key], values))
         unit = (
             "1 if yes, 0 if no"
             if values.dropna().isin([0, 1]).all()
@@ -98,11 +104,7 @@ def the_model(page: Page, plan: Study, stable: Stability | None, units: Mapping[
     if stable is None:
         page.say(NOT_FITTED)
         return
-    page.say(
-        wording.kind_of_model(plan),
-        f"Splines would need {EVENTS_A_TERM['cox']} events a coefficient."
-        * (plan.model_name == "linear_cox"),
-    )
+    page.say(wording.kind_of_model(plan))
     if not (formula := stable.formula):
         page.say("It cannot be written as one short formula, so a paper must publish its code.")
         return
@@ -147,7 +149,9 @@ def the_model(page: Page, plan: Study, stable: Stability | None, units: Mapping[
     worked = pd.concat(model.contributions(stable.typical)).fillna(0).T
     worked.columns = [f"adds to the log hazard of {cause['endpoint']}" for cause in model.causes]
     worked.insert(0, "her value", [text(stable.typical[name].iloc[0]) for name in worked.index])
-    caption = "One patient worked through. She has each predictor's median or commonest value."
+    caption = (
+        "The typical patient, worked through. She has each predictor's median or commonest value."
+    )
     page.table("worked_patient", worked.rename_axis("predictor"), caption, digits=4)
     sums, year = model.linear_predictors(stable.typical)[0], model.years[-1]
     risk, base = (
@@ -155,7 +159,7 @@ def the_model(page: Page, plan: Study, stable: Stability | None, units: Mapping[
         model.content["baseline_survival"][year],
     )
     page.say(
-        f"Her terms add up to {listed(f'{total:.4f}' for total in sums)}, so her risk of "
+        f"The typical patient's terms add up to {listed(f'{total:.4f}' for total in sums)}, so her risk of "
         f"{wording.outcome(plan, year)} is",
         f"1 − {base:.4f}^exp({sums[0]:.4f}) = **{risk:.1%}**."
         if len(sums) == 1
@@ -220,15 +224,12 @@ def internal(page: Page, plan: Study, held_out: CrossValidation | None) -> None:
         return
     tables, cohort = {name: held_out.summary(name) for name in plan.entries}, plan.development
     scores = tables[study.MODEL]
-    page.say(
-        wording.discrimination(scores, f"cross-validation within `{cohort.name}`"),
-        wording.calibration(scores),
-    )
-    page.say(
-        *wording.gain_sentences({name: held_out.gain(name) for name in list(plan.entries)[1:]})
-    )
-    with contextlib.suppress(IndexError):
-        page.warn("Some measures are withheld", scores.attrs["withheld"][0])
+    where = f"cross-validation within `{cohort.name}`"
+    page.say(wording.discrimination(scores, where), wording.calibration(scores))
+    gains = {name: held_out.gain(name) for name in list(plan.entries)[1:]}
+    page.say(*wording.gain_sentences(gains, "that cross-validation"), *held_out.results.notes)
+    for reason in scores.attrs["withheld"]:
+        page.warn("Some measures are withheld", reason)
     risk = study.fit(plan).predict_risk(plan.X, [plan.horizon])[:, 0]
     apparent = ev.validate(cohort.y_competing, risk, plan.horizon).loc[scores.index, ["value"]]
     tables[ev.TRIVIAL] = tables[ev.TRIVIAL][["value"]].round(4)

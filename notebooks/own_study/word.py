@@ -6,13 +6,15 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 import docx
+import numpy as np
 import pandas as pd
 from docx.oxml import OxmlElement
+from docx.oxml.ns import qn
 from docx.shared import Cm, Pt, RGBColor
 
 from bclit.page import Page
 
-WIDTH_CM = 17
+WIDTH_CM, WIDTH_IN_LETTERS = 17, 112
 
 
 def report(page: Page, title: str, sections: Mapping[str, Callable[[], None] | None]) -> bytes:
@@ -31,18 +33,29 @@ def report(page: Page, title: str, sections: Mapping[str, Callable[[], None] | N
         for part in shown:
             numbers[part["kind"]] += 1
             part["label"] = f"{part['kind'].title()} {numbers[part['kind']]}"
-        for part in parts:
-            if part["kind"] == "text" and part["text"]:
-                _write(
-                    document.add_paragraph(),
-                    re.sub(r"(?<=.)\*\*(?! )(.+?)\*\*", r"\1", part["text"]),
-                )
-        if shown:
-            _write(document.add_paragraph(), f"See {', '.join(part['label'] for part in shown)}.")
+        texts = [part["text"] for part in parts if part["kind"] == "text" and part["text"]]
+        for place, text in enumerate(texts, 1):
+            if shown and place == len(texts):
+                text = f"{text.removesuffix('.')} ({_references(shown)})."
+            # A paper keeps bold type for the word that opens a paragraph.
+            _write(document.add_paragraph(), re.sub(r"(?<= )\*\*(.+?)\*\*", r"\1", text))
         for part in shown:
             (_table if part["kind"] == "table" else _figure)(document, part)
     document.save(content := io.BytesIO())
     return content.getvalue()
+
+
+def _references(parts: list[dict[str, Any]]) -> str:
+    found = []
+    for kind in ("Table", "Figure"):
+        if own := [part["label"].split()[1] for part in parts if part["label"].startswith(kind)]:
+            joint = " and " if len(own) == 2 else " to "
+            found.append(f"{kind}s {own[0]}{joint}{own[-1]}" if own[1:] else f"{kind} {own[0]}")
+    return "; ".join(found)
+
+
+def _unbroken(interval: re.Match) -> str:
+    return interval[0].replace(" ", "\xa0").replace("-", "−")
 
 
 def _set_up(document: Any, title: str) -> None:
@@ -50,17 +63,17 @@ def _set_up(document: Any, title: str) -> None:
     paper.page_width, paper.page_height = Cm(21), Cm(29.7)
     paper.left_margin = paper.right_margin = Cm((21 - WIDTH_CM) / 2)
     for name, size in {
-        "Normal": 11,
+        "Normal": 10,
         "Caption": 9.5,
         "Title": 20,
         "Heading 1": 14,
         "Heading 2": 12,
     }.items():
         font = document.styles[name].font
-        font.name, font.size, font.color.rgb = "Calibri", Pt(size), RGBColor(0, 0, 0)
+        font.name, font.size, font.color.rgb = "Arial", Pt(size), RGBColor(0, 0, 0)
     document.styles["Caption"].font.bold = False
     document.core_properties.author = document.core_properties.comments = ""
-    number = OxmlElement("w:fldSimple", {docx.oxml.ns.qn("w:instr"): "PAGE"})
+    number = OxmlElement("w:fldSimple", {qn("w:instr"): "PAGE"})
     paper.footer.paragraphs[0]._p.append(number)
     _write(document.add_heading(level=0), title)
 
@@ -87,24 +100,33 @@ def _figure(document: Any, part: Mapping[str, Any]) -> None:
 
 
 def _table(document: Any, part: Mapping[str, Any]) -> None:
-    cells: pd.DataFrame = part["cells"]
+    cells: pd.DataFrame = part["cells"].copy()
     _caption(document, part).paragraph_format.keep_with_next = True
-    rows = [[f"**{name[:1].upper()}{name[1:]}**" for name in cells], *cells.to_numpy().tolist()]
-    longest = [
-        max(max(map(len, name.split()), default=0), *column.str.len().clip(upper=26)) + 3
-        for name, column in cells.items()
-    ]
-    widths = [Cm(WIDTH_CM * each / max(sum(longest), 70)) for each in longest]
-    table = document.add_table(len(rows), cells.shape[1], style="Table Grid")
+    if cells.columns[0] in ("cohort", "variable"):
+        cells.iloc[:, 0] = cells.iloc[:, 0].mask(cells.iloc[:, 0] == cells.iloc[:, 0].shift(), "")
+    rows = [[f"**{name}**" for name in cells], *cells.to_numpy().tolist()]
+    # A column has room for its longest word, and shares what is left by the length of its cells.
+    least = np.array(
+        [max(map(len, " ".join([name, *x]).split()), default=0) + 3 for name, x in cells.items()]
+    )
+    more = (cells.map(len).max().to_numpy() + 3 - least).clip(1, 40)
+    widths = least + more * max(WIDTH_IN_LETTERS - least.sum(), 0) / more.sum()
+    table = document.add_table(len(rows), cells.shape[1], style="Light Shading")
     table.autofit = False
+    table._tbl.tblPr.replace(table._tbl.tblPr[-1], OxmlElement("w:tblLook", {qn("w:val"): "0620"}))
     for column, width in zip(table.columns, widths, strict=True):
-        column.width = width
+        column.width = Cm(WIDTH_CM * width / widths.sum())
     for number, (row, texts) in enumerate(zip(table.rows, rows, strict=True)):
         row._tr.get_or_add_trPr().append(OxmlElement("w:cantSplit" if number else "w:tblHeader"))
-        for cell, text, width in zip(row.cells, texts, widths, strict=True):
-            cell.width, paragraph = width, cell.paragraphs[0]
-            _write(paragraph, text, 8.5)
-            paragraph.paragraph_format.keep_with_next = number < len(rows) - 1 and (
-                len(rows) < 25 or number < 2
+        for cell, text, column in zip(row.cells, texts, table.columns, strict=True):
+            cell.width, paragraph = column.width, cell.paragraphs[0]
+            # An interval stays on one line, beneath its estimate if need be.
+            _write(
+                paragraph,
+                re.sub(r"\([-\d.]+ to [-\d.]+\)", _unbroken, re.sub(r"^-(?=\d)", "−", text)),
+                8,
             )
+            style = paragraph.paragraph_format
+            style.space_before = style.space_after = Pt(1.5)
+            style.keep_with_next = number < len(rows) - 1 and (len(rows) < 25 or number < 2)
     document.add_paragraph()

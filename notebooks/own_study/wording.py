@@ -1,5 +1,6 @@
 """Results as the sentences that the pages, the summary and the Word report share."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
 import numpy as np
@@ -7,9 +8,12 @@ import pandas as pd
 
 from bclit import cohorts, markup, study
 from bclit import evaluation as ev
+from bclit.cohorts import Cohort
 from bclit.cohorts.own.headings import usual_name
 from bclit.core.fitting import steps_of
 from bclit.evaluation.curves import kind_of
+from bclit.evaluation.follow_up import FollowUp
+from bclit.page import Page
 from bclit.study import judging, sample_size
 from bclit.study.design import WITHOUT_GENES, WITHOUT_MARKERS, Study
 from bclit.study.models import adapter_of
@@ -69,7 +73,7 @@ def question(plan: Study) -> str:
     event, names = outcome(plan, *plan.horizons), [cohort.name for cohort in plan.cohorts]
     if not plan.develops:
         judged = listed(names[1:] or names, "`")
-        return f"We judge predictions of {event} in {judged}. They come from {source(plan)}, with no refitting."
+        return f"We judge predictions of {event} in {judged}, with no refitting. They come from {source(plan)}."
     start = f"We develop a model of {event} in the cohort `{names[0]}`"
     if plan.validation:
         return f"{start}, and validate it in {listed(names[1:], '`')}."
@@ -172,22 +176,26 @@ def discrimination(scores: pd.DataFrame, where: str) -> str:
     return f"In {where}, Harrell's C-index is **{estimate(scores, 'harrell_c'):.3f}**{more}."
 
 
-def gain_sentences(gains: Mapping[str, pd.DataFrame]) -> list[str]:
+def events(page: Page, cohort: Cohort, horizon: float) -> str:
+    return page.count(FollowUp(cohort.y_competing, horizon).event.sum(), of=len(cohort))
+
+
+def better_or_worse(gain: ev.Estimate) -> str:
+    if gain.low > 0 or gain.high < 0:
+        return "better" if gain.low > 0 else "worse"
+    return "neither clearly better nor worse"
+
+
+def gain_sentences(gains: Mapping[str, pd.DataFrame], where: str) -> list[str]:
     """How the model's ranking compares with each other model's but the trivial one."""
     said = []
-    for name, table in gains.items():
-        gain = estimate(table, "harrell_c")
-        way = (
-            "better"
-            if gain.low > 0
-            else "worse"
-            if gain.high < 0
-            else "neither clearly better nor worse"
+    for name in [name for name in gains if name != ev.TRIVIAL]:
+        gain = estimate(gains[name], "harrell_c")
+        digits = 3 + (0 < min(abs(gain.low), abs(gain.high)) < 0.0005)
+        said.append(
+            f"{'It' if said else f'In {where}, the model'} ranks patients {better_or_worse(gain)} than "
+            f"{title(name)}: the difference in Harrell's C-index is **{gain:+.{digits}f}**."
         )
-        said += [
-            f"The model ranks patients {way} than {title(name)}: the difference in Harrell's "
-            f"C-index is **{gain:+.3f}**."
-        ] * (name != ev.TRIVIAL)
     return said
 
 
@@ -228,36 +236,36 @@ def _digits(ratio: ev.Estimate) -> str:
 
 
 def subgroup_sentences(table: pd.DataFrame) -> list[str]:
-    said = []
+    """For each cohort and fault, the subgroups that show it, with the figure of the worst."""
+    found = defaultdict(dict)
     for (cohort, group), rows in table.groupby(["cohort", "subgroup"], sort=False):
         scores = rows.set_index("measure").reindex(["observed_to_expected", "slope"])
-        if found := faults(scores):
-            names = {
-                "observed_to_expected": "observed-to-expected ratio",
-                "slope": "calibration slope",
-            }
-            ends = {words: estimate(scores, name) for name, words in names.items()}
-            shown = [
-                f"{words} {x:{_digits(x)}}" for words, x in ends.items() if x.low > 1 or x.high < 1
-            ]
-            said.append(
-                f"In `{cohort}`, the risks for the subgroup `{group}` are {listed(found)}: {listed(shown)}."
+        for fault in faults(scores):
+            found[cohort, fault][group] = estimate(
+                scores, scores.index[int("average" not in fault)]
             )
+    said = []
+    for (cohort, fault), groups in found.items():
+        worst = max(groups, key=lambda group: max(groups[group].low - 1, 1 - groups[group].high))
+        measure = "observed-to-expected ratio" if "average" in fault else "calibration slope"
+        rest = [group for group in groups if group != worst]
+        said.append(
+            f"In `{cohort}`, the risks are {fault} for the subgroup `{worst}`, where the {measure} is "
+            f"{groups[worst]:{_digits(groups[worst])}}{', and also for ' * bool(rest)}{listed(rest, '`')}."
+        )
     return said
 
 
-def usefulness(plan: Study, case: Case) -> str:
-    clear, start = (
-        judging.useful_thresholds(case),
-        f"In {place(plan, case)}, the model's net benefit is",
-    )
-    if not clear:
-        return f"{start} at no threshold clearly above that of both treating everyone and treating nobody."
-    runs = np.split(clear, np.flatnonzero(np.diff(clear) > 5) + 1)
-    spans = [f"{run[0]}%" if len(run) == 1 else f"{run[0]}% to {run[-1]}%" for run in runs]
+def usefulness(plan: Study, cases: list[Case]) -> str:
+    found = []
+    for case in cases:
+        clear = judging.useful_thresholds(case)
+        runs = np.split(clear, np.flatnonzero(np.diff(clear) > 5) + 1) if clear else []
+        spans = [f"{run[0]}%" if len(run) == 1 else f"{run[0]}% to {run[-1]}%" for run in runs]
+        found.append(f"**{listed(spans) or 'none'}** in {place(plan, case)}")
     return (
-        f"{start} clearly above that of both treating everyone and treating nobody at thresholds "
-        f"of **{listed(spans)}** (tried in steps of 5%)."
+        "We tried thresholds in steps of 5%. Those at which the model's net benefit is clearly above "
+        f"that of both treating everyone and treating nobody are: {'; '.join(found)}."
     )
 
 

@@ -1,5 +1,7 @@
 """The study as paragraphs for a paper, and where the report answers TRIPOD+AI."""
 
+from collections import defaultdict
+
 import pandas as pd
 
 from bclit import __version__
@@ -25,56 +27,48 @@ def summary(
     subgroups: pd.DataFrame,
     standing: Standing | None,
 ) -> None:
-    """A paragraph for each part of an abstract, ending in a conclusion."""
-    sizes, results = [], []
-    for cohort in plan.cohorts:
-        y = cohort.y_competing
-        events = page.count(((y["cause"] == 1) & (y["time"] <= plan.horizon)).sum(), of=len(y))
-        sizes.append(f"{events} of {len(y):,} patients in `{cohort.name}`")
+    """A paragraph for each part of an abstract, at the main horizon, ending in a conclusion."""
+    sizes = [
+        f"{wording.events(page, c, plan.horizon)} of {len(c):,} patients in `{c.name}`"
+        for c in plan.cohorts
+    ]
+    cases, results, gains = findings.main(plan, cases), [], {}
+    judged = {f"`{case.cohort.name}`": case.validate() for case in cases}
     if held_out:
-        scores, gains = (
-            held_out.summary(),
-            {name: held_out.gain(name) for name in list(plan.entries)[1:]},
-        )
-        results.append(
-            wording.discrimination(scores, f"cross-validation within `{plan.development.name}`")
-        )
-    if findings.is_held_out(plan):
-        results.append(wording.calibration(scores))
-        judged = {f"`{plan.development.name}`": scores}
+        where = f"cross-validation within `{plan.development.name}`"
+        results.append(wording.discrimination(held_out.summary(), where))
+    if held_out and not plan.validation:
+        judged = {f"`{plan.development.name}`": held_out.summary()}
+        gains = {name: held_out.gain(name) for name in list(plan.entries)[1:]}
+        results.append(wording.calibration(held_out.summary()))
     else:
-        gains, judged = {}, {wording.place(plan, case): case.validate() for case in cases}
         for where, scores in judged.items():
             results += [wording.discrimination(scores, where), wording.calibration(scores)]
-    together = (
-        findings.performance(cases).query(f"cohort == {POOLED!r} and model == {MODEL!r}")
-        if plan.validation[2:]
-        else None
-    )
-    for horizon, rows in [] if together is None else together.groupby("horizon"):
-        pooled = estimate(rows.set_index("measure"), "harrell_c")
-        results.append(
-            f"Pooled over the cohorts, Harrell's C-index at {wording.years(horizon)} is {pooled:.3f}."
-        )
-    gains |= {name: cases[0].gain(name) for name in findings.others_of(plan, cases[0])}
+    if len(
+        rows := findings.performance(cases).query(f"cohort == {POOLED!r} and model == {MODEL!r}")
+    ):
+        results.append(wording.discrimination(rows.set_index("measure"), "the cohorts pooled"))
+    where, paired = findings.main_gains(plan, cases)
+    gains |= paired
     others = {
         name: gain for name, gain in gains.items() if not standing or name != standing.comparator
     }
-    where = f"The comparisons are in {wording.place(plan, cases[0])}." * bool(
-        others and len(cases) > 1
-    )
+    uneven = wording.subgroup_sentences(subgroups)
     parts = {
         "Aim": [wording.question(plan), wording.kind_of_model(plan) if plan.develops else ""],
         "Patients": [
             f"Within {wording.years(plan.horizon)}, the event occurred in {listed(sizes)}.",
             wording.meaning_of_risk(plan),
         ],
-        "Performance": [*results, wording.rescaling(plan)],
-        "Comparisons": [*wording.comparators(plan)[:-1], where, *wording.gain_sentences(others)],
+        f"Performance at {wording.years(plan.horizon)}": [*results, wording.rescaling(plan)],
+        "Comparisons": [*wording.comparators(plan)[:-1], *wording.gain_sentences(others, where)],
         "Gene signature": wording.signature_sentences(plan, standing) if standing else [],
-        "Subgroups": wording.subgroup_sentences(subgroups),
+        "Subgroups": uneven,
         "Cautions": list(wording.cautions(plan).values()),
-        "Conclusion": _conclusion(plan, judged, gains, bool(wording.subgroup_sentences(subgroups))),
+        "Conclusion": [
+            *_conclusion(judged, gains, bool(uneven)),
+            "It has yet to be validated in another cohort." * (not plan.is_external),
+        ],
     }
     for heading, sentences in parts.items():
         if any(sentences):
@@ -82,37 +76,30 @@ def summary(
 
 
 def _conclusion(
-    plan: Study, judged: dict[str, pd.DataFrame], gains: dict[str, pd.DataFrame], uneven: bool
+    judged: dict[str, pd.DataFrame], gains: dict[str, pd.DataFrame], uneven: bool
 ) -> list[str]:
     unclear = [where for where, scores in judged.items() if not scores.low["harrell_c"] > 0.5]
-    said = [
+    ways, wrong = defaultdict(list), defaultdict(list)
+    for name in [name for name in gains if name != ev.TRIVIAL]:
+        ways[wording.better_or_worse(estimate(gains[name], "harrell_c"))].append(
+            wording.title(name)
+        )
+    sized = {
+        where: s for where, s in judged.items() if pd.notna(s.value.get("observed_to_expected"))
+    }
+    for where, scores in sized.items():
+        for fault in wording.faults(scores):
+            wrong[fault].append(where)
+    size = f"Its risks show no clear miscalibration overall{', though they do in a subgroup' * uneven}."
+    if wrong:
+        size = f"Its risks are {', and '.join(f'{fault} in {listed(at)}' for fault, at in wrong.items())}."
+    return [
         f"The model is not shown to rank patients better than chance in {listed(unclear)}."
         if unclear
-        else "The model ranks patients better than chance."
+        else "The model ranks patients better than chance.",
+        *(f"It ranks them {way} than {listed(names)}." for way, names in ways.items()),
+        size if sized else "Whether its risks are the right size could not be judged.",
     ]
-    ways: dict[str, list[str]] = {
-        "ranks them better than": [],
-        "ranks them worse than": [],
-        "is not shown to differ in this from": [],
-    }
-    for name, gain in gains.items():
-        way = 0 if gain.low["harrell_c"] > 0 else 1 if gain.high["harrell_c"] < 0 else 2
-        list(ways.values())[way].extend([wording.title(name)] * (name != ev.TRIVIAL))
-    said += [f"It {way} {listed(names)}." for way, names in ways.items() if names]
-    sized = {where: s for where, s in judged.items() if pd.notna(s.value.get("slope"))}
-    if wrong := [
-        f"{listed(found)} in {where}" for where, s in sized.items() if (found := wording.faults(s))
-    ]:
-        said.append(
-            f"Its risks are {'; and '.join(wrong)}, and would need recalibration before use."
-        )
-    elif sized:
-        said.append(
-            f"Its risks show no clear miscalibration overall{', though they do in a subgroup' * uneven}."
-        )
-    else:
-        said.append("Whether its risks are the right size could not be judged.")
-    return [*said, "It has yet to be validated in another cohort." * (not plan.is_external)]
 
 
 def methods(page: Page, plan: Study, held_out: CrossValidation | None, resamples: int) -> None:

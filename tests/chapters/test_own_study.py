@@ -80,5 +80,5 @@ def test_the_word_report_numbers_what_the_pages_show(example):
     sections = {"Results": None, "Patients": lambda: passages.patients(page, example, [])}
     document = docx.Document(io.BytesIO(word.report(page, "A <title> & more\x00", sections)))
     texts = [paragraph.text for paragraph in document.paragraphs]
-    assert texts[:3] == ["A <title> & more", "Results", "Patients"] and "See Table 1." in texts
+    assert texts[:3] == ["A <title> & more", "Results", "Patients"] and texts[3].endswith("(Table 1).")
     assert [cell.text for cell in document.tables[0].rows[1].cells][2:] == ["2,982", "686"]
