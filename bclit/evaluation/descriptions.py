@@ -14,8 +14,6 @@ from bclit.survival.causes import incidence_at
 from bclit.survival.censoring import censoring_weights
 from bclit.survival.kaplan_meier import survival_at
 
-FEWEST_SHOWN = 5
-
 _MOST_LEVELS = 8
 _STATUSES = {1: "had the event", 2: "had a competing event", 0: "free of the event", 3: "censored"}
 
