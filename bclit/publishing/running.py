@@ -64,7 +64,8 @@ def _explained(job: Job, cell: NotebookNode, error: BaseException) -> BaseExcept
         return error
     if isinstance(error, BclitError | OSError):
         return BclitError(f"{job.name} stopped: {error}")
-    _tell("".join(traceback.format_exception(error)))
+    shown = error.__traceback__ and error.__traceback__.tb_next  # The first frame is IPython's.
+    _tell("".join(traceback.format_exception(type(error), error, shown)))
     cause = f"{type(error).__name__}: {error}"
     return BclitError(f"{job.name} failed in cell {cell.execution_count}: {cause}")
 
