@@ -189,8 +189,9 @@ if len(gains):
         f"The interval lies wholly above zero in **{(gains.low > 0).sum() or 'none'} of",
         f"{counted(len(gains), 'comparison')}**. The most favourable result comes from adding",
         f"{top['block']} to {top['added to']}, which takes the C-index from",
-        f"{top['without']:{form}} to {top['with']:{form}}. With {page.count(events)} events by",
-        f"{horizon:g} years, a small gain could go unseen.",
+        f"{top['without']:{form}} to {top['with']:{form}}.",
+        # With the counts of the chapter's first page, this one could give away a small one.
+        f"With {events} events by {horizon:g} years, a small gain could go unseen." * (not page.private),
     )
 if len(blocks) == 1:
     page.say("This cohort has one block, so there is none to take away.")

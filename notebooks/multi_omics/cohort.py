@@ -69,8 +69,9 @@ widths = pd.DataFrame(
 if len(widths):
     caption = "The number of features in each block; compare the paper's Table 3."
     page.table("blocks", widths.rename_axis("block"), caption)
-for group in page.cohorts:
-    events = page.count(group.y["event"].sum(), of=len(group))
+# On a private page, this total would give away the small counts further down.
+for group in [] if page.private else page.cohorts:
+    events = group.y["event"].sum()
     page.say(f"In {columns.described(group)}, {events} had the event, which is {group.endpoint}.")
 
 # %% tags=["remove-input"]

@@ -119,11 +119,12 @@ page.say(
 )
 if has_clinical:
     wins, losses = sum(gain.high < 0 for gain in gains), sum(gain.low > 0 for gain in gains)
+    compared = f"is clearly better than {wins or 'none'} of the twelve models, and clearly worse"
+    compared += f" than {losses or 'none'}"
     page.say(
         f"The clinical model, whose variables are {', '.join(unselected.clinical)}, has",
         f"**{results.estimate(ev.CLINICAL_ONLY, 'uno_c'):.2f}**. After allowing for twelve",
-        f"comparisons, it is clearly better than {wins or 'none'} of the twelve models, and clearly",
-        f"worse than {losses or 'none'}.",
+        f"comparisons, it {compared if wins or losses else 'differs clearly from none of them'}.",
     )
 
 # %% [markdown]

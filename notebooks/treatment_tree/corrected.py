@@ -84,7 +84,7 @@ def make_tree(node):
 # - the {term}`clinical model`, a {term}`logistic regression` on the clinical variables (but not the treatment, which would give away half of the class);
 # - the trivial model, which always names the largest class.
 #
-# We also run the tree on the paper's own classes, to show how much comes from changing those.
+# We also run the tree on the paper's own (as-published) classes, to show how much comes from changing those.
 
 # %%
 tree, task = make_tree(node), study.corrected.task()
