@@ -48,10 +48,12 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         patterns = _patterns(~known)
         for _ in range(1 if known.all() else _ROUNDS):
             filled, unknown = self._expected(scaled, *patterns)
-            self.centre_ = filled.mean(axis=0)
+            self.centre_, before = filled.mean(axis=0), self.precision_
             filled = filled - self.centre_
             # One imagined patient a column keeps the matrix invertible.
             self.precision_ = np.linalg.inv((filled.T @ filled + unknown + identity) / len(filled))
+            if np.allclose(self.precision_, before, rtol=0.01, atol=0.01):
+                break
         return self
 
     def transform(self, X: Any) -> Any:
@@ -60,20 +62,22 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         gaps = np.isnan(values)
         if not gaps.any():
             return X
-        guess = np.tile(self.mean_, (len(values), 1))
+        filled = np.where(gaps, self.mean_, values)
         scaled = (values - self.mean_)[:, :MOST_RELATED] / self.scale_
         expected = self._expected(scaled, *_patterns(gaps[:, :MOST_RELATED]))[0]
-        guess[:, :MOST_RELATED] += expected.clip(*self.range_) * self.scale_
-        filled = np.where(gaps, guess, values)
+        filled[:, :MOST_RELATED] += (
+            gaps[:, :MOST_RELATED] * expected.clip(*self.range_) * self.scale_
+        )
         if not isinstance(X, pd.DataFrame):
             return filled
-        table, changed = X.copy(), gaps.any(axis=0)
-        table[X.select_dtypes(["number", "bool"]).columns[changed]] = filled[:, changed]
+        table, names = X.copy(deep=False), X.columns[_are_numbers(X)]
+        for column in np.flatnonzero(gaps.any(axis=0)):
+            table[names[column]] = filled[:, column]
         return table
 
     def _numbers(self, X: Any) -> np.ndarray:
         if isinstance(X, pd.DataFrame):
-            return X.select_dtypes(["number", "bool"]).to_numpy(float, na_value=np.nan)
+            return X.loc[:, _are_numbers(X)].to_numpy(float, na_value=np.nan)
         return np.asarray(X, dtype=float)
 
     def _expected(
@@ -87,6 +91,10 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         pull = centred[rows] @ self.precision_
         centred[rows] -= (variances[pattern[rows]] @ pull[:, :, None])[:, :, 0]
         return centred + self.centre_, np.tensordot(np.bincount(pattern), variances, 1)
+
+
+def _are_numbers(X: pd.DataFrame) -> np.ndarray:
+    return np.array([dtype.kind in "biuf" for dtype in X.dtypes], bool)
 
 
 def _patterns(gaps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -14,7 +14,7 @@ from docx.shared import Cm, Pt, RGBColor
 
 from bclit.page import Page
 
-WIDTH_CM, WIDTH_IN_LETTERS = 17, 112
+WIDTH_CM, WIDTH_IN_LETTERS = 17, 125
 
 
 def report(page: Page, title: str, sections: Mapping[str, Callable[[], None] | None]) -> bytes:
@@ -29,7 +29,7 @@ def report(page: Page, title: str, sections: Mapping[str, Callable[[], None] | N
         level = 1 if passage is None or heading.startswith("Appendix") else level
         document.add_heading(heading, level)
         level = 2 if passage is None else level
-        shown = [part for part in parts if part["kind"] != "text"]
+        shown = [part for part in parts if "png" in part or len(part.get("cells", ()))]
         for part in shown:
             numbers[part["kind"]] += 1
             part["label"] = f"{part['kind'].title()} {numbers[part['kind']]}"
@@ -54,8 +54,10 @@ def _references(parts: list[dict[str, Any]]) -> str:
     return "; ".join(found)
 
 
-def _unbroken(interval: re.Match) -> str:
-    return interval[0].replace(" ", "\xa0").replace("-", "−")
+def _typeset(cell: str) -> str:
+    """A cell with true minus signs, and with its interval kept on one line."""
+    cell = re.sub(r"(?<![^ (])-(?=\d)", "−", cell)
+    return re.sub(r"(?<=\d) to (?=[−\d.]+\))", "\xa0to\xa0", cell)
 
 
 def _set_up(document: Any, title: str) -> None:
@@ -70,6 +72,8 @@ def _set_up(document: Any, title: str) -> None:
         "Heading 2": 12,
     }.items():
         font = document.styles[name].font
+        font.name = None  # A heading's theme would otherwise overrule the font.
+        font.element.rPr.rFonts.attrib.clear()
         font.name, font.size, font.color.rgb = "Arial", Pt(size), RGBColor(0, 0, 0)
     document.styles["Caption"].font.bold = False
     document.core_properties.author = document.core_properties.comments = ""
@@ -79,11 +83,12 @@ def _set_up(document: Any, title: str) -> None:
 
 
 def _write(paragraph: Any, text: str, size: float | None = None) -> None:
-    """Text with its ``**bold**``. XML cannot hold control characters."""
-    plain = re.sub(r"[`\x00-\x08\x0b-\x1f]", "", text)
-    for place, words in enumerate(plain.split("**")):
-        run = paragraph.add_run(words)
-        run.bold, run.font.size = bool(place % 2) or None, size and Pt(size)
+    """Text with its bold type, and with names in italics. XML cannot hold control characters."""
+    for place, stretch in enumerate(re.sub(r"[\x00-\x08\x0b-\x1f]", "", text).split("**")):
+        for inner, words in enumerate(stretch.split("`")):
+            run = paragraph.add_run(words)
+            run.bold, run.italic = bool(place % 2) or None, bool(inner % 2) or None
+            run.font.size = size and Pt(size)
 
 
 def _caption(document: Any, part: Mapping[str, Any]) -> Any:
@@ -100,14 +105,14 @@ def _figure(document: Any, part: Mapping[str, Any]) -> None:
 
 
 def _table(document: Any, part: Mapping[str, Any]) -> None:
-    cells: pd.DataFrame = part["cells"].copy()
+    cells: pd.DataFrame = part["cells"].map(_typeset)
     _caption(document, part).paragraph_format.keep_with_next = True
     if cells.columns[0] in ("cohort", "variable"):
         cells.iloc[:, 0] = cells.iloc[:, 0].mask(cells.iloc[:, 0] == cells.iloc[:, 0].shift(), "")
     rows = [[f"**{name}**" for name in cells], *cells.to_numpy().tolist()]
     # A column has room for its longest word, and shares what is left by the length of its cells.
     least = np.array(
-        [max(map(len, " ".join([name, *x]).split()), default=0) + 3 for name, x in cells.items()]
+        [max(map(len, " ".join([name, *x]).split(" ")), default=0) + 3 for name, x in cells.items()]
     )
     more = (cells.map(len).max().to_numpy() + 3 - least).clip(1, 40)
     widths = least + more * max(WIDTH_IN_LETTERS - least.sum(), 0) / more.sum()
@@ -120,12 +125,7 @@ def _table(document: Any, part: Mapping[str, Any]) -> None:
         row._tr.get_or_add_trPr().append(OxmlElement("w:cantSplit" if number else "w:tblHeader"))
         for cell, text, column in zip(row.cells, texts, table.columns, strict=True):
             cell.width, paragraph = column.width, cell.paragraphs[0]
-            # An interval stays on one line, beneath its estimate if need be.
-            _write(
-                paragraph,
-                re.sub(r"\([-\d.]+ to [-\d.]+\)", _unbroken, re.sub(r"^-(?=\d)", "−", text)),
-                8,
-            )
+            _write(paragraph, text, 8)
             style = paragraph.paragraph_format
             style.space_before = style.space_after = Pt(1.5)
             style.keep_with_next = number < len(rows) - 1 and (len(rows) < 25 or number < 2)
