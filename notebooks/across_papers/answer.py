@@ -58,7 +58,7 @@ def clinical_model(page: Page, analysis: Analysis, c_index: ev.Estimate) -> None
         "The clinical model",
         "A Cox regression on age, tumour size, grade, nodes and ER status ranks relapse within",
         f"{_years(analysis.horizon)} with a C-index (Uno's) of **{c_index:.2f}**, where guessing",
-        f"gives 0.5 ({over(analysis)}).",
+        f"gives 0.5. That is in {over(analysis)}; the brackets hold a 95% interval.",
         lead=lead,
     )
 
@@ -141,17 +141,24 @@ def table(findings: Mapping[str, Finding], heading: str) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=columns)
 
 
-def genes(page: Page, main: Finding, with_all: Finding) -> None:
+def genes(page: Page, main: Finding, with_all: Finding, strictest: Finding) -> None:
+    """``with_all`` pools chemotherapy before surgery too, and ``strictest`` pools fewer cohorts."""
     if not known(main.gain):
         return
-    added = [f"`{name}`" for name in with_all.analysis.pooled if name not in main.analysis.pooled]
+    pooled = main.analysis.pooled
+    added = [f"`{name}`" for name in with_all.analysis.pooled if name not in pooled]
+    dropped = [f"`{name}`" for name in pooled if name not in strictest.analysis.pooled]
     page.answer(
         "Genes",
         "Adding the genes AURKA, ESR1 and ERBB2 to the clinical model changes its C-index by",
         f"**{main.gain:+.3f}** in {over(main.analysis)}.",
-        f"With {listed(added)}, a cohort that had chemotherapy before surgery and that we set "
-        f"aside after seeing its result, the change is {with_all.gain:+.3f}."
+        f"With the cohort {listed(added)} (chemotherapy before surgery), which we set aside after seeing "
+        f"results, the change is {with_all.gain:+.3f}."
         if added
+        else "",
+        f"Without the cohort{'s' * (len(dropped) > 1)} {listed(dropped)}, it is "
+        f"{strictest.gain:+.3f}."
+        if dropped and known(strictest.gain)
         else "",
     )
 
@@ -195,7 +202,8 @@ def for_whom(
         )
     page.answer(
         "For whom",
-        "Gene tests are used in ER-positive, node-negative disease. A clinical model fitted to",
+        "Gene tests are used in ER-positive, node-negative disease, which we singled out after",
+        "seeing results. A clinical model fitted to",
         f"such women has a C-index of {found.clinical:.2f}, and the three genes change it by",
         f"**{found.gain:+.3f}** in {over(found.analysis)}.",
         f"With models fitted to all patients, it is {general.gain:+.3f}."
@@ -231,7 +239,7 @@ def papers(page: Page, analysis: Analysis, gains: ByCohort, from_genes: ByCohort
         "The papers' methods",
         f"We adapted {markup.counted(len(gains.best_of), 'method')} to one task. The best changes",
         f"the clinical model's C-index by {gains.mean(gains.best):+.3f} in {over(analysis)}.",
-        f"The search for genes is shown to help {helped or 'none'} of them.",
+        f"Of these methods, {helped or 'none'} can be shown to gain from the search for genes.",
         lead=_lead(analysis, lead),
     )
 
@@ -245,7 +253,7 @@ def recommendation(page: Page, choice: str, steps: pd.DataFrame) -> None:
     if len(passed_over):
         reason = ", since no larger model is shown to beat it"
         if any(gain.high >= USEFUL for gain in passed_over):
-            reason += f", though a gain of {USEFUL} is not ruled out"
+            reason += f", though a gain of {USEFUL} in the C-index is not ruled out"
     page.answer(
         "What we would use",
         f"Our choice is **{choice}**{reason}.",

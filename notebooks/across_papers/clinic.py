@@ -239,7 +239,8 @@ for start, part in [(0, analysis), (horizon, later)]:
         by_er.append((positive.percent, negative.percent))
         row = {"years": f"{start:g} to {part.end:g}", "patients": part.patients}
         for label, group in {"ER-positive": positive, "ER-negative": negative}.items():
-            row[f"{label} who relapsed (%)"] = group.percent.value if page.shows(group.events) else np.nan
+            shown = page.shows(group.events, group.patients)
+            row[f"{label} who relapsed (%)"] = round(group.percent.value, 0) if shown else np.nan
         rows.append(row | {answer.C_INDEX: found.mean(ev.CLINICAL_ONLY)})
 periods = pd.DataFrame(rows)
 
@@ -257,8 +258,8 @@ answer.when(page, later, periods, by_er)
 #
 # {term}`PREDICT` is a published formula for survival, so we judge it on death from any cause, and refit our own models for that.
 # Version 3.2 was fitted to more recent patients than 2.2.
-# Both get a patient's receptors and treatment where these are recorded; otherwise she counts as untreated.
-# We take chemotherapy to be of the third generation in SCAN-B, and of the second elsewhere.
+# Both get a patient's receptors and treatment where these are recorded; a treatment that is not recorded counts as not given.
+# We take chemotherapy to be of the third generation in the recent cohort `scanb`, and of the second elsewhere.
 # PREDICT may have been fitted on some {term}`METABRIC` patients, and is not meant for the few in `gse4335` who already had metastases.
 
 # %%

@@ -53,6 +53,11 @@ figures.announce(page, sources, analysis)
 # A new laboratory would therefore need a reference set of its own tumours.
 #
 # As before, each cohort is predicted by models fitted to the others, and judged by Uno's {term}`C-index`.
+#
+# ```{note}
+# We set this part's rules after a first trial on these cohorts, in which the genes lost 0.019 in `hatzis`.
+# Separating the genes, the subgroups below and most of the checks were suggested later still, so they await a test in new patients.
+# ```
 
 # %%
 GENES = "three genes"
@@ -64,6 +69,11 @@ parts = {
 risks = predictions(pair | parts, analysis, seed)
 gains = measured(analysis, risks, [GENES, *parts], over=ev.CLINICAL_ONLY)
 
+# %% tags=["remove-input"]
+caption = "What the genes add, together and separately."
+figures.show_forest(page, "genes_add", gains, figures.GAIN, caption)
+
+
 # %% tags=["hide-input"]
 def finding(part, risks=risks):
     found = gains if part is analysis else measured(part, risks, [GENES], ev.CLINICAL_ONLY)
@@ -73,26 +83,21 @@ def finding(part, risks=risks):
 
 main = finding(analysis)
 with_all = finding(analysis.also_pooling(inclusion.CHEMOTHERAPY_FIRST))
+others = analysis.designed_elsewhere()
+strictest = finding(others.where(lambda member: member.table.size_mm.any()))
+spread = gains.greatest_spread(GENES)
 page.decide(genes_add=pooling.evidence(main.gain))
 
 # %% tags=["remove-input"]
-figures.show_forest(
-    page, "genes_add", gains, figures.GAIN, "What the genes add, together and separately."
-)
-if np.isfinite(spread := gains.greatest_spread(GENES)):
+if np.isfinite(spread):
     page.say(
         "The mean is no promise for a new cohort: the true gains could differ between cohorts with",
         f"a standard deviation of up to {spread:.2f} (its upper 95% limit).",
     )
-answer.genes(page, main, with_all)
+answer.genes(page, main, with_all, strictest)
 answer.which_gene(page, analysis, gains)
 
 # %% [markdown]
-# ```{note}
-# We set this part's rules after a first trial on these cohorts, in which the genes lost 0.019 in `hatzis`.
-# Separating the genes, the subgroups below and most of the checks were suggested later still, so they await a test in new patients.
-# ```
-#
 # ## For whom?
 #
 # Gene tests are used in ER-positive, {term}`node-negative` disease, where the need for chemotherapy is most in doubt.
@@ -119,8 +124,8 @@ figures.show_table(
     page,
     "genes_by_part",
     answer.table({"any": main} | subgroups, "disease"),
-    "Pooled results, with 95% intervals. A cohort enters a row if five of those patients relapsed "
-    "and five did not.",
+    "Pooled results, with 95% intervals. A row uses the cohorts in which at least five such "
+    "patients relapsed and five did not.",
     digits=3,
 )
 
@@ -147,12 +152,11 @@ answer.for_whom(page, target, subgroups[USUAL], moves, threshold)
 # Each row changes the patients or the outcome; only for death are the models fitted again.
 
 # %% tags=["hide-input"]
-others = analysis.designed_elsewhere()
 deaths = sources.analysis(inclusion.DEATH, horizon, inclusion.with_three_genes)
 variations = {
     "with chemotherapy before surgery": with_all,
     "without METABRIC": finding(others),
-    "without METABRIC, and with tumour size": finding(others.where(lambda m: m.table.size_mm.any())),
+    "without METABRIC or a cohort that lacks size": strictest,
     "metastasis only": finding(analysis.where(lambda m: m.patients.endpoint == "metastasis")),
     f"relapse in years {horizon:g} to {2 * horizon:g}": finding(analysis.later()),
     "death from any cause": finding(deaths, predictions(pair, deaths, seed)),
@@ -165,7 +169,7 @@ if len(firmness):
     clear = sum(answer.above_zero(each.gain) for each in variations.values())
     page.say(
         f"The gain's interval lies above zero in {clear or 'none'} of these {len(firmness)} analyses.",
-        "So the main result is not firm: it depends on which patients and outcome are counted."
+        "So the gain is not shown in every set of cohorts, or for every outcome."
         if answer.above_zero(main.gain) and clear < len(firmness)
         else "",
     )
@@ -233,7 +237,7 @@ if tests:
         if round(-change.high if "Brier" in label else change.low, 4) > 0
     ]
     page.say(
-        f"Summed over the cohorts, the test {'finds' if p < 0.05 else 'does not find'} information in",
+        f"Over all cohorts, the likelihood-ratio test {'finds' if p < 0.05 else 'does not find'} information in",
         f"the genes ({'p < 0.001' if p < 0.001 else f'p = {p:.3f}'}). They clearly improve",
         f"{'the ' + figures.listed(better) if better else 'none of the measures in the table'}.",
     )

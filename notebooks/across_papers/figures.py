@@ -140,12 +140,14 @@ def overtaking(table: pd.DataFrame) -> list[str]:
     for model, rows in table.groupby("model", sort=False):
         clear = rows["training patients"][(rows.low > 0)[::-1].cummin()[::-1]]
         if len(clear):
-            needs.append(f"from {clear.min():,} training patients with {model}")
+            needs.append(f"{clear.min():,} with {model}")
         else:
             never.append(str(model))
     most = table["training patients"].max()
     return [
-        f"The gain is clear {listed(needs)}." if needs else "",
+        f"The number of training patients that gives a clear gain is {listed(needs)}."
+        if needs
+        else "",
         f"Even {most:,} patients show no clear gain with {listed(never, 'or')}." if never else "",
     ]
 

@@ -48,9 +48,10 @@ analysis = sources.analysis(
 figures.announce(page, sources, analysis)
 
 # %% [markdown]
-# ## Do more genes travel better?
+# ## Do more genes do better in new cohorts?
 #
-# The {term}`cohorts <cohort>` have five genes in common: {doc}`AURKA, ESR1 and ERBB2 <external>`, VEGFA for the growth of blood vessels, and STAT1 for the immune response.
+# The built-in {term}`cohorts <cohort>` share five genes: {doc}`AURKA, ESR1 and ERBB2 <external>`, VEGFA for the growth of blood vessels, and STAT1 for the immune response.
+# If your cohort lacks one of the last two, every patient gets the median.
 # We tried about two dozen models of them in {term}`METABRIC` alone (`benchmarks/model_design.py`).
 # The best plain regression adds all five to the {doc}`clinical model <clinic>`, and lets the effect of AURKA depend on {term}`ER` status.
 
