@@ -50,10 +50,7 @@ def clinical_model(page: Page, analysis: Analysis, c_index: ev.Estimate) -> None
     when = "early " if analysis.horizon <= 5 else ""
     lead = f"Clinical variables predict {when}relapse {how_well}."
     if too_few(analysis):
-        lead = (
-            "These cohorts are too few for the answer, and only show its form. "
-            "`bclit download` fetches the default ones."
-        )
+        lead = "These cohorts are too few to judge the clinical variables."
     page.answer(
         "The clinical model",
         "A Cox regression on age, tumour size, grade, nodes and ER status ranks relapse within",
@@ -168,7 +165,11 @@ def which_gene(page: Page, analysis: Analysis, gains: ByCohort) -> None:
     if not known(three, aurka, others):
         return
     alone = above_zero(aurka) and not above_zero(others)
-    lead = f"One gene of cell division {_adds(aurka)}." if alone else ""
+    lead = f"One gene of cell division {_adds(aurka)}."
+    if too_few(analysis):
+        lead = "The cohorts with genes are too few for an answer; `bclit download` fetches more."
+    elif not alone:
+        lead = f"A set of three genes {_adds(three)}."
     page.answer(
         "Which gene",
         f"AURKA alone changes the C-index by {aurka:+.3f}, and the other two by {others:+.3f}.",
@@ -177,7 +178,7 @@ def which_gene(page: Page, analysis: Analysis, gains: ByCohort) -> None:
         else "",
         "These cohorts cannot say whether Ki-67, a routine stain for proliferation, would do as",
         "well as AURKA.",
-        lead=_lead(analysis, lead or f"A set of three genes {_adds(three)}."),
+        lead=lead,
     )
 
 
@@ -219,7 +220,7 @@ def largest_loss(page: Page, gains: ByCohort, from_genes: ByCohort) -> None:
     if methods:
         worst = min(methods, key=lambda model: gains.mean(model).value)
         loss, to_genes = -gains.mean(worst).value, -from_genes.mean(worst).value
-        if loss > 0.01 and to_genes < loss / 2:
+        if loss > 0.01 and to_genes < loss / 3:
             page.say(
                 f"“{worst}” trails the clinical model by {loss:.3f}, but its genes change its",
                 f"C-index by {-to_genes:+.3f}. So the loss lies mostly in our adaptation of its",
@@ -244,7 +245,7 @@ def papers(page: Page, analysis: Analysis, gains: ByCohort, from_genes: ByCohort
     )
 
 
-def recommendation(page: Page, choice: str, steps: pd.DataFrame) -> None:
+def recommendation(page: Page, analysis: Analysis, choice: str, steps: pd.DataFrame) -> None:
     """``steps`` has each candidate's ``gain in C-index`` over the ``choice so far``."""
     if steps.empty:
         return
@@ -257,7 +258,9 @@ def recommendation(page: Page, choice: str, steps: pd.DataFrame) -> None:
     page.answer(
         "What we would use",
         f"Our choice is **{choice}**{reason}.",
-        "Its risks must be checked in each new population.",
+        "These cohorts are too few for a real choice."
+        if too_few(analysis)
+        else "Its risks must be checked in each new population.",
     )
 
 

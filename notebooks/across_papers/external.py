@@ -26,7 +26,7 @@ threshold: float = 0.1  # Risk of relapse that divides low risk from high (0.01 
 import numpy as np
 import pandas as pd
 
-from bclit import cohorts, plots
+from bclit import cohorts, markup, plots
 from bclit import evaluation as ev
 from bclit.evaluation.follow_up import FollowUp
 from bclit.notebooks.across_papers import answer, figures, inclusion, pooling, tools, women
@@ -158,6 +158,8 @@ variations = {
     "without METABRIC": finding(others),
     "without METABRIC or a cohort that lacks size": strictest,
     "metastasis only": finding(analysis.where(lambda m: m.patients.endpoint == "metastasis")),
+}
+variations = {k: v for k, v in variations.items() if v.analysis.pooled != analysis.pooled} | {
     f"relapse in years {horizon:g} to {2 * horizon:g}": finding(analysis.later()),
     "death from any cause": finding(deaths, predictions(pair, deaths, seed)),
 }
@@ -168,7 +170,8 @@ figures.show_table(page, "genes_by_analysis", firmness, "Pooled results, as abov
 if len(firmness):
     clear = sum(answer.above_zero(each.gain) for each in variations.values())
     page.say(
-        f"The gain's interval lies above zero in {clear or 'none'} of these {len(firmness)} analyses.",
+        f"The gain's interval lies above zero in {clear or 'none'} of the table's",
+        f"{markup.counted(len(firmness), 'row')}.",
         "So the gain is not shown in every set of cohorts, or for every outcome."
         if answer.above_zero(main.gain) and clear < len(firmness)
         else "",

@@ -143,7 +143,7 @@ columns = ["candidate", "choice so far", "cohorts", "gain in C-index"]
 table = pd.DataFrame([step for step in steps if answer.known(step[-1])], columns=columns)
 caption = "Each candidate against the choice so far, with 95% intervals."
 figures.show_table(page, "choice", table, caption, digits=3)
-answer.recommendation(page, choice, table)
+answer.recommendation(page, analysis, choice, table)
 
 # %% [markdown]
 # ## Can its risks be believed?

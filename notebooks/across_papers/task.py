@@ -42,7 +42,8 @@ class Prepare(TransformerMixin, BaseEstimator):
     def transform(self, X: np.ndarray) -> np.ndarray:
         k = self.n_clinical
         kept = np.r_[:k, k + self.genes_]
-        filled = np.where(np.isnan(X[:, kept]), self.mean_[kept], X[:, kept])
+        filled = X.take(kept, axis=1)
+        np.copyto(filled, self.mean_[kept], where=np.isnan(filled))
         filled[:, k:] = ((filled[:, k:] - self.centre_) / self.scale_).clip(-3, 3)
         return filled
 
@@ -71,7 +72,8 @@ class Study:
 def make_study(member: Member, most_genes: int, folds: int, repeats: int, seed: int) -> Study:
     patients = member.patients
     numbers = pd.get_dummies(patients.clinical).astype(float)
-    X = np.hstack([numbers, patients.blocks["expression"]])
+    # Each fold takes rows, which is several times faster when they are contiguous.
+    X = np.ascontiguousarray(np.hstack([numbers, patients.blocks["expression"]]))
     splits = ev.kfold(member.y["event"], folds, repeats, seed)
     return Study(
         patients.clinical, X, numbers.shape[1], member.y_competing, member.end, most_genes, splits

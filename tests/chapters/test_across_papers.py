@@ -236,7 +236,7 @@ def test_the_gene_that_is_named_follows_the_estimates(aurka, others, words, larg
     answer.which_gene(page, large, gains)
     assert words in page.lead and ("comes from proliferation" in page.text) == ("cell" in words)
     answer.which_gene(page, analysis_of("gse1992"), gains)
-    assert not page.lead
+    assert "too few" in page.lead
 
 
 @pytest.mark.parametrize(
