@@ -88,7 +88,8 @@ def calibration_table(
     horizon : float
         The time by which the event is counted.
     groups : int, default=5
-        The number of groups. There are fewer if one would have under ten patients.
+        The number of groups. There are fewer if one would have under ten patients, and patients
+        with the same risk stay in one group.
     cause : int, default=1
         The kind of event that was predicted.
 
@@ -99,7 +100,9 @@ def calibration_table(
         ``low`` to ``high``, and the number of ``patients``.
     """
     y, risk, rows = as_causes(y, cause), np.asarray(risk), []
-    for own in np.array_split(np.argsort(risk, kind="stable"), max(1, min(groups, len(y) // 10))):
+    lowest = [part[0] for part in np.array_split(np.sort(risk), max(1, min(groups, len(y) // 10)))]
+    group = np.searchsorted(lowest, risk, side="right")
+    for own in (np.flatnonzero(group == each) for each in np.unique(group)):
         seen = _incidence(y[own], np.array([horizon]))
         rows.append((risk[own].mean(), *seen.loc[0, ["value", "low", "high"]], len(own)))
     return pd.DataFrame(rows, columns=["predicted", "value", "low", "high", "patients"])

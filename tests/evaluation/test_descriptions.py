@@ -67,3 +67,10 @@ def test_no_events_in_55_patients_still_leave_room_for_risk():
     (row,) = ev.calibration_table(y, np.full(55, 0.1), 5, groups=1).itertuples()
     wilson = stats.binomtest(0, 55).proportion_ci(method="wilson")
     assert (row.value, row.low, row.high) == pytest.approx((0, 0, wilson.high))
+
+
+def test_patients_with_the_same_risk_stay_in_one_group():
+    y = Surv.from_arrays(np.ones(100, bool), np.arange(1, 101) / 10)
+    table = ev.calibration_table(y, np.where(np.arange(100) < 30, 0.9, 0.2), 5)
+    assert table.patients.tolist() == [70, 30]
+    assert table.value.tolist() == pytest.approx([20 / 70, 1])
