@@ -47,6 +47,14 @@ if (location.protocol === "file:") DOCUMENTATION_OPTIONS.SHOW_SEARCH_SUMMARY = f
     update();
   }
 
+  // The rows' labels are in the first column that tells rows apart.
+  function markLabels(table) {
+    const [, first, ...rest] = table.rows;
+    const varies = (cell, place) => rest.some((row) => row.cells[place]?.textContent !== cell.textContent);
+    const column = Math.max(0, [...(first?.cells ?? [])].findIndex(varies));
+    for (const row of table.rows) row.cells[column]?.classList.add("bclit-label");
+  }
+
   // The theme takes the focus off its buttons once they are pressed.
   function keepFocus(event) {
     const button = event.target.closest("button");
@@ -118,6 +126,7 @@ if (location.protocol === "file:") DOCUMENTATION_OPTIONS.SHOW_SEARCH_SUMMARY = f
   addEventListener("load", async () => {
     all(".bclit-explorer input").forEach(connectSlider);
     all(".cell_output img, img.bclit-figure").forEach(offerFullSize);
+    all("article table").forEach(markLabels);
     all("a[download$='.ipynb'][href^='data:']").forEach(completeLink);
     ["click", "auxclick"].forEach((kind) => document.addEventListener(kind, carryQuery));
     document.addEventListener("click", keepFocus);

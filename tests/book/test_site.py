@@ -64,7 +64,7 @@ LAYOUT = """async () => {
       }).map((box) => box.outerHTML.slice(0, 200)),
     labels_lost: all(".bclit-table, .pst-scrollable-table-container").filter(cut).filter((box) => {
       box.scrollLeft = box.scrollWidth;
-      const label = box.querySelector("tbody td").getBoundingClientRect();
+      const label = box.querySelector("tbody .bclit-label").getBoundingClientRect();
       return label.left < box.getBoundingClientRect().left - 2;
     }).map(start),
     cut_on_a_laptop: innerWidth < 1000 ? [] : all(".bclit-table").filter(cut).map(start),
