@@ -76,7 +76,9 @@ class ClinicalEncoder(TransformerMixin, BaseEstimator):
         declared = getattr(X, "attrs", {}).get(_LEVELS, {})
         numbers = {n: self._number(x) for n, x in table.items() if x.dtype.kind in "iuf"}
         rest = {n: self._category(x, declared.get(n)) for n, x in table.items() if n not in numbers}
-        self.terms_ = {name: term for name, term in (numbers | rest).items() if term.names}
+        self.terms_: dict[Any, Any] = {
+            n: term for n, term in (numbers | rest).items() if term.names
+        }
         if self.impute:
             self.imputer_ = Imputer().fit(self._encoded(table))
         elif self.written:

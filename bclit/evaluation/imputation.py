@@ -87,7 +87,7 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         both = patterns[:, :, None] & patterns[:, None, :]
         variances = np.linalg.inv(np.where(both, self.precision_, np.eye(len(self.centre_)))) * both
         centred = np.nan_to_num(scaled - self.centre_)
-        rows = np.flatnonzero(patterns.any(axis=1)[pattern])
+        rows = np.flatnonzero(patterns.sum(axis=1)[pattern])
         pull = centred[rows] @ self.precision_
         centred[rows] -= (variances[pattern[rows]] @ pull[:, :, None])[:, :, 0]
         return centred + self.centre_, np.tensordot(np.bincount(pattern), variances, 1)

@@ -50,7 +50,7 @@ class Entry(NamedTuple):
 class Study:
     """What :func:`plan` has checked and matched.
 
-    Attributes
+    Parameters
     ----------
     cohorts : list of Cohort
         The development cohort, and then each validation cohort.
@@ -201,7 +201,8 @@ def plan(
     ('cox', ['the model', 'without markers', 'clinical model', 'trivial'])
     """
     years = [float(horizon), *sorted({*map(float, horizons)} - {horizon})]
-    genes, source = read_signature(signature), None
+    genes = read_signature(signature)
+    source: given.Source | None = None
     if risk:
         source = partial(given.from_risks, ready_made.from_column, column=risk)
     elif given.is_given(model):

@@ -142,10 +142,8 @@ class Case(NamedTuple):
     def gain(self, other: str) -> pd.DataFrame:
         """The model's measures less another's, on the patients who have both predictions."""
         known, ranks = ~np.isnan(self.risks[other]), bool(self.ranks_only & {MODEL, other})
-        pair = (self.risks[name][known] for name in (MODEL, other))
-        return ev.compare_risks(
-            self.cohort.y_competing[known], *pair, self.horizon, ranks_only=ranks
-        )
+        y, ours = self.cohort.y_competing[known], self.risks[MODEL][known]
+        return ev.compare_risks(y, ours, self.risks[other][known], self.horizon, ranks_only=ranks)
 
 
 def cases(study: Study, folds: int = 5, repeats: int = 1, seed: int = 0) -> Iterator[Case]:

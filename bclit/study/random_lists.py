@@ -68,12 +68,10 @@ def standing(
     if place and study.rescales_genes:
         pools[1] = matching.rescaled(*pools)
     genes = [np.c_[X[own], pool] for X, pool in zip(study.tables, pools, strict=False)]
-    outcomes = [
-        of_one_cause(study.development.y, max(study.horizons)),
-        of_one_cause(case.cohort.y, study.horizon),
-    ]
+    learnt_from = of_one_cause(study.development.y, max(study.horizons))
+    y = of_one_cause(case.cohort.y, study.horizon)
     known, count = log_hazard(case.risks[other]), lists * (pools[0].shape[1] >= 2 * len(own))
-    found = _tested(genes, len(own), study.measured.weights, *outcomes, known, count, seed)
+    found = _tested(genes, len(own), study.measured.weights, learnt_from, y, known, count, seed)
     return Standing(other, ev.Estimate(*gains.loc["harrell_c"]), *found, pools[0].shape[1])
 
 

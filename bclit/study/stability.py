@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -142,7 +142,7 @@ def _linear_formula(study: Study, X: pd.DataFrame, risks: np.ndarray) -> Formula
     return Formula([table], published, "bootstrap")
 
 
-def _contrasts(study: Study, model: object) -> tuple[pd.DataFrame, pd.DataFrame]:
+def _contrasts(study: Study, model: Any) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The typical patient, then her before and after each change, and the changes in words."""
     X, numbers = study.X, study.X.select_dtypes("number")
 

@@ -156,7 +156,8 @@ def as_published(
     for table, baseline, event in zip(
         tables, baselines, [cohort.endpoint, cohort.competing_event], strict=False
     ):
-        coefficients, centre = {}, {}
+        coefficients: dict[Any, Any] = {}
+        centre: dict[Any, Any] = {}
         for name, rows in table.groupby("predictor", sort=False):
             if genes and name == SIGNATURE:
                 weights = rows["coefficient"].item() * genes.score_.coef_

@@ -72,8 +72,8 @@ def _set_up(document: Any, title: str) -> None:
         "Heading 2": 12,
     }.items():
         font = document.styles[name].font
-        font.name = None  # A heading's theme would otherwise overrule the font.
-        font.element.rPr.rFonts.attrib.clear()
+        # A heading's theme would otherwise overrule the font.
+        font.element.get_or_add_rPr().get_or_add_rFonts().attrib.clear()
         font.name, font.size, font.color.rgb = "Arial", Pt(size), RGBColor(0, 0, 0)
     document.styles["Caption"].font.bold = False
     document.core_properties.author = document.core_properties.comments = ""
