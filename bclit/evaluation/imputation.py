@@ -126,7 +126,10 @@ def imputed_tables(
     at_risk = np.bincount(step)[::-1].cumsum()[::-1]
     events = [cause == each for each in range(1, cause.max() + 1)]
     hazards = [(np.bincount(step, event) / at_risk).cumsum()[step] for event in events]
-    values = np.column_stack([codes.to_numpy(float, na_value=np.nan), *events, *hazards])
+    # What an outcome says of a gap depends on the other predictors. Without that, effects shrink.
+    whole = X.select_dtypes("number").dropna(axis=1).to_numpy(float)[:, : len(X) // 100]
+    products = [whole * each[:, None] for each in (events[0], hazards[0])]
+    values = np.column_stack([codes.to_numpy(float, na_value=np.nan), *events, *hazards, *products])
     for draw in range(count):
         chain = IterativeImputer(
             _Matching([seed, draw]),

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 
 import numpy as np
 import pandas as pd
+from sklearn.base import clone
 
 from bclit import cohorts, markup, study
 from bclit import evaluation as ev
@@ -16,7 +17,7 @@ from bclit.evaluation.follow_up import FollowUp
 from bclit.page import Page
 from bclit.study import judging, sample_size
 from bclit.study.design import WITHOUT_GENES, WITHOUT_MARKERS, Study
-from bclit.study.models import adapter_of
+from bclit.study.models import adapter_of, written_cox
 from bclit.study.performance import Case
 from bclit.study.random_lists import Standing
 
@@ -135,7 +136,12 @@ def kind_of_model(plan: Study) -> str:
         fitted += (
             f", once for the hazard of {plan.development.endpoint} and once for that of {other}"
         )
-    return f"The model is {kind}. Its predictors are {listed(parts)}. It is fitted to {fitted}."
+    said = f"The model is {kind}. Its predictors are {listed(parts)}. It is fitted to {fitted}."
+    if pipeline := written_cox(adapter):
+        used = clone(pipeline[0]).fit(plan.X[plan.predictors]).terms_
+        if unused := [name for name in plan.predictors if name not in used]:
+            said += f" Too few patients differ in {listed(unused, '`')} to estimate an effect, so it has none."
+    return said
 
 
 def comparators(plan: Study) -> list[str]:

@@ -118,7 +118,7 @@ def methods(page: Page, plan: Study, held_out: CrossValidation | None, resamples
         page.say(
             "**Model.**",
             wording.kind_of_model(plan),
-            "Numbers with ten or more values were capped at their 99th centile"
+            "Numbers with ten or more values were capped near their 99th centile or, if lower, their fifth largest value"
             + ", and splines have three knots, near the 10th, 50th and 90th centiles"
             * bool(written[0].splines)
             + ". Ties were handled by Efron's method, and proportional hazards were tested with Schoenfeld residuals."
@@ -141,7 +141,8 @@ def methods(page: Page, plan: Study, held_out: CrossValidation | None, resamples
         filled if any(gaps) else "No predictor of a fitted model had missing values.",
         f"The final coefficients, their intervals and the baseline come from {IMPUTATIONS} imputations by "
         "chained equations with predictive mean matching, pooled by Rubin's rules. The imputation model "
-        "held every predictor, and each event's indicator and Nelson-Aalen cumulative hazard. "
+        "held every predictor, and each event's indicator and Nelson-Aalen cumulative hazard, with the "
+        "products of the main event's two with complete numeric predictors (one for each 100 patients). "
         "Cross-validation, the bootstrap and the test of proportional hazards used the single fill."
         * bool(written and gaps[0]),
     )
