@@ -54,7 +54,6 @@ class ElasticNetCox(ProportionalHazards, Tuned):
         score = (sets.event - sets.breslow(np.zeros(len(X)))[2]) @ X / len(X)
         default = max(abs(score).max(), 1e-9) / self.l1_ratio * np.geomspace(0.9, 0.1, 8)
         self.alphas_ = default if self.alpha is None else np.sort(self.alpha, axis=None)[::-1]
-        self._patients = len(X)
         super()._fit(X, sets)
 
     def _candidates(self, X: np.ndarray) -> np.ndarray:
@@ -63,11 +62,8 @@ class ElasticNetCox(ProportionalHazards, Tuned):
     def _path(self, X: np.ndarray, sets: RiskSets, candidates: np.ndarray) -> np.ndarray:
         from sksurv.linear_model import CoxnetSurvivalAnalysis
 
-        tol = 1e-7 if len(X) == self._patients else 1e-5  # the folds only choose the penalty
         for count in range(len(candidates), 0, -1):
-            model = CoxnetSurvivalAnalysis(
-                l1_ratio=self.l1_ratio, alphas=candidates[:count], tol=tol
-            )
+            model = CoxnetSurvivalAnalysis(l1_ratio=self.l1_ratio, alphas=candidates[:count])
             # The library reports divergence by either error.
             with warnings.catch_warnings(), suppress(ArithmeticError, AssertionError):
                 warnings.filterwarnings("ignore", "all coefficients are zero")
