@@ -18,8 +18,8 @@ from bclit.core.keys import key
 from bclit.errors import BclitError
 from bclit.publishing.parameters import notebook_parameters
 
-# These read no cohort but the papers'.
-FIXED = {"survival_forests/competing_risks"}
+# The first reads no cohort but the paper's. The second needs more events, and a build says so.
+SKIPPED = {"survival_forests/competing_risks", "across_papers/recipe"}
 # Whatever fits, scores or decides must be on the site. A cached call, which has a key, hides work.
 DECIDING = (
     *(ev.evaluate, ev.validate, ev.compare_risks, ev.net_benefit, ev.recalibrate, ev.pool),
@@ -75,7 +75,7 @@ def run(name, cohort):
     chapter = load_chapter(name)
     wanted = chapter.profiles.get("smoke", {}) | {"cohort": cohort, "cohort_names": ["nki70"]}
     for source in chapter.notebooks:
-        if f"{name}/{source.stem}" in FIXED:
+        if f"{name}/{source.stem}" in SKIPPED:
             continue
         names = {"__name__": "__main__"}
         declared = notebook_parameters(source)

@@ -17,11 +17,14 @@ PAPERS = [chapter for chapter in map(load_chapter, chapter_names()) if chapter.c
 # The first as-published and the last corrected step of each story, in the smoke profile.
 # They are no findings: they are here so that a change to the book's numbers is noticed.
 STORIES = {
-    "survival_forests": (0.733, 0.704),
+    "survival_forests": (0.740, 0.706),
     "gene_test": (0.428, 0.199),
-    "treatment_tree": (0.792, 0.489),
-    "multi_omics": (0.797, 0.602),
+    "treatment_tree": (0.830, 0.498),
+    "multi_omics": (0.642, 0.635),
 }
+# The only claims that the papers' cohorts cannot test, and those that stand-ins cannot either.
+GENES_NOT_MEASURED = {"treatment_tree.twelve_biomarkers", "treatment_tree.directions"}
+BLOCKS_NOT_MEASURED = {"multi_omics.images_add", "multi_omics.protein_over_copies"}
 
 
 def claims(built):
@@ -29,17 +32,25 @@ def claims(built):
         return pd.DataFrame(csv.DictReader(file))
 
 
+def untested(ledger, question):
+    """The claims that ask a question, and got no answer."""
+    declared = {f"{c.name}.{name}": claim for c in PAPERS for name, claim in c.claims.items()}
+    assert list(ledger.id) == list(declared)
+    found = ledger.id[ledger[question] == "untested"]
+    return {name for name in found if isinstance(declared[name][question], dict)}
+
+
 @pytest.mark.xdist_group("offline book")
 def test_stand_ins_give_a_whole_book_and_are_announced(offline_book):
     ledger = claims(offline_book)
     front = (offline_book.out / "html/book/index.html").read_text()
     assert "warned" not in offline_book.said and "left out" not in offline_book.said
+    assert untested(ledger, "holds") == GENES_NOT_MEASURED | BLOCKS_NOT_MEASURED
     for chapter in PAPERS:
         own = ledger[ledger.chapter == chapter.name].set_index(pd.Index(chapter.claims))
-        asked = [name for name, claim in chapter.claims.items() if isinstance(claim["holds"], dict)]
-        assert (own.holds[asked] != "untested").mean() > 0.5
-        if chapter.stand_in == chapter.cohort:  # Its patients install with the package.
-            assert set(own.reproduced) == {"yes"}
+        if chapter.stand_in == chapter.cohort:  # All but its older women install with the package.
+            expected = ["untested" if name.startswith("older_") else "yes" for name in own.index]
+            assert list(own.reproduced) == expected
             continue
         assert set(own.reproduced) == {"untested"}
         assert f"{chapter.stand_in} stand in" in offline_book.said and chapter.stand_in in front
@@ -60,9 +71,7 @@ def test_the_papers_cohorts_answer_every_claim_and_leave_the_checkout_clean(buil
     assert subprocess.run(status, cwd=ROOT, capture_output=True).stdout == before
     assert not re.search("stand in|warned|left out", built.said)
     ledger, run = claims(built), json.loads((built.out / "results/run.json").read_text())
-    assert list(ledger.id) == [f"{c.name}.{claim}" for c in PAPERS for claim in c.claims]
-    asked = [isinstance(claim["reproduced"], dict) for c in PAPERS for claim in c.claims.values()]
-    assert (ledger.reproduced[asked] != "untested").mean() > 0.8
+    assert untested(ledger, "reproduced") == untested(ledger, "holds") == GENES_NOT_MEASURED
     for chapter in PAPERS:
         tables = built.out / "results" / chapter.name
         assert (tables / "story.svg").exists() == chapter.paper

@@ -179,6 +179,14 @@ def undone(space):
 def said(monkeypatch, tmp_path):
     """The text that a page shows, run on stand-ins. Figures are made but not drawn."""
     texts = []
+
+    @contextlib.contextmanager
+    def captured():
+        before = len(texts)
+        yield
+        del texts[before:]
+
+    monkeypatch.setattr("bclit.page.exercises.capture_output", captured)
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("BCLIT_DATA", raising=False)
     monkeypatch.setenv("BCLIT_JOBS", "1")
