@@ -49,6 +49,8 @@ VISIBLE_TRACES = "(chart) => chart.data.map((trace) => trace.visible).join()"
 # Whatever scrolls sideways must say so above itself, and a table keeps its row labels in view;
 # on a laptop, no result table may be.
 LAYOUT = """async () => {
+  await new Promise(requestAnimationFrame);
+  await Promise.allSettled(document.getAnimations().map((move) => move.finished));
   for (const _ of [1, 2]) await new Promise(requestAnimationFrame);
   const all = (selector) => [...document.querySelectorAll(`article :is(${selector})`)];
   const cut = (box) => box.scrollWidth > box.clientWidth + 2;
