@@ -20,7 +20,9 @@ from bclit.study import matching
 _WORDS = {"one": 1, "two": 2, "three": 3, "five": 5, "ten": 10, "fifteen": 15}
 _SPAN = rf"(?:(?<![\d.])(\d+(?:\.\d+)?)|(?<![a-z])({'|'.join(_WORDS)}))"
 _SPAN += r"[\W_]*(y(?:ea)?r?s?|m(?:o|os|ths?|onths?)?|d(?:ays?)?)(?![a-z])"
-_SPAN_ALONE = r"(?:risk|prob[a-z]*|pred[a-z]*|y(?:ea)?r?)[\W_]*(?:at[\W_]*)?(\d\d?)$"
+# Without a unit, only the usual horizons: "risk_1" and "risk_2" are more likely two models.
+_USUAL_SPANS = {"5": 5.0, "10": 10.0, "15": 15.0, "60": 5.0, "120": 10.0}
+_SPAN_ALONE = rf"(?:_t?|risk|prob|pred|y|yr|year|^p)({'|'.join(_USUAL_SPANS)})(?:_(?!gene)|$)"
 _SURVIVAL = r"surv|alive|free|(^|_)(os|s|[a-z]{1,2}fs|b?css|dss)(?![a-z])"
 _UNTREATED = r"(?i)no?|none|nil|false|0|not (given|done|received)|no \w+|refused|declined|untreated"
 # PREDICT takes a tumour as Ki-67 positive when more than this percentage of its cells stain.
@@ -53,9 +55,8 @@ def horizon_in(heading: str) -> float | None:
     """The years that a heading such as ``risk_10y``, ``60-month risk`` or ``risk5`` names."""
     if found := re.search(_SPAN, heading.casefold()):
         return float(found[1] or _WORDS[found[2]]) / {"y": 1, "m": 12, "d": 365.25}[found[3][0]]
-    found = re.search(_SPAN_ALONE, heading.casefold())
-    # "risk_1" and "risk_2" are more likely to be two models than two horizons.
-    return float(found[1]) if found and int(found[1]) in (5, 10, 15) else None
+    found = re.search(_SPAN_ALONE, snake(heading))
+    return _USUAL_SPANS[found[1]] if found else None
 
 
 def from_column(cohort: Cohort, column: str, horizon: float) -> ReadyMade:
@@ -140,7 +141,7 @@ def _coded(values: pd.Series, is_treatment: bool, generation: int) -> dict[str, 
     elif name in TREATMENTS and in_words:  # Any word but a denial names a drug.
         found = {name: 1 - values.astype("string").str.fullmatch(_UNTREATED).astype(float)}
     else:
-        found = {name: as_numbers(values) if in_words else values.astype(float)} if name else {}
+        found = {name: as_numbers(values if in_words else values.astype(float))} if name else {}
     if "ki67" in found and found[name].max() > KI67_THRESHOLD and found[name].nunique() > 3:
         found[name] = (found[name] > KI67_THRESHOLD).astype(float).where(found[name].notna())
     if "chemotherapy" in found and found["chemotherapy"].max() <= 1:

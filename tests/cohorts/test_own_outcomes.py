@@ -297,3 +297,52 @@ def test_a_cohort_is_private_unless_its_file_says_otherwise(read):
     assert not read(columns).public and load("{cohort: c.yml, private: false}").public
     assert read(columns, "private: false").public
     assert not load("{cohort: c.yml, private: true}").public
+
+
+@pytest.mark.parametrize(
+    ("ours", "other"),
+    [
+        ("Mammary carcinoma", "Cancer"),
+        ("MBC", "Second primary cancer"),
+        ("Recurrence", "Stroke"),
+        ("Carcinomatosis", "Lung cancer"),
+    ],
+)
+def test_every_wording_of_a_death_from_breast_cancer_counts(read, ours, other):
+    cause = words(None, "Breast cancer", other).mask(ODD & (FATE == 1), ours)
+    cohort = read({"os_months": MONTHS, "vital_status": VITAL, "underlying_cause": cause})
+    check(cohort.with_endpoint("cancer death"), FATE)
+    assert f"none of these belongs here: {other!r}" in Path("c.yml").read_text()
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"RFS months": UNTIL, "RFS (0=relapse, 1=no relapse)": 1 - BACK},
+        {"os_months": MONTHS, "os_status": words("1:Vivant", "0:Mort", "0:Mort")},
+        {"os_months": MONTHS, "os_status": words("1:Vivant", "0:Décédé", "0:Décédé")},
+    ],
+)
+def test_codes_that_may_be_turned_round_are_asked_about(read, columns):
+    with pytest.raises(BclitError, match="not clear"):
+        read(columns)
+
+
+def test_a_death_in_another_language_is_not_censored_unasked(read):
+    columns = {"os_months": MONTHS, "os_status": words("lebt", "verstorben", "verstorben, Tumor")}
+    with pytest.raises(BclitError, match="read as deaths"):
+        read(columns, "event_values: verstorben")
+
+
+def test_a_legend_that_turns_a_variable_round_is_followed(read):
+    columns = {"ER (0=positive, 1=negative)": 1 - ODD, "Node status (0=N+, 1=N0)": 1 - BACK}
+    standard = read({"os_months": MONTHS, "os_status": VITAL} | columns).standard
+    assert list(standard["er"]) == list(ODD) and list(standard["node_positive"]) == list(BACK)
+
+
+@pytest.mark.parametrize("add", ["", "  - nodes\n"])
+def test_positive_nodes_are_preferred_to_nodes(read, add):
+    count = pd.Series(rng.poisson(1.5, SIZE))
+    nodes = {"nodes": count + rng.integers(5, 15, SIZE), "nodes_positive": count}
+    cohort = read({"os_months": MONTHS, "os_status": VITAL} | nodes, add)
+    assert list(cohort.standard["nodes"]) == list(count)

@@ -83,6 +83,7 @@ def test_predict_meets_the_endpoint():
     [
         *(("risk_10y", 10), ("5-year risk", 5), ("ten_year_risk", 10), ("p60m", 5)),
         *(("risk10", 10), ("risk_2", None), ("their_risk", None), ("risk_model_3", None)),
+        *(("risk_120", 10), ("cif_10", 10), ("risk_10_pct", 10), ("risk_pam50", None)),
     ],
 )
 def test_horizons_in_headings(heading, years):

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import pandas as pd
 
-from bclit.cohorts.own.values import UNKNOWN_CODES, recogniser, snake
+from bclit.cohorts.own.values import UNKNOWN_CODES, is_reversed, recogniser, snake
 
 _NODES = "(?:regional|axillary|lymph)*nod(?:es?|al)|ln"
 _RECEPTOR = "(?:rec(?:eptor)?|pos(?:itive)?)*"
@@ -101,6 +101,11 @@ def is_grouped(column: str) -> bool:
     return bool(re.search("categ|group|class|(?<!re)code", snake(column)))
 
 
+def is_vague(column: str) -> bool:
+    """Whether a heading of nodes leaves open that it counts all the nodes that were examined."""
+    return variable_of(column) == "nodes" and not re.search("pos|involved|he$", snake(column))
+
+
 def named_like_risk(column: str) -> str:
     """Whether a heading is that of a predicted "risk", of a "score", or of neither."""
     words = {"score": "score|index|npi|lp", "risk": "risk|prob(ability)?|pred(ict[a-z]*)?"}
@@ -110,7 +115,9 @@ def named_like_risk(column: str) -> str:
 def as_numbers(values: pd.Series) -> pd.Series:
     """A known variable's column in its usual coding, and missing where that is no number."""
     text = in_usual_coding(values.astype("string"), str(values.name))
-    return pd.to_numeric(text, errors="coerce").astype(float)
+    numbers = pd.to_numeric(text, errors="coerce").astype(float)
+    turned = is_reversed(str(values.name)) and numbers.dropna().isin([0, 1]).all()
+    return 1 - numbers if turned else numbers
 
 
 def in_usual_coding(text: pd.Series, column: str) -> pd.Series:
@@ -130,7 +137,7 @@ def in_usual_coding(text: pd.Series, column: str) -> pd.Series:
 def standardised(known: pd.DataFrame) -> pd.DataFrame:
     """The standard variables, from the first column whose heading and values fit each."""
     found = dict.fromkeys(["age", "size_mm", "grade", "nodes", "node_positive", "er"], float("nan"))
-    for column in reversed(list(known)):
+    for column in reversed(sorted(known, key=is_vague)):
         values, name, variable = as_numbers(known[column]), snake(column), variable_of(column)
         written = in_usual_coding(known[column].astype("string"), column).count()
         if (

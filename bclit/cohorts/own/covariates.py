@@ -11,6 +11,7 @@ from bclit.cohorts.own.baseline import (
     in_usual_coding,
     is_grouped,
     is_plausible,
+    is_vague,
     named_like_risk,
     variable_of,
 )
@@ -92,7 +93,7 @@ def read_covariates(
     picked = [c for c in columns if c not in reserved and c not in named and variable_of(c)]
     picked = [column for column in picked if not _only_at_follow_up(table, column)]
     kept, left_out, found = {}, {}, set()
-    best = sorted(picked, key=lambda column: (is_grouped(column), -table.rows(column).count()))
+    best = sorted(picked, key=lambda c: (is_grouped(c), is_vague(c), -table.rows(c).count()))
     for column in dict.fromkeys([*named, *best]):
         # "Tumour stage" heads both the T category and the overall stage.
         is_t = table.rows(column).str.match(r"[cp]?T\d").any()

@@ -95,7 +95,8 @@ def _outcomes(table: Table, endpoints: dict[str, Endpoint]) -> list[str]:
 def _pair(table: Table, pair: Endpoint, name: str) -> list[str]:
     held = sorted(table.rows(pair.event).dropna()) if pair.event else []
     remarks = {"event": f"  # holds {examples(held, 10)}"}
-    remarks["event_values"] = "  # every other death is a competing event"
+    others = [value for value in held if value not in pair.event_values]
+    remarks["event_values"] = f"  # check that none of these belongs here: {examples(others, 30)}"
     if not any(map(unit_in_name, pair.time)):
         remarks["time_unit"] = "  # a guess from the size of the times: check"
     lines = [line + remarks.get(line.partition(":")[0], "") for line in _keys(pair)]

@@ -13,20 +13,23 @@ from bclit.errors import BclitError
 
 # The first form that a heading fits gives its role.
 _ROLES = {
-    "ratio": r"(?!.*(log|ln))(\w+_)?(hr|hazard|exp_coef)(_\w+)?",
-    "other": r"(\w+_)?(se|exp|err\w*|p|pval\w*|ci|lower|upper|molecular)(_\w+)?",
-    "weight": r"\w*(weight|coef|beta|(log|ln)_?(hr|hazard))\w*|direction|sign|s\d|lambda_\w+",
+    "ratio": r"(?!.*(log|ln))(\w+_)?(hr|hazard|e(xp)?_(coef|beta|b|β))(_\w+)?",
+    "other": r"(?!(coef\w*|beta|β)_se$)(\w+_)?(se|exp|err\w*|p|pval\w*|ci|lower|upper|molecular"
+    r"|correlation|variation)(_\w+)?",
+    "weight": r"\w*(weight|coef|beta|β|(log|ln)_?(hr|hazard))\w*|b|parameter_estimate|direction"
+    r"|sign|s\d|lambda_\w+",
     "symbol": r"(\w+_)?(symbols?|hugo|hgnc)",
-    "gene": r"(gene_?)?(genes?|names?)|gene_list|features?|variables?|terms?|markers?",
+    "gene": r"(gene_?)?(gene?s?|names?)|gene_list|features?|variables?|terms?|markers?",
     "probe": r"probe\w*|(\w+_)?id|entrez\w*|accession\w*",
-    "set": r"(gene_?)?(sets?|signatures?)(_name)?|gs_name|pathway|module",
+    "set": r"(gene_?)?(sets?|signatures?)(_name)?|gs_name|pathway|module|model",
 }
 _NAMES = ("symbol", "gene", "probe")
 # A direction in words is no gene either, though it must be given as a number.
-_NUMBER = r"(?i)[-+−–<]?[\d.,·]*\d(e[-+]?\d+)?[.)]?( ?[(\[*†].*)?|up|down|high|low|[-+−]"
-_NUMBER += "|pos(itive)?|neg(ative)?"
+_NUMBER = r"(?i)[-+−–<]?[\d.,·]*\d(e[-+]?\d+)?[.)]?( ?[(\[*†].*)?|high|low|[-+−]"
+_NUMBER += "|(up|down)([- ]?regulated)?|pos(itive)?|neg(ative)?"
 # A gene may be named by a whole number, and a probe may have two genes.
 _GENE = r"\d+|(?![-\d.,]+$)\w([\w.|@/:+-]| /// )*"
+_TITLE = r"[A-Z][a-z]{6,}|[A-Z]{4,}(_[A-Z]\w*){2,}"  # Such as HALLMARK_E2F_TARGETS.
 _REMARK = r"(?<=\S) ?(\(.*\)|[*†‡§]+|[,;:])$"
 _HEAD_THEM = "Head the genes 'gene' and their coefficients 'weight', or remove the other columns."
 
@@ -34,7 +37,11 @@ _HEAD_THEM = "Head the genes 'gene' and their coefficients 'weight', or remove t
 def read_gene_list(path: Path, left_out: list[str]) -> list[str] | dict[str, float]:
     """A file's genes, or their weights. Rows that are neither go into ``left_out``."""
     rows, name = read_rows(path), path.name
-    if ".gmt" in path.suffixes:
+    if ".gmx" in path.suffixes:
+        rows = pd.DataFrame(rows).fillna("").T.to_numpy().tolist()
+    # A set's name comes first, and then a description, which is often "na" or an address.
+    described = rows and all(re.match("na$|http", "".join(row[1:2])) and row[2:] for row in rows)
+    if described or {".gmt", ".gmx"} & {*path.suffixes}:
         _check_one_set(name, [row[0] for row in rows])
         return [gene for row in rows for gene in row[2:] if gene]
     header, table, sections = _header_and_body(rows, left_out)
@@ -54,7 +61,8 @@ def read_gene_list(path: Path, left_out: list[str]) -> list[str] | dict[str, flo
     weights = table[roles["weight"][0]]
     weights = weights.where(as_text(weights).notna() | weights.str.startswith("#"))
     # Reference genes have no weight, and a lasso gives most genes a weight of zero.
-    kept = ~weights.fillna("0").str.fullmatch(r"-?0([.,]0*)?(e\+00)?") & (genes != "(Intercept)")
+    kept = ~weights.fillna("0").str.fullmatch(r"-?0([.,]0*)?(e\+00)?")
+    kept &= ~genes.str.fullmatch(r"(?i)\(?intercept\)?|constant|_cons")
     left_out += list(genes[~kept])
     _plain_list(name, genes[kept].to_frame())
     # Two probes of one gene add their weights, since a cohort has one column for the gene.
@@ -124,7 +132,7 @@ def _is_remark(cells: list[str], usual_width: bool) -> bool:
     """Whether a row is a title, a footnote, a group's heading or the header again."""
     words = {word: word for word in re.findall(r"\b[A-Za-z][a-z]+\b", " ".join(cells))}
     sentence = len(words) > len(cells) / 2 and len(known_symbols(words)) < len(words)
-    phrase = bool(words and " " in cells[0]) or bool(re.fullmatch("[A-Z][a-z]{6,}", cells[0]))
+    phrase = bool(words and " " in cells[0]) or bool(re.fullmatch(_TITLE, cells[0]))
     prose = phrase if len(cells) == 1 else sentence and not usual_width
     marked = cells[0].startswith(tuple("*†‡§")) or _role(cells[0]) in _NAMES
     return not _has_number(cells) and (prose or marked)
@@ -141,7 +149,12 @@ def _roles(header: list[str], table: pd.DataFrame) -> dict[str, list[int]]:
             continue
         if numeric and role not in (*_NAMES, "weight", "ratio"):
             unheaded = not role and header[column] in ("", "x", "V1", "0", "1")
-            role = "weight" if unheaded and roles else "numbers"
+            # Positive numbers that pass 1 may as well be hazard ratios, ranks or identifiers.
+            values = pd.to_numeric(cells.str.replace(",", "."), errors="coerce").astype(float)
+            doubtful = values.min() > 0 and values.max() > 1 and values.nunique() > 2
+            role = "weight" if unheaded and roles and not doubtful else "numbers"
+        elif snake(header[column]) == "term" and {"gene", "symbol"} & {*map(_role, header[1:])}:
+            role = "set"
         elif role in _NAMES and cells.str.contains(" ").mean() > 0.5:
             role = "description"
         elif not role:

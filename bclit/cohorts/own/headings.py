@@ -14,8 +14,8 @@ _CONTACT += "|surv(?:ival)?|(?:last|latest|current)(?:known)?stat(?:us)?"
 _UNNAMED = (
     r"s?time|tte|duration|stat(?:us)?|event(?!free)|cens\w*|outcome|^(?:days|months|years|enddate)$"
 )
-_CAUSE = "(?:underlying|primary|main)?(?:cause(?:of)?death|deathcause|^cod(?:tosite)?|^cause$)"
-_CAUSE += "|reason(?:for|of)death|deathreason"
+_CAUSE = "(?:underlying|primary|main)?(?:cause(?:of)?death|deathcause)|^cod(?:tosite)?"
+_CAUSE += "|^(?:underlying)?cause$|reason(?:for|of)death|deathreason"
 _CANCER = "(?:disease|(?:breast)?cancer|bc)"
 PADDING = "time|status|event|ind(?:icator)?|flag|free|to|of|or|in|at|from|until|since|date|dt|any"
 PADDING += "|days?|months?|mos?|mths?|years?|yrs?|cens(?:or(?:ed|ing)?)?|patients?|puf|recode"

@@ -8,26 +8,28 @@ from bclit.cohorts.own.headings import DEATHS, counts_every_death, endpoint_of, 
 from bclit.cohorts.own.leaks import FEWEST
 from bclit.cohorts.own.settings import Endpoint
 from bclit.cohorts.own.tables import Table
-from bclit.cohorts.own.values import categories, code, examples, quoted, snake
+from bclit.cohorts.own.values import categories, code, examples, is_reversed, quoted, snake
 from bclit.errors import BclitError
 
 EVENT, COMPETING, CENSORED = "an event", "a competing event", "censored"
 FATAL = {*DEATHS, "other death"}
-_DIED = "dead|died|death|deceased|expired"
+_DIED = r"dead|died|death|deceased|expired|(ver|ge)storben|d[eé]c[eé]d\w+|fallecid[ao]|overleden"
 _HAPPENED = "event|relapsed?|recurred(/progressed)?|recurrence|progress(ed|ion)|metastasis"
-_CANCER = "(the |this |metastatic |progressive )?(cancer|disease|tumou?r|bc|progression)"
+_BREAST = r"\b(breast|mamm|brust|borst|sein\b|m?bc\b|br ?ca\b|c50|174)"
+_CANCER = r"(the |this |metastatic |progressive )?(cancer|disease|tumou?r|progression|relapse"
+_CANCER += r"|recurrence|carcinomatosis)"
 _CANCER += r"(?=\W*($|related|specific|death|dx|progression|recurrence))"
-_DENIAL = r".*\b(others?|unrelated|intercurrent|non\w*|not?|without|before|free)\b.*"
+_DENIAL = r".*\b(others?|unrelated|intercurrent|second|non\w*|not?|nicht|without|before|free)\b.*"
 # The first form that fits a value gives its kind.
 _KINDS = (
-    ("well", rf"censor(ed)?|none|lost.*|ned|disease.?free|not? ({_DIED}|{_HAPPENED})"),
+    ("well", rf"censor(ed)?|none|lost.*|ned|disease.?free|(no[tn]?|nicht) ({_DIED}|{_HAPPENED})"),
     ("well", r"(alive|living)(\W+(without|no|with no|and well|ned|(?!or ).*free)\b.*)?"),
     ("alive", r"(alive|living)\b.*|awd"),
-    ("event", _HAPPENED),
+    ("event", f"((local|(loco-?)?regional|distant) )?({_HAPPENED})"),
     ("cancer death", "dod"),
-    ("other death", "doo?c"),
+    ("other death", "doo?c|dned|dwod"),
     ("", rf"(?!.*\b({_DIED})\b).*"),
-    ("cancer death", rf"(?!{_DENIAL}).*\b(breast|c50|174).*"),
+    ("cancer death", rf"(?!{_DENIAL}).*{_BREAST}.*"),
     ("death", r".*\b(unknown|not known|missing|uncertain|unspecified|undetermined|any|all)\b.*"),
     ("other death", _DENIAL),
     ("cancer death", rf"(.*(of|from|to|{_DIED})\W+)?{_CANCER}.*"),
@@ -48,7 +50,7 @@ def kind_of(value: str, column: str = "") -> str:
     """What a status says: "well", "alive", "event", one of ``FATAL``, or "" if it is unclear."""
     text = re.sub(r"^\d+\s*(:|=|- )\s*", "", value.casefold()).replace("_", " ")
     kind = next(kind for kind, form in _KINDS if re.fullmatch(form, text[:200]))
-    if not kind and endpoint_of(column) == "cause" and re.search("[a-z]", text):
+    if kind in ("", "event") and endpoint_of(column) == "cause" and re.search("[a-z]", text):
         return "well" if text == "no" else kind_of(f"died of {text}")
     return kind
 
@@ -56,7 +58,10 @@ def kind_of(value: str, column: str = "") -> str:
 def kinds_in(table: Table, column: str) -> dict[str, str]:
     """The kind of each of a column's values."""
     values = categories(table.rows(column)).cat.categories
-    return {value: kind_of(value, column) for value in values}
+    kinds = {value: kind_of(value, column) for value in values}
+    # Beside "breast cancer", a plain "cancer" is of an unknown organ.
+    named = any(kinds[v] == "cancer death" and re.search(_BREAST, v.casefold()) for v in kinds)
+    return kinds | {v: "death" for v in kinds if named and v.casefold() == "cancer"}
 
 
 def read_statuses(table: Table, settings: Endpoint, endpoint: str, notes: list[str]) -> pd.Series:
@@ -126,14 +131,19 @@ def _by_wording(kinds: dict[str, str], column: str, endpoint: str) -> dict[str, 
     elif name not in ("event", "cancer death") and not re.search("fs|free", snake(column)):
         plain = "event" in held and not any(" " in v for v in kinds if kinds[v] == "death")
         roles |= {"event": EVENT, "other death": COMPETING, "death": COMPETING if plain else ""}
-    flags = {} if re.search(_TWO_FACED, snake(column)) else _FLAGS
+    flags = {} if re.search(_TWO_FACED, snake(column)) or is_reversed(column) else _FLAGS
     happenings = {v if k == "event" else k for v, k in kinds.items() if k in (*FATAL, "event")}
     if len(happenings) == 1 and "other death" not in held:
         roles |= dict.fromkeys([*DEATHS, "event"], EVENT)
     elif name in DEATHS or sum(kind == "event" for kind in kinds.values()) > 1:
         roles["event"] = roles.get("event", "") if " or " in name else ""
-    numbered = {v: {"0:": CENSORED, "1:": EVENT}.get(v[:2]) for v in kinds}
-    return {v: roles.get(k) or numbered[v] or flags.get(code(v), "") for v, k in kinds.items()}
+    worded = {value: roles.get(kind, "") for value, kind in kinds.items()}
+    # cBioPortal's "0:" and "1:" count only where some value's words agree with them.
+    numbered = {v: {"0:": CENSORED, "1:": EVENT}.get(v[:2], "") for v in kinds}
+    agreed = any(kinds[v] for v in kinds) and all(worded[v] in ("", numbered[v]) for v in kinds)
+    return {
+        v: worded[v] or (numbered[v] if agreed else "") or flags.get(code(v), "") for v in kinds
+    }
 
 
 def _decision(

@@ -40,7 +40,7 @@ ROW_ID = "row id"
 _GDC_REPEATS = {"daystofollowup": -1, "daystorecurrence": 1, "daystoprogression": 1}
 TOTAL = r"(?i)(grand )?totals?:?|sum|mean|average"
 # The coefficients of coxph and glmnet, among whatever else R prints.
-_PRINTED_BY_R = r"(?m)^ +(coef +exp\(coef\).*|s\d+|1)(\n[\w(`].*)+"
+_PRINTED_BY_R = r"(?m)^ +(?:coef +exp\(coef\).*|s\d+|s=\S+|lambda\S*|1)((?:\n[\w(`].*)+)"
 # The parsers raise many kinds of error for a damaged file.
 _COMPLAINTS = (ValueError, KeyError, SyntaxError, RuntimeError, csv.Error)
 _PREAMBLE = 1000
@@ -138,7 +138,7 @@ def read_rows(path: Path) -> list[list[str]]:
         text = _content(path, "patients", lists=True)
         text = text if isinstance(text, str) else text.to_csv(index=False)
         if printed := re.search(_PRINTED_BY_R, text):
-            text = re.sub(" +", "\t", printed[0])
+            text = "gene\tcoef" + re.sub(r"(?m)^`?(\S+?)`? +(\S+).*", r"\1\t\2", printed[1])
         lines = [line for line in text.splitlines() if not line.startswith("#")]
         check_limit(path.name, "patients", len(lines))
         return [list(map(squeeze, row)) for _, row in _split(lines, _separator(lines))]

@@ -71,6 +71,13 @@ def bare(heading: str) -> str:
     return re.sub("[_ +]", "", heading_key(heading))
 
 
+def is_reversed(heading: str) -> bool:
+    """Whether a legend in the heading, such as "(0=yes, 1=no)", turns 0 and 1 round."""
+    yes = r"yes|pos|present|n?\+|dead|died|dece|event|relap|recur|metas|progr"
+    no = r"no\b|not\b|none|neg|absent|n0|alive|living|cens"
+    return bool(re.search(rf"\b0 ?[=:] ?({yes})(?!.*\bfree)|\b1 ?[=:] ?({no})", heading.casefold()))
+
+
 def recogniser(meanings: dict[str, str], padding: str) -> Callable[[str], str]:
     """A function that says which of the meanings a heading has, but for padding; or else ""."""
     cores = "|".join(f"(?P<_{n}>{form})" for n, form in enumerate(meanings.values()))
