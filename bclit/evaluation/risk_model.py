@@ -241,9 +241,7 @@ class RiskModel(BaseEstimator):
         self.competing_: RiskModel | None = None
         self._scores: np.ndarray | None = None
         with _explained("be fitted"):
-            if self._imputer is not None:
-                self._imputer.fit(self._encoded(X))
-            X = self._prepared(X)
+            X = self._prepared(X, learn=True)
             self.estimator_ = self._fitted(X, y)
             self.note_ = sample_note(self.estimator_)
             if self._takes_status and hasattr(self.estimator_, "predict_proba"):
@@ -313,20 +311,16 @@ class RiskModel(BaseEstimator):
             score = risk_of(model, X) * (-1 if kind_of(model) == "time" else 1)
         return score if usual is None else (score - usual.mean()) / (usual.std() or 1.0)
 
-    def _encoded(self, X: Any) -> pd.DataFrame:
+    def _prepared(self, X: Any, learn: bool = False) -> Any:
         table = pd.DataFrame(X)
-        indicators = {
-            f"{name}_{level}": (table[name] == level).astype(float).mask(table[name].isna())
-            for name, levels in self._levels.items()
-            for level in levels[1:]
-        }
-        return (
-            table.drop(columns=list(self._levels)).assign(**indicators) if self._levels else table
-        )
-
-    def _prepared(self, X: Any) -> Any:
-        table = self._encoded(X)
-        table = table if self._imputer is None else self._imputer.transform(table)
+        parts = [table.drop(columns=list(self._levels))] if self._levels else []
+        for name, levels in self._levels.items():
+            hot = 1.0 * (levels.get_indexer(table[name])[:, None] == np.arange(1, len(levels)))
+            hot[table[name].isna().to_numpy()] = np.nan
+            parts.append(pd.DataFrame(hot, table.index, [f"{name}_{each}" for each in levels[1:]]))
+        table = pd.concat(parts, axis=1, copy=False) if parts else table
+        if self._imputer is not None:
+            table = (self._imputer.fit(table) if learn else self._imputer).transform(table)
         return table if isinstance(X, pd.DataFrame) else table.to_numpy()
 
 

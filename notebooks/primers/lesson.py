@@ -37,12 +37,14 @@ def load(page: Page, cohort: str, suit: Callable[[Cohort, int], Cohort], seed: i
         page.say(f"This lesson needs {need}. The cohort given lacks that, so it uses an example.")
         name, patients = example, suit(cohorts.load(example), seed)
     whole = page.load(name)
-    left_out = [
-        f"{page.count(count)} patients ({reason})"
-        for reason, count in patients.excluded.items()
-        if reason not in whole.excluded
-    ]
-    sentences = [f"This lesson leaves out {' and '.join(left_out)}."] if left_out else []
+    reasons = {why: n for why, n in patients.excluded.items() if why not in whole.excluded}
+    if not page.shows(few := len(whole) - len(patients)):
+        # The lesson's own totals would give so small a count away.
+        patients = _at_most(patients, len(patients) + few - page.least, seed)
+        reasons = {", or ".join([*reasons, "at random, for privacy"]): page.least}
+    counts = zip(page.counts(*reasons.values()), reasons, strict=True) if reasons else []
+    left_out = " and ".join(f"{count} patients ({reason})" for count, reason in counts)
+    sentences = [f"This lesson leaves out {left_out}."] if left_out else []
     if patients.has_follow_up and patients.endpoint != "event" and suit is not with_causes:
         sentences.append(f"The event is {patients.endpoint}.")
     if suit is with_variables:
