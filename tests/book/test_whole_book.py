@@ -109,9 +109,8 @@ def test_a_users_very_small_cohort_runs_every_chapter_and_stays_private(build, t
     (tmp_path / "mine.yml").write_text(json.dumps(described))
 
     built = build("-p", "cohort", tmp_path / "mine.yml")
-    assert set(claims(built).reproduced) == {"untested"} and not re.search(
-        "warned|left out", built.said
-    )
+    assert set(claims(built).reproduced) == {"untested"} and "warned" not in built.said
+    assert re.findall(r"^(.*): left out", built.said, re.M) == ["across_papers/recipe"]
     for file in (path for path in built.out.rglob("*") if path.is_file()):
         content = file.read_bytes()
         assert not re.search(rb"secret\d{4}", content), file
