@@ -85,9 +85,9 @@ def early_status(y: np.ndarray, horizon: float, censored: str) -> tuple[np.ndarr
     earlier count as short survivors, and all weigh the same.
     """
     check_choice("censored", censored, ["weight", "short"])
-    early, weight = status_at(y, horizon)
+    early, weight = status_at(y := as_causes(y), horizon)
     if censored == "short":
-        early, weight = early | (weight == 0), np.ones(len(weight))
+        early, weight = early | ((weight == 0) & (y["time"] < horizon)), np.ones(len(weight))
     if not early.any():
         raise UnsuitableCohortError(
             f"No training patient had an event by the horizon of {horizon:g}. Move it."
