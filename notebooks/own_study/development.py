@@ -44,7 +44,7 @@ from sklearn.pipeline import make_pipeline
 from bclit import evaluation as ev
 from bclit import study
 from bclit.baselines import PlainCox
-from bclit.notebooks.own_study import calculator, opening, passages
+from bclit.notebooks.own_study import calculator, opening, passages, wording
 from bclit.page import Page
 
 page = Page("own_study")
@@ -81,7 +81,7 @@ passages.enough(page, plan)
 # Our usual model is a pipeline of two steps.
 # The encoder caps extreme numbers, gives each number a {term}`spline <Spline>` so that its effect can curve, and fills a missing value from the patient's other predictors.
 # A {term}`Cox model` follows.
-# If the report above names another model, that one takes the pipeline's place.
+# If you choose another `model`, or there are too few events for splines, another pipeline takes its place.
 
 # %%
 encoder = ev.ClinicalEncoder(
@@ -89,7 +89,7 @@ encoder = ev.ClinicalEncoder(
     written=True,  # terms in the predictors' own units
     impute=True,
     rounded=not plan.development.public,  # so that no knot is one patient's value
-    straight=["signature"],
+    straight=["signature"],  # a gene signature, if there is one, gets no spline
 )
 pipeline = make_pipeline(encoder, PlainCox())
 if plan.model_name == "cox":
@@ -117,11 +117,11 @@ if plan.develops:  # A published model needs no fitting.
 #
 # $$\frac{1}{(c-a)^2}\left[(x-a)_+^3 - \frac{c-a}{c-b}(x-b)_+^3 + \frac{b-a}{c-b}(x-c)_+^3\right].$$
 
-# %% tags=["remove-input"]
+# %% tags=["hide-input"]
 passages.the_model(page, plan, stable, units)
 
 # %% [markdown]
-# The model file holds the same model with enough digits to give the same risks, and the calculator works from it.
+# A Cox model can also be saved as a model file, with enough digits to give the same risks, and used in a calculator.
 
 # %% tags=["remove-input"]
 calculator.offer(page, plan, stable, units)
@@ -154,6 +154,8 @@ passages.proportional(page, plan)
 held_out = study.cross_validate(plan, folds, repeats, seed) if plan.develops else None
 
 # %% tags=["hide-input"]
+if plan.develops:
+    page.say(*wording.comparators(plan))
 passages.internal(page, plan, held_out)
 
 # %% [markdown]

@@ -130,7 +130,7 @@ def the_model(page: Page, plan: Study, stable: Stability | None, units: Mapping[
             f"The Cox model of the hazard of {event}, fitted in `{cohort.name}`. A number is centred "
             f"at its rounded mean. A hazard ratio is for one unit of its term, with a 95% "
             f"{formula.interval} interval; the two terms of a spline mean little apart.",
-            digits=4,
+            digits=5,
             most=200,
         )
     model = formula.published
@@ -201,7 +201,7 @@ def proportional(page: Page, plan: Study) -> None:
     table = proportional_hazards(y, model.terms(plan.X), model.tables[0].predictor.tolist())
     if changing := table.index[table.p < 0.05].drop(ALL_TOGETHER, errors="ignore").tolist():
         verdict = (
-            f"The effect of {listed(changing, '`')} changes over time (p < 0.05), so a hazard ratio "
+            f"The effect changes over time (p < 0.05) for {listed(changing, '`')}, so a hazard ratio "
             "is an average over follow-up. Calibration at each horizon shows whether that matters."
         )
     else:
