@@ -144,7 +144,7 @@ def genes(page: Page, main: Finding, with_all: Finding, strictest: Finding) -> N
         return
     pooled = main.analysis.pooled
     added = [f"`{name}`" for name in with_all.analysis.pooled if name not in pooled]
-    dropped = [f"`{name}`" for name in pooled if name not in strictest.analysis.pooled]
+    dropped = strictest.analysis.pooled != pooled
     page.answer(
         "Genes",
         "Adding the genes AURKA, ESR1 and ERBB2 to the clinical model changes its C-index by",
@@ -153,8 +153,7 @@ def genes(page: Page, main: Finding, with_all: Finding, strictest: Finding) -> N
         f"results, the change is {with_all.gain:+.3f}."
         if added
         else "",
-        f"Without the cohort{'s' * (len(dropped) > 1)} {listed(dropped)}, it is "
-        f"{strictest.gain:+.3f}."
+        f"Without METABRIC or any cohort that lacks tumour size, it is {strictest.gain:+.3f}."
         if dropped and known(strictest.gain)
         else "",
     )

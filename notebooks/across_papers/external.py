@@ -166,7 +166,7 @@ variations = {k: v for k, v in variations.items() if v.analysis.pooled != analys
 
 # %% tags=["remove-input"]
 firmness = answer.table(variations, "analysis")
-figures.show_table(page, "genes_by_analysis", firmness, "Pooled results, as above.", digits=3)
+figures.show_table(page, "genes_by_analysis", firmness, "Pooled results.", digits=3)
 if len(firmness):
     clear = sum(answer.above_zero(each.gain) for each in variations.values())
     page.say(
@@ -248,7 +248,7 @@ if tests:
 # %% [markdown]
 # ## Established gene tests
 #
-# Three genes might understate what a full test can do.
+# Three genes might understate a full test.
 # Some cohorts come with a test's own result: MammaPrint, its 70-gene forerunner (without the patients on whom it was made), or the {term}`PAM50` subtype.
 # We add each to the clinical model, and cross-validate within that cohort.
 

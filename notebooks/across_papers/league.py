@@ -11,7 +11,7 @@
 #
 # Each paper tests its method on its own patients, by its own measure, so the papers cannot tell you which method is best.
 # Here all get the same task in the same {term}`cohorts <cohort>`, and must beat the {term}`clinical model`.
-# You will see how little one cohort can decide, and how many patients a search for genes needs.
+# You will also see how many patients a search for genes needs.
 
 # %% tags=["parameters"]
 cohort: str = "auto"  # A cohort name or file of your own; "auto" uses only built-in ones

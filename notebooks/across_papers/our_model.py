@@ -9,7 +9,7 @@
 # %% [markdown]
 # # What we would use
 #
-# It is easy to find fault with other people's models, so here are the best that we could build, held to the same test.
+# Here are the best models that we could build, held to the same test as the papers'.
 # You will see how to design a model without spoiling that test, how to choose the simplest that will do, and whether its risks can be believed.
 
 # %% tags=["parameters"]

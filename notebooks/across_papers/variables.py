@@ -75,6 +75,6 @@ def reach(patients: Cohort, horizon: float) -> float:
 def stopped(y: np.ndarray, end: float) -> np.ndarray:
     """The outcomes, with or without competing events, with follow-up stopped just after ``end``."""
     cut = y.copy()
-    cut[y.dtype.names[0]][y["time"] > end] = 0
+    cut["cause" if "cause" in (y.dtype.names or ()) else "event"][y["time"] > end] = 0
     cut["time"] = np.minimum(y["time"], end * 1.001)
     return cut
