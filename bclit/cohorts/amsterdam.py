@@ -46,23 +46,17 @@ def vantveer() -> Cohort:
     series = pd.Series("carrier", table.index)
     series[training.index], series[ratios[0].index] = "training", "test"
     return assemble(
-        "vantveer",
         "van 't Veer's patients",
         clinical,
+        {"metastasis": follow_up(table["followup time(yr)"], table["metastases"])},
         {"expression": expression},
-        follow_up(table["followup time(yr)"], table["metastases"]),
-        endpoint="metastasis",
-        standard=pd.DataFrame(
-            {"er": table["ERp"] >= 10, "nodes": series.map({"training": 0, "test": 0})}
-        ),
-        annotations=pd.DataFrame({"sample_number": table.index, "series": series}),
+        "Expression is in log10 ratios, with its missing values left missing.",
+        "Patients were chosen for a metastasis within five years or none for at least five, "
+        "so five-year survival is only the share of each class.",
+        "The 20 BRCA carriers have no outcome, so brca_carrier is 0 for all who have one.",
+        standard={"er": table["ERp"] >= 10, "nodes": series.map({"training": 0, "test": 0})},
+        annotations={"sample_number": table.index, "series": series},
         symbols=reporter_symbols(expression.columns),
-        notes=(
-            "Expression is in log10 ratios, with its missing values left missing.",
-            "Patients were chosen for a metastasis within five years or none for at least five, "
-            "so five-year survival is only the share of each class.",
-            "The 20 BRCA carriers have no outcome, so brca_carrier is 0 for all who have one.",
-        ),
     )
 
 
@@ -111,7 +105,6 @@ def _arrays(name: str, measure: str) -> pd.DataFrame:
 def nki() -> Cohort:
     """The 272-patient extract of van de Vijver's series, with treatment and 1,553 reporters."""
     extract = nki_extract()
-    table = _nki_table().loc[extract.index]
     clinical = renamed(
         extract,
         age="age",
@@ -127,16 +120,11 @@ def nki() -> Cohort:
     # Column 16, esr1, is a copy of the reporter NM_000125.
     expression = extract.iloc[:, 17:]
     return _nki_cohort(
-        "nki",
-        table,
         clinical,
         {"expression": expression},
-        treatments=("chemotherapy", "hormone_therapy", "mastectomy"),
+        "The 1,553 probes were picked from the whole array before the extract was shared.",
+        "The extract's column esr1 repeats the probe NM_000125 and is left out.",
         symbols=reporter_symbols(expression.columns),
-        notes=(
-            "The 1,553 probes were picked from the whole array before the extract was shared.",
-            "The extract's column esr1 repeats the probe NM_000125 and is left out.",
-        ),
     )
 
 
@@ -144,7 +132,7 @@ def nki295() -> Cohort:
     """All of van de Vijver's series, with its 70-gene calls but no expression."""
     table = _nki_table()
     clinical = pd.DataFrame({"node_positive": table["Posnodes"] == "y", "er": table["ESR1"]})
-    return _nki_cohort("nki295", table, clinical.astype(int), {})
+    return _nki_cohort(clinical.astype(int), {})
 
 
 def nki_extract() -> pd.DataFrame:
@@ -160,31 +148,22 @@ def _nki_table() -> pd.DataFrame:
 
 
 def _nki_cohort(
-    name: str,
-    table: pd.DataFrame,
-    clinical: pd.DataFrame,
-    blocks: dict[str, pd.DataFrame],
-    **fields: object,
+    clinical: pd.DataFrame, blocks: dict[str, pd.DataFrame], *notes: str, **fields: object
 ) -> Cohort:
+    table = _nki_table().loc[clinical.index]
     spread, died, flag = table["EVENTmeta"] == 1, table["EVENTdeath"] == 1, table["conservFlag"]
     time = table["TIMEmeta"].fillna(table["TIMEsurvival"])
     number = table.index.to_series()
     in_first_series = table["FirstSeriesID"].where(flag == -1, number.where(flag == 1))
     annotations = {
         "good_signature": table["C1used"] > flag.map({0: 0.4}).fillna(0.55),
-        "signature_correlation": table["C1used"],
         "signature_training": flag != 0,
         "vantveer_sample": in_first_series.fillna(number.map(TEST_PATIENTS)).astype("Int64"),
     }
-    return assemble(
-        name,
-        f"the Netherlands Cancer Institute's {len(table)} patients",
-        clinical,
-        blocks,
-        follow_up(table["TIMEsurvival"], died),
-        endpoint="death",
-        endpoints={"metastasis": follow_up(time, spread)},
-        standard=renamed(table, er="ESR1"),
-        annotations=pd.DataFrame(annotations),
-        **fields,
-    )
+    title = f"the Netherlands Cancer Institute's {len(table)} patients"
+    events = {
+        "death": follow_up(table["TIMEsurvival"], died),
+        "metastasis": follow_up(time, spread),
+    }
+    fields |= {"standard": {"er": table["ESR1"]}, "annotations": annotations}
+    return assemble(title, clinical, events, blocks, *notes, **fields)

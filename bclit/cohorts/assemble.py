@@ -8,6 +8,10 @@ import pandas as pd
 from bclit.cohorts.cohort import PER_YEAR, STANDARD, Cohort
 from bclit.cohorts.own.headings import counts_every_death, usual_name
 
+TREATMENTS = ("chemotherapy", "hormone_therapy", "radiotherapy", "mastectomy")
+# A tumour counts as ER-positive from this concentration, in fmol.
+ER_THRESHOLD = 10
+
 
 def follow_up(time: pd.Series, event: pd.Series, unit: str = "years") -> pd.DataFrame:
     """``time`` in years and ``event`` as booleans; either may be missing."""
@@ -52,21 +56,21 @@ def _first_events(
 
 
 def assemble(
-    name: str,
     title: str,
     clinical: pd.DataFrame,
+    endpoints: dict[str, pd.DataFrame],
     blocks: dict[str, pd.DataFrame],
-    outcomes: pd.DataFrame,
+    *notes: str,
     **fields: Any,
 ) -> Cohort:
-    """The patients of ``clinical`` who are in every block and have an outcome.
+    """The patients of ``clinical`` who are in every block and have the first of the endpoints.
 
     The others are counted in ``excluded``. ``fields`` are further fields of :class:`Cohort`.
-    Clinical columns with a standard name are taken to have the standard coding, unless
-    ``standard`` has a column of that name.
+    Clinical columns with the built-in cohorts' usual names are taken for treatments and standard
+    variables, unless ``treatments`` or a column of ``standard`` says otherwise.
     """
     excluded = dict(fields.pop("excluded", {}))
-    patients = clinical.index
+    patients, standard = clinical.index, clinical.select_dtypes("number")
     for block_name, block in blocks.items():
         measured = patients.isin(block.index)
         excluded[f"not in the {block_name} block"] = int((~measured).sum())
@@ -77,28 +81,32 @@ def assemble(
         table.columns = pd.Index([str(column) for column in table], dtype=object)
         return table
 
+    if "er_fmol" in standard:
+        standard = standard.assign(er=standard["er_fmol"] >= ER_THRESHOLD)
+    standard = standard.assign(**fields.pop("standard", {}))
+    for nodes in standard.filter(["node_positive", "nodes", "node_stage", "node_group"]).columns[
+        :1
+    ]:
+        standard["node_positive"] = standard[nodes].clip(upper=1)
     clinical = align(clinical)
-    clinical = clinical.astype(dict.fromkeys(clinical.select_dtypes(object), "category"))
-    given = align(fields.pop("standard", pd.DataFrame()))
-    standard = clinical.select_dtypes("number").assign(**given).filter(STANDARD).astype(float)
-    if "nodes" in standard and "node_positive" not in standard:
-        standard["node_positive"] = standard["nodes"].clip(upper=1)
-    endpoints = {key: align(table) for key, table in fields.pop("endpoints", {}).items()}
-    followed = {fields.get("endpoint", "event"): align(outcomes), **endpoints}
+    endpoints = {name: align(table) for name, table in endpoints.items()}
     known = {k: align(t.to_frame())[t.name] for k, t in fields.pop("competing_times", {}).items()}
-    competing_times = _competing_times(followed, known)
+    competing_times, endpoint = _competing_times(endpoints, known), next(iter(endpoints))
     everyone = Cohort(
-        name,
+        fields.pop("name", ""),
         title,
-        clinical,
+        clinical.astype(dict.fromkeys(clinical.select_dtypes(object), "category")),
         {key: align(block).astype(float, copy=False) for key, block in blocks.items()},
-        align(outcomes),
+        competing=_first_events(endpoints, competing_times),
+        outcomes=endpoints.pop(endpoint),
+        endpoint=endpoint,
         endpoints=endpoints,
         competing_times=competing_times,
-        competing=_first_events(followed, competing_times),
-        standard=standard.dropna(axis=1, how="all").filter(STANDARD),
-        annotations=align(fields.pop("annotations", pd.DataFrame())),
+        treatments=fields.pop("treatments", tuple(c for c in clinical if c in TREATMENTS)),
+        standard=align(standard.filter(STANDARD).astype(float)).dropna(axis=1, how="all"),
+        annotations=align(pd.DataFrame(fields.pop("annotations", {}))),
         excluded={reason: count for reason, count in excluded.items() if count},
+        notes=notes,
         **fields,
     )
     cohort, has_outcome = everyone, everyone.outcomes.notna().all(axis=1)

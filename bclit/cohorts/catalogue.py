@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from bclit.cohorts import amsterdam, hatzis, metabric, older_patients, packaged, pooled, scanb, tcga
 from bclit.cohorts.cohort import Cohort
@@ -80,5 +80,6 @@ def load_built_in(name: str) -> Cohort:
     cohort = parsed(name, files, source.read)
     if source.gene_names and GENE_TABLE not in files:
         cohort = replace(cohort, notes=(*cohort.notes, NO_TABLE_NOTE))
-    others = cohort.without_outcome and replace(cohort.without_outcome, public=True)
-    return replace(cohort, checksums=files, public=True, without_outcome=others)
+    fields: dict[str, Any] = {"name": name, "source": name, "public": True}
+    others = cohort.without_outcome and replace(cohort.without_outcome, **fields)
+    return replace(cohort, checksums=files, without_outcome=others, **fields)

@@ -26,17 +26,12 @@ def hatzis() -> Cohort:
         pr=table["pgr"].map({"0": 0, "1": 1}),
     )
     return assemble(
-        "hatzis",
         "Hatzis and others' patients, given chemotherapy before surgery",
         clinical,
+        {"metastasis": follow_up(extract["time"], extract["status"])},
         {"expression": expression},
-        follow_up(extract["time"], extract["status"]),
-        endpoint="metastasis",
-        standard=pd.DataFrame({"node_positive": table["node"].clip(upper=1)}),
+        "Expression is z-scores of 1,689 probes, an extract of the 22,283 that were measured.",
+        "size_class and node_stage are the T and N of TNM.",
         annotations=renamed(table, centre="SOURCE").assign(chemotherapy_first=True),
         symbols=known_symbols({str(probe): str(gene) for probe, gene in genes.dropna().items()}),
-        notes=(
-            "Expression is z-scores of 1,689 probes, an extract of the 22,283 that were measured.",
-            "size_class and node_stage are the T and N of TNM.",
-        ),
     )

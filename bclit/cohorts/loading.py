@@ -113,8 +113,6 @@ def available(name: Given) -> bool:
 def _built_in(recipe: Recipe) -> Cohort:
     settings = recipe.settings
     whole = load_built_in(settings.cohort)
-    others = whole.without_outcome and replace(whole.without_outcome, source=whole.name)
-    whole = replace(whole, source=whole.name, without_outcome=others)
     if recipe.checksums:
         whole = replace(whole, checksums=_checksums(recipe))
     if settings.private == "true":

@@ -58,26 +58,21 @@ def metabric() -> Cohort:
     died, relapsed = (table[name].str[0].astype(float) for name in ("OS_STATUS", "RFS_STATUS"))
     of_cancer = (status == "Died of Disease").astype("boolean").mask(status.isna())
     return assemble(
-        "metabric",
         "the METABRIC patients",
         measured.join(binary),
-        {"expression": expression, "mutations": mutations},
-        follow_up(months, died, "months"),
-        endpoint="death",
-        endpoints={
+        {
+            "death": follow_up(months, died, "months"),
             "relapse": follow_up(table["RFS_MONTHS"], relapsed, "months"),
             "cancer death": follow_up(months, of_cancer, "months"),
         },
-        treatments=("chemotherapy", "hormone_therapy", "radiotherapy", "mastectomy"),
+        {"expression": expression, "mutations": mutations},
+        "Expression is z-scores of 489 genes, an extract of the 24,368 that were measured.",
+        "er is from immunohistochemistry; pr and her2 were called from the expression array.",
+        "One death has no recorded cause; that woman is left out of the endpoint cancer death.",
         annotations=renamed(
             table, npi="NPI", subtype="CLAUDIN_SUBTYPE", cluster="INTCLUST", batch="COHORT"
         ),
         symbols=known_symbols({column: column for column in expression}),
-        notes=(
-            "Expression is z-scores of 489 genes, an extract of the 24,368 that were measured.",
-            "er is from immunohistochemistry; pr and her2 were called from the expression array.",
-            "One death has no recorded cause; that woman is left out of the endpoint cancer death.",
-        ),
     )
 
 
@@ -89,7 +84,6 @@ def metabric491() -> Cohort:
     z_scores = (receptors - receptors.mean()) / receptors.std()
     return replace(
         cohort,
-        name="metabric491",
         title="the METABRIC patients, with ESR1 and PGR",
         blocks=cohort.blocks | {"expression": cohort.blocks["expression"].join(z_scores)},
         symbols=cohort.symbols | {gene: gene for gene in receptors},

@@ -21,16 +21,14 @@ def older(role: str) -> Cohort:
     }
     time, relapsed, died = table["time"], table["status_num"] == 1, table["status_num"] == 2
     return assemble(
-        f"older_{role}",
         f"the older women of van Geloven and others' {role} cohort",
         pd.DataFrame(clinical),
+        {
+            "relapse": follow_up(time, relapsed),
+            "relapse or death": follow_up(time, relapsed | died),
+        },
         {},
-        follow_up(time, relapsed),
-        endpoint="relapse",
-        endpoints={"relapse or death": follow_up(time, relapsed | died)},
+        "Follow-up was cut at five years before the data were shared.",
+        "receptor_positive is 1 where the oestrogen or the progesterone receptor is positive.",
         competing_times={"relapse": time.where(died).rename("death without relapse")},
-        notes=(
-            "Follow-up was cut at five years before the data were shared.",
-            "receptor_positive is 1 where the oestrogen or the progesterone receptor is positive.",
-        ),
     )

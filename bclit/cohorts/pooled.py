@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from bclit.cohorts.amsterdam import nki295, nki_extract
-from bclit.cohorts.assemble import assemble, follow_up, renamed
+from bclit.cohorts.assemble import TREATMENTS, assemble, follow_up, renamed
 from bclit.cohorts.cohort import Cohort
 from bclit.cohorts.genes import read_r
 from bclit.cohorts.pins import fetch
@@ -19,20 +19,21 @@ SEVEN_GENES = "Expression is seven genes, on the scale of this cohort's own plat
 
 def mainz() -> Cohort:
     """200 node-negative patients from Mainz."""
-    return _cohort("mainz", "the Mainz patients", *_series("mainz7g"), ["metastasis"])
+    return _cohort("the Mainz patients", *_series("mainz7g"), ["metastasis"])
 
 
 def vdx() -> Cohort:
     """344 node-negative patients from Rotterdam, with no tumour size."""
     note = "Size is not recorded. The 58 patients of series VDXN have no age or grade either."
-    title = "the patients of Rotterdam's VDX series"
-    return _cohort("vdx", title, *_series("vdx7g"), ["metastasis"], note)
+    return _cohort(
+        "the patients of Rotterdam's VDX series", *_series("vdx7g"), ["metastasis"], note
+    )
 
 
 def uppsala() -> Cohort:
     """The 234 patients from Uppsala who were followed for relapse."""
     note = "Patients who are also in transbig have the same identifier there."
-    return _cohort("uppsala", "the Uppsala patients", *_series("upp7g"), ["relapse"], note)
+    return _cohort("the Uppsala patients", *_series("upp7g"), ["relapse"], note)
 
 
 def transbig() -> Cohort:
@@ -42,7 +43,7 @@ def transbig() -> Cohort:
         "woman who died is counted as having had a metastasis and a relapse, so no event competes."
     )
     title = "the TRANSBIG patients with seven genes"
-    return _cohort("transbig", title, *_series("transbig7g"), list(SUFFIXES), note)
+    return _cohort(title, *_series("transbig7g"), list(SUFFIXES), note)
 
 
 def nki319() -> Cohort:
@@ -52,7 +53,6 @@ def nki319() -> Cohort:
     table, expression = table.set_axis(number), expression.set_axis(number)
     series, extract = nki295().annotations, nki_extract().rename(index=str)
     return _cohort(
-        "nki319",
         "the patients of both Amsterdam series",
         table.join(
             renamed(extract, nodes="posnodes", chemotherapy="chemo", hormone_therapy="hormonal")
@@ -85,7 +85,6 @@ def _series(name: str) -> tuple[pd.DataFrame, pd.DataFrame]:
 
 
 def _cohort(
-    name: str,
     title: str,
     table: pd.DataFrame,
     expression: pd.DataFrame,
@@ -95,26 +94,16 @@ def _cohort(
 ) -> Cohort:
     clinical = renamed(table, age="age", grade="grade", node_positive="node", er="er")
     clinical = clinical.assign(size_mm=10 * table.get("size", float("nan")))
-    treatments = table.filter(["chemotherapy", "hormone_therapy"])
     counted = table.get("nodes", pd.Series(index=table.index, dtype=float))
     endpoints = {
         event: follow_up(table[f"t.{SUFFIXES[event]}"], table[f"e.{SUFFIXES[event]}"], "days")
         for event in events
     }
-    return assemble(
-        name,
-        title,
-        clinical.loc[:, clinical.nunique() > 1].join(treatments),
-        {"expression": expression},
-        endpoints.pop(events[0]),
-        endpoint=events[0],
-        endpoints=endpoints,
-        treatments=tuple(treatments),
-        standard=clinical.assign(nodes=counted.mask(table["node"] == 0, 0)),
-        symbols={gene: gene for gene in expression},
-        notes=(SEVEN_GENES, *notes),
-        **fields,
-    )
+    fields["standard"] = clinical.assign(nodes=counted.mask(table["node"] == 0, 0))
+    fields["symbols"] = {gene: gene for gene in expression}
+    clinical = clinical.loc[:, clinical.nunique() > 1].join(table.filter(TREATMENTS))
+    blocks = {"expression": expression}
+    return assemble(title, clinical, endpoints, blocks, SEVEN_GENES, *notes, **fields)
 
 
 def transbig307() -> Cohort:
@@ -129,11 +118,8 @@ def transbig307() -> Cohort:
         column = f"Factor Value [{factor}]"
         return follow_up(number(column), ~table[column].str.endswith("plus"))
 
-    def high_risk(factor: str) -> pd.Series:
-        # The columns named RiskStatus hold the same calls, shuffled among one another.
-        level = table[f"Factor Value [{factor}]"].str.extract(":(high|low)", expand=False)
-        return level.map({"high": True, "low": False}).astype("boolean")
-
+    # The columns named RiskStatus hold the tests' calls too, but shuffled among one another.
+    call = table["Factor Value [MammaPrint prediction]"].str.extract(":(high|low)", expand=False)
     receptor = {"Estrogen Receptor Positive": 1, "Estrogen Receptor Negative": 0}
     clinical = {
         "age": number("Characteristics [Age]"),
@@ -143,20 +129,17 @@ def transbig307() -> Cohort:
     }
     annotations = {
         "centre": table["Characteristics [BioSourceProvider]"],
-        "mammaprint_high": high_risk("MammaPrint prediction"),
-        "adjuvant_high": high_risk("Adjuvant online risk status"),
-        "nottingham_high": high_risk("NPI Risk Status"),
-        "st_gallen_high": high_risk("St Gallen Risk Status"),
+        "mammaprint_high": call.map({"high": True, "low": False}).astype("boolean"),
     }
     return assemble(
-        "transbig307",
         "the TRANSBIG patients with a MammaPrint result",
         pd.DataFrame(clinical),
+        {
+            "metastasis": outcome("DistantMetastasis-Free Survival"),
+            "death": outcome("SurvivalTime"),
+        },
         {},
-        outcome("DistantMetastasis-Free Survival"),
-        endpoint="metastasis",
-        endpoints={"death": outcome("SurvivalTime")},
-        standard=pd.DataFrame({"nodes": 0}, table.index),
-        annotations=pd.DataFrame(annotations),
-        notes=("Times are given to a tenth of a year.",),
+        "Times are given to a tenth of a year.",
+        standard={"nodes": 0},
+        annotations=annotations,
     )

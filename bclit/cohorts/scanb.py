@@ -1,7 +1,5 @@
 """SCAN-B: Swedish patients whose tumours' RNA was sequenced."""
 
-import functools
-
 import pandas as pd
 
 from bclit.cohorts.assemble import assemble, follow_up, renamed
@@ -17,14 +15,13 @@ NODE_NOTE = "node_group is 0 for no positive node or only traces, 1 for up to th
 
 def scanb() -> Cohort:
     """All 3,273 patients, with their PAM50 subtypes but no expression."""
-    return _cohort("scanb", "the SCAN-B patients", {})
+    return _cohort("the SCAN-B patients", {})
 
 
 def scanb_expression() -> Cohort:
     """The 400 patients for whom we have 10,000 genes."""
     expression = read_r(fetch(EXTRACT), "latin1")["exprBC"].to_pandas().T
     return _cohort(
-        "scanb_expression",
         "the SCAN-B patients with expression",
         {"expression": expression},
         "Expression is log2(FPKM + 0.1). The patients were picked by ER status, 300 and 100.",
@@ -32,15 +29,8 @@ def scanb_expression() -> Cohort:
     )
 
 
-@functools.cache
-def _samples() -> pd.DataFrame:
-    return read_r(fetch(PATIENTS), "latin1")["GSE96058_sampDesc"]
-
-
-def _cohort(
-    name: str, title: str, blocks: dict[str, pd.DataFrame], *notes: str, **fields: object
-) -> Cohort:
-    table = _samples()
+def _cohort(title: str, blocks: dict[str, pd.DataFrame], *notes: str, **fields: object) -> Cohort:
+    table = read_r(fetch(PATIENTS), "latin1")["GSE96058_sampDesc"]
     table = table[~table["isRepl"]].set_index("title").astype(str)
     numbers = table.apply(pd.to_numeric, errors="coerce")
     # The columns that end in _MGC or _SGC were predicted from expression, and are not clinical.
@@ -58,16 +48,6 @@ def _cohort(
         grade=table["nhg"].map({"G1": 1, "G2": 2, "G3": 3}),
         node_group=table["lymphNode_group"].map(NODE_GROUPS),
     )
-    return assemble(
-        name,
-        title,
-        clinical,
-        blocks,
-        follow_up(numbers["ovrallSurvDays"], numbers["ovrallSurvEvent"], "days"),
-        endpoint="death",
-        treatments=("chemotherapy", "hormone_therapy"),
-        standard=pd.DataFrame({"node_positive": clinical["node_group"].clip(upper=1)}),
-        annotations=renamed(table, subtype="pam50_subtype"),
-        notes=(NODE_NOTE, *notes),
-        **fields,
-    )
+    endpoints = {"death": follow_up(numbers["ovrallSurvDays"], numbers["ovrallSurvEvent"], "days")}
+    fields["annotations"] = renamed(table, subtype="pam50_subtype")
+    return assemble(title, clinical, endpoints, blocks, NODE_NOTE, *notes, **fields)

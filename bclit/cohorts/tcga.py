@@ -48,11 +48,8 @@ def tcga() -> Cohort:
     table, blocks = _clinical(), _five_blocks()
     in_all = pd.concat([part[[]] for part in (table, *blocks.values())], axis=1, join="inner").index
     blocks["protein"] = blocks["protein"].loc[:, blocks["protein"].loc[in_all].notna().any()]
-    notes = (
-        EXPRESSION_NOTE,
-        "The image features came without barcodes; their link to patients is inferred.",
-    )
-    return _cohort("tcga", "TCGA's women with five kinds of data", table, blocks, notes)
+    note = "The image features came without barcodes; their link to patients is inferred."
+    return _cohort("TCGA's women with five kinds of data", table, blocks, EXPRESSION_NOTE, note)
 
 
 def tcga_coverage() -> pd.DataFrame:
@@ -75,8 +72,7 @@ def tcga_coverage() -> pd.DataFrame:
 def tcga_expression() -> Cohort:
     """All the women who have expression."""
     blocks = {"expression": _expression()}
-    title = "TCGA's women with expression"
-    return _cohort("tcga_expression", title, _clinical(), blocks, (EXPRESSION_NOTE,))
+    return _cohort("TCGA's women with expression", _clinical(), blocks, EXPRESSION_NOTE)
 
 
 def tcga_gpmkl() -> Cohort:
@@ -87,28 +83,23 @@ def tcga_gpmkl() -> Cohort:
     table = _clinical()
     table = table.loc[_gpmkl_barcodes(arrays["copy_number"], months, table["OS.time"])]
     blocks = {
-        block: pd.DataFrame(values, table.index, range(1, values.shape[1] + 1)).add_prefix(
-            f"{block}_"
-        )
-        for block, values in arrays.items()
+        block: pd.DataFrame(x, table.index, [f"{block}_{n + 1}" for n in range(x.shape[1])])
+        for block, x in arrays.items()
     }
-    notes = (
+    return _cohort(
+        "the TCGA women of the GPMKL study",
+        table.assign(**labels),
+        blocks,
         "The features were selected, with all patients' labels, before they were shared. "
         "No cross-validation can undo that, and shuffling the outcome cannot reveal it.",
         "paper_label is 1 for 60 months or more of follow-up, whether or not the patient died.",
         "paper_status is 1 for the living who are free of progression; it does not mark deaths.",
         "Patients were identified by their copy numbers, to recover who really died.",
     )
-    title = "the TCGA women of the GPMKL study"
-    return _cohort("tcga_gpmkl", title, table.assign(**labels), blocks, notes)
 
 
 def _cohort(
-    name: str,
-    title: str,
-    table: pd.DataFrame,
-    blocks: dict[str, pd.DataFrame],
-    notes: tuple[str, ...],
+    title: str, table: pd.DataFrame, blocks: dict[str, pd.DataFrame], *notes: str
 ) -> Cohort:
     women = table[table["gender"] == "FEMALE"]
     stage = women["ajcc_pathologic_tumor_stage"].str.extract(r"Stage (IV|I+)", expand=False)
@@ -119,24 +110,20 @@ def _cohort(
         "postmenopausal": women["menopause_status"].str[:3].map({"Pos": 1, "Pre": 0, "Per": 0}),
         "histology": histology.str.lower().fillna("other"),
     }
-    genes = {} if name == "tcga_gpmkl" else {column: column for column in blocks["expression"]}
+    genes = {} if "paper_label" in table else {column: column for column in blocks["expression"]}
+    events = {"death": "OS", "cancer death": "DSS", "progression": "PFI"}
     return assemble(
-        name,
         title,
         pd.DataFrame(clinical),
+        {name: follow_up(women[f"{c}.time"], women[c], "days") for name, c in events.items()},
         blocks,
-        follow_up(women["OS.time"], women["OS"], "days"),
-        endpoint="death",
-        endpoints={
-            "cancer death": follow_up(women["DSS.time"], women["DSS"], "days"),
-            "progression": follow_up(women["PFI.time"], women["PFI"], "days"),
-        },
+        *notes,
+        "A woman who died of an unknown cause is left out of cancer death.",
         annotations=renamed(women, year_of_diagnosis="initial_pathologic_dx_year")
         .assign(site=women.index.str[5:7])
         .join(women.filter(like="paper_")),
         symbols=known_symbols(genes) if genes else {},
         excluded={"men": len(table) - len(women)},
-        notes=(*notes, "A woman who died of an unknown cause is left out of cancer death."),
     )
 
 

@@ -146,21 +146,19 @@ def build(
             check_exclusions(outcomes["event"], kept, settings, cause, "Check its identifiers")
     facts = covariates.read_annotations(table, settings, measured, {*spared, *clinical}, outcomes)
     cohort = assemble(
-        # A built-in name would pass a user's patients off as a paper's.
-        f"own {settings.name}" if settings.name in NAMES else settings.name or "own",
         "your own patients",
         clinical,
+        {settings.endpoint or "event": outcomes} | endpoints,
         frames,
-        outcomes,
-        endpoint=settings.endpoint or "event",
-        endpoints=endpoints,
+        *notes,
+        # A built-in name would pass a user's patients off as a paper's.
+        name=f"own {settings.name}" if settings.name in NAMES else settings.name or "own",
         competing_times={name: times for name, times in competing.items() if times.count()},
         treatments=tuple(treatments),
         standard=standardised(clinical),
         annotations=facts,
         symbols=symbols,
         excluded=excluded,
-        notes=tuple(notes),
         public=settings.private == "false",
     )
     if settings.competing_values and cohort.competing is not None:  # They need not be deaths.
