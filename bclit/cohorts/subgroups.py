@@ -29,7 +29,7 @@ def subgroup(cohort: Cohort, conditions: ByColumn) -> Cohort:
     for column, wanted in conditions:
         values = _variable(cohort, column)
         if not (wanted and all(wanted)):
-            raise BclitError(f"where gives no value for {column!r}.")
+            raise BclitError(f"`where` gives no value for {column!r}.")
         meets, phrase = _meets(values, wanted)
         others = cohort.without_outcome
         if others is not None:
@@ -38,9 +38,7 @@ def subgroup(cohort: Cohort, conditions: ByColumn) -> Cohort:
         cohort = replace(known.take(meets[values.notna()], f"not {phrase}"), without_outcome=others)
         phrases.append(phrase)
     who = " and ".join(phrases)
-    if len(cohort) < 2 or (cohort.has_follow_up and not cohort.outcomes["event"].any()):
-        lack = "too few patients" if len(cohort) < 2 else "no events"
-        raise BclitError(f"There are {lack} in {cohort.name} where {who}. Widen the subgroup.")
+    cohort = usable(cohort, f"{cohort.name} where {who}", "Widen the subgroup")
     note = f"Of {everyone:,} patients, only those with {who} are kept."
     return _tidied(
         replace(cohort, title=f"{cohort.title}, those with {who}", notes=(note, *cohort.notes))
@@ -54,12 +52,12 @@ def _variable(cohort: Cohort, column: str) -> pd.Series:
     outcomes = [*cohort.outcomes, *cohort.endpoints, cohort.endpoint]
     if named_like_outcome(column) or snake(column) in map(snake, outcomes):
         raise BclitError(
-            f"where cannot use {column!r}, which is known only after follow-up: choosing patients "
-            "by what happened to them biases every result. Use what is known at the start."
+            f"`where` cannot use {column!r}, which is known only after follow-up: choosing "
+            "patients by what happened to them biases every result. Use what is known at the start."
         )
     if heading_key(column) not in variables:
         nearest = suggest(column, [str(values.name) for values in variables.values()])
-        raise BclitError(f"where names {column!r}, which {cohort.name} does not have. {nearest}")
+        raise BclitError(f"`where` names {column!r}, which {cohort.name} lacks. {nearest}")
     return variables[heading_key(column)]
 
 
@@ -76,7 +74,7 @@ def _meets(values: pd.Series, wanted: tuple[str, ...], check: bool = True) -> tu
         value = _number(values, typed) if is_number else typed.casefold()
         if check and not is_number and (sign in _ORDERS or not held.eq(value).any()):
             raise BclitError(
-                f"where asks for {values.name} {text!r}, but it holds the classes "
+                f"`where` asks for {values.name} {text!r}, but it holds the classes "
                 f"{examples(values.dropna(), 10)}. List those to keep."
             )
         if sign == "=":
@@ -95,28 +93,45 @@ def _number(values: pd.Series, typed: str) -> float:
         return YES_NO[typed.casefold()]
     if not re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)", typed):
         raise BclitError(
-            f"where gives {typed!r} for {values.name}, which holds numbers. Write a number, a "
+            f"`where` gives {typed!r} for {values.name}, which holds numbers. Write a number, a "
             'list, a comparison such as "< 50", or a range such as [">= 40", "< 50"].'
         )
     return float(typed)
 
 
+def require_patients(count: int, excluded: dict[str, int], source: str) -> None:
+    """Refuse a cohort of under two patients, and say where the others went."""
+    if count < 2:
+        reasons = "; ".join(f"{reason}: {n}" for reason, n in excluded.items() if n) or "nobody"
+        raise BclitError(f"Too few patients are left of {source}: {count}. Excluded: {reasons}.")
+
+
+def usable(cohort: Cohort, source: str, remedy: str) -> Cohort:
+    """The cohort without its empty classes. It must leave something to predict."""
+    require_patients(len(cohort), cohort.excluded, source)
+    if "label" in cohort.outcomes and cohort.outcomes["label"].nunique() < 2:
+        raise BclitError(f"Every patient in {source} has the same label; two classes are needed.")
+    if cohort.has_follow_up and not cohort.outcomes["event"].any():
+        raise BclitError(
+            f"There are no events among the {len(cohort)} patients of {source}, so there is "
+            f"nothing to predict. {remedy}."
+        )
+    return replace(cohort, outcomes=_used_classes(cohort.outcomes))
+
+
+def _used_classes(table: pd.DataFrame) -> pd.DataFrame:
+    classes = table.select_dtypes("category")
+    return table.assign(**{c: classes[c].cat.remove_unused_categories() for c in classes})
+
+
 def _tidied(cohort: Cohort) -> Cohort:
     """Without the classes and covariates that the subgroup has made empty or constant."""
-
-    def used(table: pd.DataFrame) -> pd.DataFrame:
-        classes = table.select_dtypes("category")
-        return table.assign(**{c: classes[c].cat.remove_unused_categories() for c in classes})
-
     constant = [column for column in cohort.clinical if cohort.clinical[column].nunique() < 2]
-    outcomes, others = used(cohort.outcomes), cohort.without_outcome
-    if "label" in outcomes and outcomes["label"].nunique() < 2:
-        raise BclitError(f"Every patient of {cohort.name} has the same label. Widen the subgroup.")
-    notes = [f"Not covariates, as they do not vary here: {examples(constant, 30)}."]
+    others = cohort.without_outcome
+    notes = [f"Not covariates, as they do not vary in this subgroup: {examples(constant, 30)}."]
     return replace(
         cohort,
-        clinical=used(cohort.clinical.drop(columns=constant)),
-        outcomes=outcomes,
+        clinical=_used_classes(cohort.clinical.drop(columns=constant)),
         annotations=cohort.annotations.assign(**cohort.clinical[constant]),
         treatments=tuple(name for name in cohort.treatments if name not in constant),
         without_outcome=others and replace(others, clinical=others.clinical.drop(columns=constant)),

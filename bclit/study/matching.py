@@ -77,8 +77,8 @@ def matched(
         if clash and heading_key(name) not in trusted:
             raise BclitError(
                 f"{name} does not match: {clash[0]} in {development}, but {clash[1]} in "
-                f"{validation.name}. Give it the same units and codes in both. If it is the "
-                f"patients who differ, add -p comparable '{name}'."
+                f"{validation.name}. Give it the same units and codes in both. If these are the "
+                f"same and only the patients differ, add -p comparable '{name}'."
             )
     return pd.DataFrame(columns, validation.clinical.index)
 

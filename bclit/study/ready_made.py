@@ -29,10 +29,6 @@ _UNTREATED = r"(?i)no?|none|nil|false|0|not (given|done|received)|no \w+|refused
 KI67_THRESHOLD = 10
 
 
-class HorizonError(BclitError):
-    """A column holds risks by another time than the one that they would be judged at."""
-
-
 class ReadyMade(NamedTuple):
     """Risks that came from outside the study.
 
@@ -79,11 +75,11 @@ def from_column(cohort: Cohort, column: str, horizon: float) -> ReadyMade:
     if re.search(_SURVIVAL, snake(heading)) and "risk" not in snake(heading):
         raise BclitError(
             f"By its heading, {heading!r} is a chance of survival, but a risk is the chance of "
-            "the event. Add a column of 1 minus its values. If it holds risks, head it 'risk'."
+            "the event. Add a column of 1 minus its values. If it holds risks, call it 'risk'."
         )
     if not fits(heading):
         years = f"{horizon_in(heading):.3g}"
-        raise HorizonError(
+        raise BclitError(
             f"By its heading, {heading!r} holds risks at {years} years, but the horizon is "
             f"{horizon:g} years. Add -p horizon {years}, or name another column."
         )
@@ -111,7 +107,7 @@ def predict_inputs(
         raise BclitError(
             f"PREDICT needs {' and '.join(absent)}, which {cohort.name} lacks. It takes age in "
             "years, tumour size in mm, grade, the number of positive nodes, and ER as positive "
-            "or negative, each under a usual heading. `bclit draft` says why it passes one over."
+            "or negative, each under a usual heading. `bclit draft` says why a column is not used."
         )
     table = standard[required].copy()
     for column, values in {**cohort.annotations, **cohort.clinical}.items():
@@ -123,7 +119,7 @@ def predict_inputs(
                     f"PREDICT cannot tell who was treated from {column!r}, which holds "
                     f"{examples(values.dropna())}. Write it as yes and no."
                 )
-    kept = cohort.take(table[required].notna().all(axis=1), "a gap in PREDICT's variables")
+    kept = cohort.take(table[required].notna().all(axis=1), "missing a variable that PREDICT needs")
     for name in required:
         allowed = inputs[name].allows(table.loc[kept.clinical.index, name])
         low, *_, high = inputs[name].values
@@ -156,7 +152,7 @@ def _regimens(values: pd.Series, required: bool) -> dict[str, pd.Series]:
     given = words.str.split(r"[+,;/&]| and | plus ", regex=True).explode().map(variable_of)
     if required and not given.isin(TREATMENTS.keys() - {"treatment"}).all():
         raise BclitError(
-            f"PREDICT cannot tell which treatment {values.name!r} records. Head it chemotherapy, "
+            f"PREDICT cannot tell which treatment {values.name!r} records. Call it chemotherapy, "
             "hormone therapy, trastuzumab or radiotherapy or, if it is none of those, remove it "
             "from `treatment` in the cohort file."
         )

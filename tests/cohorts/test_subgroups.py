@@ -61,7 +61,7 @@ def test_conditions(whole, where, query):
         ("where: {relapse: 0}", "only after follow-up"),
         ("where: {aeg: 5}", "Did you mean 'age'"),
         ("where: {age: '< len([1])'}", "holds numbers"),
-        ("where: {age: '> 500'}", "too few"),
+        ("where: {age: '> 500'}", "Too few"),
         ("where: {er: != 1}", "YAML|quote"),
         ("where: {er: }", "no value"),
         ("endpoint: relaps", "Did you mean 'relapse'"),

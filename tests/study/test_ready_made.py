@@ -8,7 +8,7 @@ from bclit.baselines import PredictBreast
 from bclit.cohorts import from_frames
 from bclit.errors import BclitError
 from bclit.study import matching
-from bclit.study.ready_made import HorizonError, from_column, from_predict, horizon_in
+from bclit.study.ready_made import from_column, from_predict, horizon_in
 
 rng = np.random.default_rng(0)
 SIZE = 60
@@ -94,7 +94,7 @@ def test_a_column_of_risks_must_fit_the_horizon():
     risk = rng.uniform(0.1, 0.4, SIZE)
     patients = cohort({"risk_5y": risk, "risk_10y": 2 * risk, "surv_5y": 1 - risk}, keep="surv_5y")
     np.testing.assert_allclose(from_column(patients, "risk", 10).risk, 2 * risk)
-    with pytest.raises(HorizonError, match="-p horizon 10"):
+    with pytest.raises(BclitError, match="-p horizon 10"):
         from_column(patients, "risk_10y", 5)
     with pytest.raises(BclitError, match="1 minus"):
         from_column(patients, "surv_5y", 5)

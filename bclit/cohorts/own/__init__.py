@@ -16,7 +16,8 @@ Patients
 Outcomes
     Time and event are drafted as a pair, overall survival first, and a time to relapse never goes
     with a vital status. Events may be 0/1, yes/no or words; 1/2, or 0/1 under a heading such as
-    "vital status", need ``event_values``. An endpoint without a name takes that of its headings.
+    "vital status" or "(0=yes, 1=no)", need ``event_values``. An endpoint without a name takes
+    that of its headings.
     A time of zero is kept, and negative or missing ones are excluded. In a list of times, a value
     in the event's own makes an event, and the other patients are followed to the latest of the
     rest, which includes the visits in the GDC's ``follow_up.tsv``. Of the GDC's recurrences, the
@@ -33,7 +34,8 @@ Covariates
     no baseline variable, nor is a column that REDCap has only on forms for follow-up. Nor is one
     of which over 5% lies outside the plausible range (ages of 15 to 110, sizes up to 400, nodes up
     to 90, grades and stages up to 4), since that holds a registry's codes. Of several for one
-    variable, a measurement is preferred to its classes, and then the fullest is taken. Ages in
+    variable, a measurement is preferred to its classes, "positive nodes" to "nodes", and then the
+    fullest is taken. A legend such as "(0=positive)" is followed in the standard variables. Ages in
     days become years, ``<0.5`` is 0.5, yes/no is 1/0, and infinities are missing.
     So are ``GX``, "equivocal" and words that fit no code; if those that fit none are over a tenth
     of a column, it stays as written. Codes for unknown, such as 9999 days, sizes of 990 to 999,

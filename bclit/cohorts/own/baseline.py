@@ -137,7 +137,7 @@ def in_usual_coding(text: pd.Series, column: str) -> pd.Series:
 def standardised(known: pd.DataFrame) -> pd.DataFrame:
     """The standard variables, from the first column whose heading and values fit each."""
     found = dict.fromkeys(["age", "size_mm", "grade", "nodes", "node_positive", "er"], float("nan"))
-    for column in reversed(sorted(known, key=is_vague)):
+    for column in sorted(known, key=is_vague)[::-1]:
         values, name, variable = as_numbers(known[column]), snake(column), variable_of(column)
         written = in_usual_coding(known[column].astype("string"), column).count()
         if (

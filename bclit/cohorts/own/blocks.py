@@ -42,7 +42,7 @@ def read_block(
     unused = len(samples) - len(chosen) - in_columns
     notes.append(
         f"{name}: {len(measured)} of {len(known)} patients matched, in the {axis} of {table.name}."
-        + (f" Other {axis}, which are not used: {unused}." if unused > 0 else "")
+        + (f" Other {axis}, which match no patient: {unused}." if unused > 0 else "")
     )
     return frame.loc[known.index.intersection(measured, sort=False)], genes
 
@@ -66,8 +66,8 @@ def _locate(
         raise BclitError(
             f"No patient is found in {table.name}, which has {examples(cells.columns[1:])} in its "
             f"header and {examples(cells.iloc[:, 0])} in its first column, while the "
-            f"clinical table has {examples(known)}. Use the same identifiers in both, or name "
-            "the clinical column that holds these under sample."
+            f"clinical table has {examples(known)}. Use the same identifiers in both. If "
+            "another clinical column holds these, add the line sample: COLUMN"
         )
     rivals = [place for place in count if count[place] > max(count.values()) / 2]
     # Row numbers match numbered patients by accident, so they come last.
@@ -76,7 +76,7 @@ def _locate(
     if -1 in rivals and len(rivals) > 1:
         raise BclitError(
             f"Both the rows and the columns of {table.name} are named like the patients. "
-            "Set the block's patients_in to rows or columns."
+            "Add patients_in: rows (or columns) to its block in the cohort file."
         )
     best = max(rivals, key=lambda p: (p >= 0 and cells.columns[p] == known.name, count[p]))
     return best == -1, best, places[best], matches[best]
@@ -94,7 +94,7 @@ def _row_names(table: Table, patients: set[int]) -> tuple[list[str], list[str]]:
     for column in named[:5]:
         names = names.fillna(names_in(table, column))
     if not names.count():
-        raise BclitError(f"{table.name} has no column that names its rows. Put the names first.")
+        raise BclitError(f"{table.name} has no column that names its rows. Put gene names first.")
     names = names.fillna("unnamed")
     genes = names_in(table, symbol).fillna(names) if symbol else names
     return list(names), list(genes)
@@ -127,7 +127,7 @@ def _from_text(table: Table, cells: pd.DataFrame, missing: list[str]) -> np.ndar
         raise BclitError(
             f"{table.where(column)} should hold numbers, but the block has "
             f"{examples(text[stray])}. Correct these, list those that mean 'missing' under "
-            "missing_values, or give the block's first and last columns."
+            "missing_values, or name the columns to read with the block's keys first and last."
         )
     values[odd] = read.to_numpy(float)[which]
     return values.to_numpy().reshape(cells.shape)

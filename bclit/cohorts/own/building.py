@@ -23,7 +23,7 @@ from bclit.cohorts.own.settings import Block, Endpoint, Settings, checked
 from bclit.cohorts.own.statuses import FATAL, kind_of, kinds_in
 from bclit.cohorts.own.tables import ROW_ID, Table, from_frame
 from bclit.cohorts.own.values import categories, examples, snake
-from bclit.cohorts.subgroups import subgroup
+from bclit.cohorts.subgroups import require_patients, subgroup, usable
 from bclit.errors import BclitError
 
 
@@ -123,7 +123,7 @@ def build(
     outcomes = outcomes[~backwards]
     table = replace(table, cells=table.cells[table.cells.index.isin(outcomes.index)])
     known = known[known.index.isin(outcomes.index)]
-    _require_patients(len(outcomes), excluded, table.name)
+    require_patients(len(outcomes), excluded, table.name)
     endpoints = {}
     for name, endpoint in settings.endpoints.items():
         other, competing[name] = read_follow_up(table, endpoint, name, notes)
@@ -145,6 +145,8 @@ def build(
             cause = f"{source.name} has no values"
             check_exclusions(outcomes["event"], kept, settings, cause, "Check its identifiers")
     facts = covariates.read_annotations(table, settings, measured, {*spared, *clinical}, outcomes)
+    if "time" in outcomes and (outcomes["time"] == 0).any():
+        notes.append("Patients whose follow-up time is zero are kept.")
     cohort = assemble(
         "your own patients",
         clinical,
@@ -164,7 +166,7 @@ def build(
     if settings.competing_values and cohort.competing is not None:  # They need not be deaths.
         cause = cohort.competing["cause"].cat.rename_categories(["event", "competing event"])
         cohort = replace(cohort, competing=cohort.competing.assign(cause=cause))
-    return subgroup(_validated(cohort, table.name), settings.where)
+    return subgroup(usable(cohort, table.name, "Check event and event_values"), settings.where)
 
 
 def _followed_to(settings: Settings, table: Table, selected: str) -> Settings:
@@ -215,7 +217,10 @@ def _outcomes(
     if name := settings.columns and settings.endpoint:
         outcomes, competing[name] = read_follow_up(table, settings, name, notes)
     elif not settings.label:
-        raise BclitError(f"Name the outcome in {table.name}: time and event, or label.")
+        raise BclitError(
+            f"Name the outcome in {table.name}: fill in the cohort file's lines time and event "
+            "(or label, for classes without follow-up) with the headings of those columns."
+        )
     if settings.label:
         label = categories(table.text(settings.label))
         if label.nunique() > min(covariates.MOST_LEVELS, max(2, label.count() / 2)):
@@ -225,29 +230,3 @@ def _outcomes(
             )
         outcomes = outcomes.assign(label=label)
     return outcomes, competing
-
-
-def _require_patients(count: int, excluded: dict[str, int], source: str) -> None:
-    if count < 2:
-        reasons = "; ".join(f"{reason}: {n}" for reason, n in excluded.items() if n) or "nobody"
-        raise BclitError(f"Too few patients are left of {source}: {count}. Excluded: {reasons}.")
-
-
-def _validated(cohort: Cohort, source: str) -> Cohort:
-    _require_patients(len(cohort), cohort.excluded, source)
-    outcomes, notes = cohort.outcomes, cohort.notes
-    if "label" in outcomes:
-        outcomes = outcomes.assign(label=outcomes["label"].cat.remove_unused_categories())
-        if outcomes["label"].nunique() < 2:
-            raise BclitError(
-                f"Every patient in {source} has the same label; two classes are needed."
-            )
-    if cohort.has_follow_up:
-        if not outcomes["event"].any():
-            raise BclitError(
-                f"There are no events among the {len(cohort)} patients of {source}, so there is "
-                "nothing to predict. Check event and event_values."
-            )
-        if (outcomes["time"] == 0).any():
-            notes = (*notes, "Patients with a time of zero are kept.")
-    return replace(cohort, outcomes=outcomes, notes=notes)

@@ -31,7 +31,7 @@ from bclit.cohorts.own.values import (
 from bclit.errors import BclitError
 
 MOST_LEVELS = 30
-HAS_CODES = "may hold codes for unknown; list it to see which"
+HAS_CODES = "may hold codes such as 999 for unknown (list it as a covariate to see them)"
 
 
 def typed(
@@ -45,8 +45,8 @@ def typed(
     if snake(column) not in map(snake, settings.categorical):
         written, text = text, in_usual_coding(text, column)
         if not text.equals(written):
-            lost = ", and is missing where it has none" if text.count() < written.count() else ""
-            notes.append(f"{column!r} is given its usual coding{lost}.")
+            lost = "; unclear values become missing" if text.count() < written.count() else ""
+            notes.append(f"{column!r} is recoded in the usual way (G2 as 2, positive as 1){lost}.")
         if text.dropna().str.casefold().isin(YES_NO).all():
             return text.str.casefold().map(YES_NO).astype(float)
         bounded = text.str.match("[<>≤≥]").fillna(False)
@@ -54,11 +54,9 @@ def typed(
         if plain.count() > 0.8 * text[~bounded].count() or plain.nunique() > 10:
             values = numbers(text, where, table.decimal, ", or list the column under categorical")
             if bounded.any() or np.isinf(values).any():
-                notes.append(
-                    f"In {column!r}, a bound is taken as its value and infinity as missing."
-                )
+                notes.append(f"In {column!r}, a bound such as <5 is read as 5, and Inf as missing.")
             if variable == "age" and values.median() > 5000:
-                notes.append(f"{column!r} is in days, and is made years.")
+                notes.append(f"{column!r} is in days, and is converted to years.")
                 return values / 365.25
             if guessed and not is_plausible(values, variable):
                 raise BclitError(f"{where} holds codes, and not the variable itself.")
@@ -108,8 +106,8 @@ def read_covariates(
             continue
         if (part := restated(values, outcomes)) and column in named:
             raise BclitError(
-                f"{table.where(column)} restates the outcome's {part}, so a model would only "
-                "read the answer from it. Remove it from the covariates."
+                f"{table.where(column)} restates the outcome's {part}, so a model would copy the "
+                "answer and not predict it. Remove it from the covariates."
             )
         if part or values.nunique() < 2:
             left_out[column] = "restates the outcome" if part else "does not vary"
@@ -125,7 +123,7 @@ def read_covariates(
     treatments = treatments or [c for c in picked if variable_of(c) in TREATMENTS]
     treatments = [column for column in treatments if column in kept]
     redundant = [column for column in _redundant(clinical, treatments) if column not in treatments]
-    left_out |= dict.fromkeys(redundant, "follows from other covariates")
+    left_out |= dict.fromkeys(redundant, "follows from other covariates and so adds nothing")
     for reason in dict.fromkeys(left_out.values()):
         listed = examples((column for column in left_out if left_out[column] == reason), 30)
         notes.append(f"Not a covariate, as it {reason}: {listed}.")
@@ -153,7 +151,7 @@ def read_annotations(
     names = map(table.find, filter(table.has, [*settings.keep, *dict(settings.where)]))
     facts = {name: typed(table, name, settings, []) for name in names}
     if told := [name for name in facts if name in measured or restated(facts[name], outcomes)]:
-        raise BclitError(f"{table.where(told[0])} tells the outcome: where and keep cannot use it.")
+        raise BclitError(f"{table.where(told[0])} tells the outcome: remove it from where or keep.")
     for name in table.cells.columns[:1000].difference([*used, *facts], sort=False):
         if (variable_of(name) or named_like_risk(name)) and not _only_at_follow_up(table, name):
             with contextlib.suppress(BclitError):

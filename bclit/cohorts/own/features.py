@@ -85,9 +85,13 @@ def tidy_features(
     leaking = copies_of_outcome(frame, outcomes)
     leaking |= np.array([named_like_outcome(c) or snake(c) in taken for c in frame], dtype=bool)
     if leaking.any():
-        notes.append(f"Left out of {name}, as outcomes: {examples(frame.columns[leaking], 20)}.")
+        notes.append(
+            f"Left out of {name}, as they are outcomes: {examples(frame.columns[leaking], 20)}."
+        )
     if (summary := frame.columns.str.fullmatch(_SUMMARY)).any():
-        notes.append(f"Left out of {name}, as no genes: {examples(frame.columns[summary], 5)}.")
+        notes.append(
+            f"Left out of {name}, as totals of reads: {examples(frame.columns[summary], 5)}."
+        )
     values = frame.to_numpy()
     varies = np.fmax.reduce(values, initial=-np.inf) > np.fmin.reduce(values, initial=np.inf)
     if not varies.all():
@@ -108,7 +112,7 @@ def tidy_features(
         features = features.drop(copied.index[copied])
         notes.append(
             f"In {name}, {copied.sum()} exact repeats are left out, and {len(rank)} features that "
-            "share a name are numbered, the most complete and variable keeping the plain name."
+            "share a name are numbered, as in 'ESR1 (2)'. The most complete keeps the plain name."
         )
     kept = pd.DataFrame(values[:, features.index], frame.index, list(features["name"]), copy=False)
     return kept, dict(zip(features["name"], features["gene"], strict=True))

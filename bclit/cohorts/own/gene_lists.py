@@ -31,7 +31,7 @@ _NUMBER += "|(up|down)([- ]?regulated)?|pos(itive)?|neg(ative)?"
 _GENE = r"\d+|(?![-\d.,]+$)\w([\w.|@/:+-]| /// )*"
 _TITLE = r"[A-Z][a-z]{6,}|[A-Z]{4,}(_[A-Z]\w*){2,}"  # Such as HALLMARK_E2F_TARGETS.
 _REMARK = r"(?<=\S) ?(\(.*\)|[*†‡§]+|[,;:])$"
-_HEAD_THEM = "Head the genes 'gene' and their coefficients 'weight', or remove the other columns."
+_HEAD_THEM = "Keep one column headed 'gene' and, for any coefficients, one headed 'weight'."
 
 
 def read_gene_list(path: Path, left_out: list[str]) -> list[str] | dict[str, float]:
@@ -169,7 +169,7 @@ def _check_roles(
     if "ratio" in roles and "weight" not in roles:
         raise BclitError(
             f"{name} gives hazard ratios, which are not coefficients. Add a column headed "
-            "'weight' with their natural logarithms, or remove them to have weights learnt."
+            "'weight' with their natural logarithms, or remove them, and bclit fits weights."
         )
     doubtful = roles.get("weight", roles.get("numbers", []))
     if len(doubtful) > ("weight" in roles) or (roles and not named):
@@ -189,7 +189,7 @@ def _plain_list(name: str, table: pd.DataFrame) -> list[str]:
         ]:
             raise BclitError(
                 f"{name} has several rows and columns, which begin with {examples(odd)}. If it "
-                f"holds several gene sets, keep one. Otherwise: {_HEAD_THEM}"
+                f"holds several gene sets, remove all but one. {_HEAD_THEM}"
             )
     genes = [cell for cell in table.to_numpy().ravel() if isinstance(cell, str)]
     if odd := [gene for gene in genes if not re.fullmatch(_GENE, gene)]:

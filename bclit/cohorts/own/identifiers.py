@@ -115,9 +115,7 @@ def _tumours(table: Table, patients: pd.Series, sample: str, notes: list[str]) -
     later = marks(_ORDER, _NOT_FIRST)
     tumour &= later == later.where(tumour).groupby(patients).transform("min")
     if others := (~tumour).sum():
-        notes.append(
-            f"{others} rows of {table.name} are no patient's first tumour and are left out."
-        )
+        notes.append(f"{others} rows of {table.name} are left out, as not from a first tumour.")
     return replace(table, cells=table.cells[tumour].set_axis(pd.Index(patients[tumour], object)))
 
 
@@ -133,7 +131,7 @@ def _owners(table: Table, first: Table, column: str, notes: list[str]) -> pd.Ser
     if not any(count.values()):
         raise BclitError(
             f"No column of {table.name} has the identifiers of {first.name}, such as "
-            f"{examples(first.rows(column))}. Head the one that should {column!r}."
+            f"{examples(first.rows(column))}. Give the heading {column!r} to its identifiers."
         )
     rivals = [pair for pair in count if count[pair] > max(count.values()) / 2]
     best = max(rivals, key=lambda pair: (snake(pair[0]) == snake(pair[1]), count[pair]))

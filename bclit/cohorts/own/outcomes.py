@@ -66,7 +66,7 @@ def read_follow_up(
     time = onset.where(event.fillna(False) | dated, followed)
     if settings.time:
         _check_length(where, settings, columns[0], time.max())
-    remedy = "Give the times of both, as in time: [days_to_death, days_to_last_follow_up]"
+    remedy = "Give a time for both groups, as in time: [days_to_death, days_to_last_follow_up]"
     check_exclusions(event, time >= 0, settings, f"{where} gives no usable time", remedy)
     blank, censored = (event.isna() & time.notna()).sum(), (~event).sum()
     if blank > max(censored, FEWEST, len(time) / 10) and not settings.blank_event:
@@ -99,7 +99,7 @@ def _dated(column: str) -> int:
 def _event_columns(settings: Endpoint, endpoint: str) -> tuple[list[str], list[str]]:
     """The columns in which a value dates an event, and those to which the others are followed."""
     if bool(settings.time) == bool(settings.start and settings.end):
-        raise BclitError("Give follow-up as either time, or start and end.")
+        raise BclitError("Give follow-up as either time (a duration), or start and end (dates).")
     own, *rest = columns = sorted(dict.fromkeys(settings.time or settings.end), key=_dated)
     if settings.first_of or (settings.event and not rest):
         return list(dict.fromkeys(settings.first_of)), columns

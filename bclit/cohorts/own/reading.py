@@ -29,7 +29,10 @@ def load_own(settings: Settings, folder: Path, endpoint: str = "") -> Cohort:
             if block.file in settings.clinical and not (
                 block.file in geo or block.first or block.last
             ):
-                raise BclitError(f"The block {name} is in the clinical table: give first and last.")
+                raise BclitError(
+                    f"The block {name} is in the clinical table: give first and last, the "
+                    "headings at which its columns begin and end."
+                )
             blocks[name] = read_table(beside(folder, block.file), block=True)
     probes = settings.blocks.get("expression", Block()).probes
     platform = read_table(beside(folder, probes), rows="rows or columns") if probes else None

@@ -48,7 +48,10 @@ def sort_files(files: list[str]) -> tuple[Settings, Table]:
             elif not table.is_geo:
                 del matrices[file]
     if not clinical:
-        raise BclitError("No table has a usual heading for an outcome. Draft the patients' alone.")
+        raise BclitError(
+            "No file has a usual heading for an outcome, such as os_status. Run `bclit draft` on "
+            "the table of patients alone, and add the others under blocks."
+        )
     # The table with the outcome comes first, since it says who the patients are.
     order = sorted(clinical, key=lambda f: (not find_endpoints(clinical[f]), clinical[f].is_geo))
     ids = [c for c in identifiers(clinical[order[0]]) if not (variable_of(c) or endpoint_of(c))]

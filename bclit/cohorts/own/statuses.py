@@ -87,7 +87,7 @@ def read_statuses(table: Table, settings: Endpoint, endpoint: str, notes: list[s
     said += ["rarer values are not shown"] if len(common) < len(counts) else []
     if settings.blank_event == "censored":
         said.append("a blank is no event")
-        said += ["so a death of unknown cause competes"] if endpoint == "cancer death" else []
+        said += ["so a blank cause counts as another cause"] if endpoint == "cancer death" else []
     notes.append(f"For {endpoint}, in {column!r} before exclusions, {', '.join(said) or 'none'}.")
     statuses = text.map(roles).astype("string")
     return statuses.fillna(CENSORED) if settings.blank_event == "censored" else statuses
@@ -165,7 +165,9 @@ def _decision(
     if not any(offers):
         offers = [[value] for value in counts.index] if len(counts) <= 2 else [["VALUE", "VALUE"]]
     lines = (f"event_values: [{', '.join(quoted(v[:60]) for v in offer)}]" for offer in offers)
-    hint = " Registries write 0 for dead." if "vital" in snake(settings.event) else ""
+    hint = (
+        " Take care: some registries write 0 for dead." if "vital" in snake(settings.event) else ""
+    )
     if len(counts) > 2 or settings.blank_event:
         hint += " List a competing event, such as death from another cause, under competing_values."
     return (

@@ -26,7 +26,7 @@ from bclit.cohorts.own.values import (
     MISSING,
     as_text,
     bare,
-    codes,
+    code,
     decimal_mark,
     examples,
     heading_key,
@@ -98,16 +98,17 @@ class Table:
         """A column with one value for each label of the index. A blank disagrees with nothing."""
         text, copies = self.rows(column), self.cells[[self.find(column)]]
         if copies.shape[1] > 1 and len(copies.T.drop_duplicates()) > 1:
-            raise BclitError(f"{self.where(column)} occurs twice, with other values. Rename one.")
+            raise BclitError(f"{self.where(column)} occurs twice, and they differ. Rename one.")
         if text.index.is_unique:
             return text
         if order := _GDC_REPEATS.get(bare(column)):
             text = text.sort_values(key=lambda days: order * pd.to_numeric(days, errors="coerce"))
             return text.groupby(level=0).first().reindex(self.cells.index.unique())
-        if (differs := codes(text).groupby(level=0).nunique() > 1).any():
+        if (differs := text.map(code, na_action="ignore").groupby(level=0).nunique() > 1).any():
             raise BclitError(
                 f"{self.where(column)} differs between rows of the same patient: "
-                f"{examples(differs.index[differs])}. Keep one value each, or correct id."
+                f"{examples(differs.index[differs])}. Keep one value for each patient, or "
+                "check that `id` names the column that identifies patients."
             )
         return text.groupby(level=0, sort=False).first()
 

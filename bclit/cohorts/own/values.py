@@ -106,11 +106,6 @@ def code(text: str) -> str:
     return _WHOLE.sub(r"\1", text.casefold()) if text.endswith("0") else text.casefold()
 
 
-def codes(text: pd.Series) -> pd.Series:
-    """The :func:`code` of each text."""
-    return text.map(code, na_action="ignore").astype("string")
-
-
 def _cell_text(cell: object) -> str:
     # A spreadsheet holds the identifier or code 7 as 7.0, and guards text as ="007".
     text = squeeze(cell).removesuffix(".0" if isinstance(cell, float) else "")
@@ -144,8 +139,8 @@ def try_numbers(text: pd.Series, where: str, table_mark: str | None) -> pd.Serie
     doubtful = plain.str.contains(",").any() or plain.str.fullmatch(r"\d{3}").any()
     if mark is None and grouped.any() and doubtful:
         raise BclitError(
-            f"{where} has values such as {examples(text[grouped])}, where the mark could separate "
-            "decimals or thousands. Save the numbers with decimal points and no thousands marks."
+            f"{where} has values such as {examples(text[grouped])}, whose comma or point could "
+            "mark decimals or thousands. Save the numbers as 1234.5, with no mark for thousands."
         )
     plain = plain.mask(grouped, plain.str.replace("." if mark == "," else ",", ""))
     return pd.to_numeric(plain.str.replace(",", ".").astype(object).fillna(""), errors="coerce")
