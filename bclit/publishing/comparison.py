@@ -18,7 +18,7 @@ _MEASURES = {
     "harrell_c": "Harrell's C-index",
     "auc": "AUC",
     "brier": "Brier score",
-    "observed_to_expected": "Observed to expected",
+    "observed_to_expected": "Observed-to-expected ratio",
     "slope": "Calibration slope",
 }
 # For each cohort, horizon and measure, each run's ``value, low, high``, if it has one.
@@ -107,7 +107,8 @@ def _model_summary(runs: list[str], measured: _Measured) -> str:
         return f"In every run, the model's C-index is within 0.001 of that in `{runs[0]}`."
     return (
         f"Against the first run, `{runs[0]}`, the largest change in Harrell's C-index is in "
-        f"`{run}`: in `{cohort}` at {years} years, it goes **from {before:.3f} to {after:.3f}**."
+        f"the run `{run}`. In the cohort `{cohort}` at {years} years, it goes "
+        f"**from {before:.3f} to {after:.3f}**."
     )
 
 

@@ -89,7 +89,8 @@ def source(plan: Study, name: str = study.MODEL) -> str:
 def meaning_of_risk(plan: Study) -> str:
     event = plan.development.endpoint
     if other := plan.judged.competing_event:
-        return f"A {other} is a competing event, so a risk is a cumulative incidence: the chance that {event} comes first."
+        kind = "predicted and judged as" if plan.develops else "judged against observed"
+        return f"A {other} is a competing event, so risks are {kind} cumulative incidences: the chance that {event} comes first."
     if usual_name(event) == "death" or "or death" in event:
         return ""
     return (
@@ -102,7 +103,9 @@ def cautions(plan: Study) -> dict[str, str]:
     found = {}
     for other in plan.validation:
         if shared := cohorts.overlap(plan.development, other):
-            found["The cohorts overlap"] = f"{shared} The validation is then too optimistic."
+            found[f"The cohort {other.name} overlaps"] = (
+                f"{shared} The validation is then too optimistic."
+            )
         if bool(other.competing_event) != bool(plan.development.competing_event):
             found["Competing events are recorded unevenly"] = (
                 f"Only one of `{plan.development.name}` and `{other.name}` records them. Where they "

@@ -64,7 +64,14 @@ def summary(
         "Comparisons": [*wording.comparators(plan)[:-1], *wording.gain_sentences(others, where)],
         "Gene signature": wording.signature_sentences(plan, standing) if standing else [],
         "Subgroups": uneven,
-        "Cautions": list(wording.cautions(plan).values()),
+        "Cautions": [
+            *wording.cautions(plan).values(),
+            *(
+                f"In {at}, some measures are withheld. {why}"
+                for at, s in judged.items()
+                for why in s.attrs["withheld"]
+            ),
+        ],
         "Conclusion": [
             *_conclusion(judged, gains, bool(uneven)),
             "It has yet to be validated in another cohort." * (not plan.is_external),
@@ -91,8 +98,11 @@ def _conclusion(
         for fault in wording.faults(scores):
             wrong[fault].append(where)
     size = f"Its risks show no clear miscalibration overall{', though they do in a subgroup' * uneven}."
+    if any((s.high - s.low)["slope"] > 1 for s in sized.values()):
+        size += " The intervals are too wide to rule it out."
     if wrong:
-        size = f"Its risks are {', and '.join(f'{fault} in {listed(at)}' for fault, at in wrong.items())}."
+        found = [fault + f" in {listed(at)}" * (len(judged) > 1) for fault, at in wrong.items()]
+        size = f"Its risks are {', and '.join(found)}."
     return [
         f"The model is not shown to rank patients better than chance in {listed(unclear)}."
         if unclear
