@@ -38,15 +38,15 @@ def _same(one: pd.Series, other: pd.Series) -> bool:
 
 
 def patients(page: Page, plan: Study, subgroups: Sequence[str]) -> None:
-    said = []
+    rows = []
     for cohort in plan.cohorts:
-        counts = zip(
-            cohort.excluded, page.counts(*cohort.excluded.values(), len(cohort)), strict=False
-        )
-        left = "; ".join(f"{reason} ({count})" for reason, count in counts)
-        said.append(f"From `{cohort.name}`, {len(cohort):,} patients are analysed.")
-        said.append(f"Others were left out, for these reasons: {left}." * bool(left))
-    page.say(*said, "Nobody was left out." * (not any(c.excluded for c in plan.cohorts)))
+        who = [*(f"left out: {reason}" for reason in cohort.excluded), "analysed"]
+        counts = [*page.counts(*cohort.excluded.values()), f"{len(cohort):,}"]
+        rows += [(cohort.name, *row) for row in zip(who, counts, strict=True)]
+    sizes = listed(f"{len(cohort):,} patients from `{cohort.name}`" for cohort in plan.cohorts)
+    page.say(f"We analyse {sizes}.", "Nobody was left out." * (len(rows) == len(plan.cohorts)))
+    flow = pd.DataFrame(rows, columns=["cohort", "who", "number"])
+    page.table("flow", flow, "Who was analysed, and who was left out and why.")
     also, tables = subgroups or judging.usual_subgroups(plan.judged), {}
     own = [plan.X[name] for name in plan.predictors]
     also = [

@@ -111,9 +111,8 @@ def _table(document: Any, part: Mapping[str, Any]) -> None:
         cells.iloc[:, 0] = cells.iloc[:, 0].mask(cells.iloc[:, 0] == cells.iloc[:, 0].shift(), "")
     rows = [[f"**{name}**" for name in cells], *cells.to_numpy().tolist()]
     # A column has room for its longest word, and shares what is left by the length of its cells.
-    least = np.array(
-        [max(map(len, " ".join([name, *x]).split(" ")), default=0) + 3 for name, x in cells.items()]
-    )
+    words = [[max(map(len, text.split(" "))) for text in row] for row in rows]
+    least = np.max([1.2 * np.array(words[0]) - 1, *words[1:]], axis=0) + 3
     more = (cells.map(len).max().to_numpy() + 3 - least).clip(1, 40)
     widths = least + more * max(WIDTH_IN_LETTERS - least.sum(), 0) / more.sum()
     table = document.add_table(len(rows), cells.shape[1], style="Light Shading")

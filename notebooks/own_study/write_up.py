@@ -129,7 +129,7 @@ def methods(page: Page, plan: Study, held_out: CrossValidation | None, resamples
             "**Model.**",
             wording.kind_of_model(plan),
             "Numbers with ten or more values were capped near their 99th centile or, if lower, their fifth largest value"
-            + ", and splines have three knots, near the 10th, 50th and 90th centiles"
+            + ", and splines, on the scale of Harrell's rcs, have three knots near the 10th, 50th and 90th centiles"
             * bool(written[0].splines)
             + ". Ties were handled by Efron's method, and proportional hazards were tested with Schoenfeld residuals."
             if written
