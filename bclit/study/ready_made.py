@@ -24,7 +24,8 @@ _SPAN += r"[\W_]*(y(?:ea)?r?s?|m(?:o|os|ths?|onths?)?|d(?:ays?)?)(?![a-z])"
 _USUAL_SPANS = {"5": 5.0, "10": 10.0, "15": 15.0, "60": 5.0, "120": 10.0}
 _SPAN_ALONE = rf"(?:_t?|risk|prob|pred|y|yr|year|^p)({'|'.join(_USUAL_SPANS)})(?:_(?!gene)|$)"
 _SURVIVAL = r"surv|alive|free|(^|_)(os|s|[a-z]{1,2}fs|b?css|dss)(?![a-z])"
-_UNTREATED = r"(?i)no?|none|nil|false|0|not (given|done|received)|no \w+|refused|declined|untreated"
+_UNTREATED = r"(?i)(0\W+)?(no?|not|none|nil|nein|keine|nee|refused|declined)\b(?!.*\byes).*|0"
+_UNTREATED += "|non|f(alse)?|un(treated|checked)|contraindicated"
 # PREDICT takes a tumour as Ki-67 positive when more than this percentage of its cells stain.
 KI67_THRESHOLD = 10
 
@@ -135,7 +136,11 @@ def _coded(values: pd.Series, is_treatment: bool, generation: int) -> dict[str, 
     if name == "treatment" or (is_treatment and name not in TREATMENTS):
         found = _regimens(values, is_treatment)
     elif name in TREATMENTS and in_words:  # Any word but a denial names a drug.
-        found = {name: 1 - values.astype("string").str.fullmatch(_UNTREATED).astype(float)}
+        given = 1 - values.astype("string").str.fullmatch(_UNTREATED).astype(float)
+        # If that makes everyone treated, one of the words may be a denial that we do not know.
+        unknown = {word for word in values.dropna().unique() if variable_of(str(word)) != name}
+        doubtful = len(unknown) > 1 and given.min() == 1 and given.notna().mean() > 0.9
+        found = {name: -given if doubtful else given}  # A negative code is refused as unreadable.
     else:
         found = {name: as_numbers(values if in_words else values.astype(float))} if name else {}
     if "ki67" in found and found[name].max() > KI67_THRESHOLD and found[name].nunique() > 3:
@@ -148,8 +153,8 @@ def _coded(values: pd.Series, is_treatment: bool, generation: int) -> dict[str, 
 def _regimens(values: pd.Series, required: bool) -> dict[str, pd.Series]:
     """Each treatment that is named in values such as "chemo + tamoxifen"."""
     text = values.astype("string").str.replace(r"(?i) (only|alone)$", "", regex=True)
-    words = text.mask(text.str.fullmatch(_UNTREATED).fillna(False)).dropna().str.casefold()
-    given = words.str.split(r"[+,;/&]| and | plus ", regex=True).explode().map(variable_of)
+    words = text.dropna().str.casefold().str.split(r"[+,;/&](?!unk)| and | plus ").explode()
+    given = words[~words.str.strip().str.fullmatch(_UNTREATED)].map(variable_of)
     if required and not given.isin(TREATMENTS.keys() - {"treatment"}).all():
         raise BclitError(
             f"PREDICT cannot tell which treatment {values.name!r} records. Call it chemotherapy, "

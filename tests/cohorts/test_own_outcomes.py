@@ -319,6 +319,7 @@ def test_every_wording_of_a_death_from_breast_cancer_counts(read, ours, other):
     "columns",
     [
         {"RFS months": UNTIL, "RFS (0=relapse, 1=no relapse)": 1 - BACK},
+        {"RFS months": UNTIL, "Relapse (0=relapse, 1=relapse free)": 1 - BACK},
         {"os_months": MONTHS, "os_status": words("1:Vivant", "0:Mort", "0:Mort")},
         {"os_months": MONTHS, "os_status": words("1:Vivant", "0:Décédé", "0:Décédé")},
     ],

@@ -59,11 +59,30 @@ def test_predict_gets_treatments_under_any_known_heading_and_only_its_own_ages(c
     assert found.cohort.excluded == {"age outside PREDICT's range of 25 to 85": 2}
 
 
+@pytest.mark.parametrize(
+    ("heading", "no", "yes"),
+    [
+        ("Chemotherapy recode (yes, no/unk)", "No/Unknown", "Yes"),
+        ("Chemotherapie", "nein", "ja"),
+        ("Adjuvant CT", "Unchecked", "Checked"),
+        ("chemo", "0. No", "1. Yes"),
+        ("chemo", "Not recommended", "Non-anthracycline"),
+        ("chemo (0=yes, 1=no)", 1, 0),
+        ("treatment", "no chemo", "chemo, no tamoxifen"),
+    ],
+)
+def test_a_denial_is_not_taken_for_a_drug(heading, no, yes):
+    found = from_predict(cohort({heading: CHEMO.map({False: no, True: yes})}), 10)
+    np.testing.assert_allclose(found.risk, predicted(chemotherapy=2 * CHEMO).sum(axis=1))
+
+
 def test_predict_stops_at_a_treatment_that_it_cannot_read():
     with pytest.raises(BclitError, match="which treatment 'CT' records"):
         from_predict(cohort({"adj_x": CHEMO, "CT": CHEMO * 1}, treatment="CT"), 10)
     with pytest.raises(BclitError, match="who was treated from 'endocrine'"):
         from_predict(cohort({"endocrine": HORMONES + 1}), 10)
+    with pytest.raises(BclitError, match="who was treated from 'chemo'"):
+        from_predict(cohort({"chemo": CHEMO.map({True: "tak", False: "nie"})}), 10)
 
 
 def test_predict_meets_the_endpoint():

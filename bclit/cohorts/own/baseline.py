@@ -9,17 +9,17 @@ from bclit.cohorts.own.values import UNKNOWN_CODES, is_reversed, recogniser, sna
 
 _NODES = "(?:regional|axillary|lymph)*nod(?:es?|al)|ln"
 _RECEPTOR = "(?:rec(?:eptor)?|pos(?:itive)?)*"
-_GIVEN = "(?:adj|received|had|any|tx|rx)?(?:{})(?:th(?:er(?:apy)?)?|treat(?:ment|ed)?|tr?t|[rt]x"
-_GIVEN += "|given|received|use|flag|yn|yesno|type|regimen)*"
+_GIVEN = "(?:adj|received|had|any|tx|rx)?(?:{})(?:th(?:er(?:apy|apie)?)?|treat(?:ment|ed)?|tr?t"
+_GIVEN += "|[rt]x|given|received|use|flag|yn|yesno|type|regimen)*"
 # Where PREDICT takes a variable, the name here is PREDICT's.
 TREATMENTS = {
-    "chemotherapy": _GIVEN.format("chemo|ctx"),
+    "chemotherapy": _GIVEN.format("chemo|ctx|adj(?:uvant)?ct"),
     "hormone_therapy": _GIVEN.format(
         "(?:anti)?hormon(?:es?|al)?|endocrine|horth|tamoxifen|aromataseinhibitors?|letrozole"
-        "|anastrozole|exemestane"
+        "|anastrozole|exemestane|adj(?:uvant)?[eh]t"
     ),
     # TCGA's "radiation therapy" comes from forms that were filled in during follow-up.
-    "radiotherapy": _GIVEN.format("radio|x?rt"),
+    "radiotherapy": _GIVEN.format("radio|x?rt|radiationrecode"),
     "trastuzumab": _GIVEN.format("trastuzumab|herceptin|antiher2"),
     "surgery": "surgery(?:type)?|typeof(?:breast)?surgery|mastectomy|amputation",
     "treatment": "(?:systemic)?(?:treatment|therapy)(?:arm)?|arm|trt",

@@ -65,7 +65,7 @@ def heading_key(name: str) -> str:
 def bare(heading: str) -> str:
     """A heading's letters and digits, without a legend or the section that an export adds."""
     section = "cases|demographic|diagnoses|samples|follow_ups"
-    legend = r"\([^(]*([=;]|\d{4}|yy)[^(]*\)"  # Codes, a registry's years, or a date's form.
+    legend = r"\([^(]*([=;]|\d{4}|yy|yes\W+no)[^(]*\)"  # Codes, years, or a date's form.
     heading = re.sub(rf"(?i)^({section})\.|\.({section})$|:ch1$|{legend}", "", heading[:200])
     # "ER+" is the variable ER, but "ER-" and "age > 50" are not the variables that they name.
     return re.sub("[_ +]", "", heading_key(heading))
@@ -75,7 +75,9 @@ def is_reversed(heading: str) -> bool:
     """Whether a legend in the heading, such as "(0=yes, 1=no)", turns 0 and 1 round."""
     yes = r"yes|pos|present|n?\+|dead|died|dece|event|relap|recur|metas|progr"
     no = r"no\b|not\b|none|neg|absent|n0|alive|living|cens"
-    return bool(re.search(rf"\b0 ?[=:] ?({yes})(?!.*\bfree)|\b1 ?[=:] ?({no})", heading.casefold()))
+    return bool(
+        re.search(rf"\b0 ?[=:] ?({yes})(?![^,;=]*\bfree)|\b1 ?[=:] ?({no})", heading.casefold())
+    )
 
 
 def recogniser(meanings: dict[str, str], padding: str) -> Callable[[str], str]:
