@@ -87,7 +87,7 @@ def read_statuses(table: Table, settings: Endpoint, endpoint: str, notes: list[s
     said += ["rarer values are not shown"] if len(common) < len(counts) else []
     if settings.blank_event == "censored":
         said.append("a blank is no event")
-        said += ["so a blank cause counts as another cause"] if endpoint == "cancer death" else []
+        said += ["so a death with no cause given competes"] if endpoint == "cancer death" else []
     notes.append(f"For {endpoint}, in {column!r} before exclusions, {', '.join(said) or 'none'}.")
     statuses = text.map(roles).astype("string")
     return statuses.fillna(CENSORED) if settings.blank_event == "censored" else statuses
