@@ -3,6 +3,8 @@
 import difflib
 from collections.abc import Iterable
 
+__all__ = ["BclitError", "DataUnavailableError", "UnsuitableCohortError"]
+
 
 class BclitError(ValueError):
     """Something is wrong with the input; the message gives the cause and the remedy."""
