@@ -150,7 +150,10 @@ def _parser() -> argparse.ArgumentParser:
             help="set a parameter; `bclit params CHAPTER` lists them",
         )
         each.add_argument(
-            "--profile", choices=PROFILES, default="default", help="how many repeats, trees and resamples to use"
+            "--profile",
+            choices=PROFILES,
+            default="default",
+            help="how many repeats, trees and resamples to use",
         )
     build.add_argument(
         "-f", "--file", type=Path, help="a YAML file of parameters, or of several runs"
@@ -159,7 +162,9 @@ def _parser() -> argparse.ArgumentParser:
         "--out", type=Path, default=Path("_build"), metavar="DIR", help="default: _build"
     )
     build.add_argument("--fresh", action="store_true", help="reuse nothing from earlier builds")
-    build.add_argument("--spark", metavar="MASTER", help="spread the resampling over this Spark cluster")
+    build.add_argument(
+        "--spark", metavar="MASTER", help="spread the resampling over this Spark cluster"
+    )
 
     params = command(_params, "params", "list a chapter's parameters, types, defaults and meanings")
     params.add_argument("chapter", metavar="CHAPTER", help=chapters)
