@@ -197,7 +197,7 @@ def better_or_worse(gain: ev.Estimate) -> str:
 
 def gain_sentences(gains: Mapping[str, pd.DataFrame], where: str) -> list[str]:
     """How the model's ranking compares with each other model's but the trivial one."""
-    said = []
+    said: list[str] = []
     for name in [name for name in gains if name != ev.TRIVIAL]:
         gain = estimate(gains[name], "harrell_c")
         digits = 3 + (0 < min(abs(gain.low), abs(gain.high)) < 0.0005)
@@ -246,7 +246,7 @@ def _digits(ratio: ev.Estimate) -> str:
 
 def subgroup_sentences(table: pd.DataFrame) -> list[str]:
     """For each cohort and fault, the subgroups that show it, with the figure of the worst."""
-    found = defaultdict(dict)
+    found: dict[tuple[str, str], dict[str, ev.Estimate]] = defaultdict(dict)
     for (cohort, group), rows in table.groupby(["cohort", "subgroup"], sort=False):
         scores = rows.set_index("measure").reindex(["observed_to_expected", "slope"])
         for fault in faults(scores):
@@ -298,6 +298,7 @@ def signature_sentences(plan: Study, standing: Standing) -> list[str]:
         else f"Among random lists of as many genes, drawn from {standing.pool:,}, the share with as "
         f"large a likelihood ratio is **{standing.p_value:.1%}**, counting the signature itself.",
     ]
+    assert plan.signature is not None
     unused = plan.signature.coverage(*plan.cohorts).query("status != 'used'")
     return said + [
         f"Left out ({why}): {', '.join(genes)}." for why, genes in unused.groupby("status").gene
