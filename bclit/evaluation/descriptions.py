@@ -197,7 +197,7 @@ def median_follow_up(y: np.ndarray) -> float:
 
 
 def support(values: ArrayLike, points: ArrayLike) -> np.ndarray:
-    """The number of patients at or beyond each point, on the side that has fewer.
+    """Count the patients at or below each point, or those at or above it if they are fewer.
 
     Parameters
     ----------

@@ -210,7 +210,7 @@ def refitted_interval(
 
 
 def least(estimates: Iterable[Estimate]) -> Estimate:
-    """The smallest of several quantities whose intervals hold simultaneously.
+    """The smallest of several estimates, whose intervals must allow for there being several.
 
     Parameters
     ----------

@@ -190,7 +190,9 @@ page.say(
     "When 80% of the patients are lost, assuming that the unknown are well changes the estimate by "
     f"{drift['assume the unknown are well']:+.1f} percentage points,",
     f"and dropping them changes it by {drift['drop the unknown']:+.1f}.",
-    f"The Kaplan-Meier estimate changes by **{drift['Kaplan-Meier']:+.1f}** points.",
+    f"The Kaplan-Meier estimate changes by **{drift['Kaplan-Meier']:+.1f}** points."
+    if abs(drift["Kaplan-Meier"]) >= 0.05
+    else "The Kaplan-Meier estimate changes by **less than 0.1** points.",
 )
 
 # %% [markdown]
@@ -202,6 +204,7 @@ page.say(
 #
 # Papers draw a curve for each group of patients, with a shaded 95% {term}`confidence interval <Confidence interval>` and the numbers still at risk.
 # In breast cancer a usual grouping is by whether the cancer has reached the {term}`lymph nodes <Nodes>` of the armpit (*node-positive*) or not (*node-negative*).
+# Below, `names` holds the names of two groups, and `second` is true for each patient in the second of them.
 
 # %%
 second, names = lesson.two_groups(patients)

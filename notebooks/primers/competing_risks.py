@@ -120,7 +120,7 @@ np.testing.assert_allclose(ours.T, theirs[1:], atol=1e-12)
 # %% tags=["hide-input"]
 end = float(f"{data.time.quantile(0.98):.2g}")
 times = np.linspace(0, end, 121)
-# The events of the rarer cause by each time, from which a private cohort's curves are thinned.
+# Events of the rarer cause by each time. On private data, this keeps any step from showing one patient.
 so_far = np.sort(data.time[data.cause == counts[[1, 2]].idxmin()]).searchsorted(times, "right")
 
 
@@ -173,8 +173,8 @@ page.figure(
         steps=True,
     ),
     both,
-    "The gap between the lines is risk that the naive method gives to patients who have already "
-    "had the other event. The panels have different scales.",
+    "One minus Kaplan-Meier is the naive method. The gap between the lines is risk that it gives "
+    "to patients who have already had the other event. The panels have different scales.",
     alt="Cumulative incidence and one minus Kaplan-Meier over time, in a panel for each cause.",
 )
 last = proper.index[-1]

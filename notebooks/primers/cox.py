@@ -63,7 +63,7 @@ for start in width * np.arange(5):
     if start < data.groupby("x").time.max().min():
         rows[f"{start:.3g} to {start + width:.3g}"] = [
             *(100 * hazard(own, start, start + width) for _, own in data.groupby("x")),
-            events.min(),
+            events.min(),  # "support": too few events would hide the row on private data.
         ]
 rates = pd.DataFrame.from_dict(rows, "index", columns=[*names, "support"])
 rates["hazard ratio"] = rates[names[1]] / rates[names[0]].replace(0, np.nan)
@@ -186,11 +186,12 @@ page.figure(
 # We fit each variable alone and then all together, this time with the library lifelines, which also gives 95% confidence intervals.
 # A variable with more than two values is scaled, so that its ratio is for a rise of one standard deviation.
 # One with named categories gets a ratio for each of them, against the commonest.
-# In the Rotterdam data, `nodes` counts the lymph nodes with cancer, and `er_fmol` and `pr_fmol` are amounts of the {term}`oestrogen and progesterone receptors <ER>`; {term}`grade <Grade>` says how abnormal the cells look.
+# In the Rotterdam data, `nodes` counts the lymph nodes with cancer, `size_class` is the tumour's size in three bands, and `er_fmol` and `pr_fmol` are amounts of the {term}`oestrogen and progesterone receptors <ER>`; {term}`grade <Grade>` says how abnormal the cells look.
 
 # %%
 X = patients.clinical
-X = X / X.std().where(X.nunique() > 2, X.max() - X.min())
+two_valued = X.nunique() <= 2  # For these, the ratio compares one value with the other.
+X = X / X.std().mask(two_valued, X.max() - X.min())
 
 
 def hazard_ratios(columns):

@@ -29,7 +29,7 @@ def likelihood_hill(profile: pd.DataFrame) -> Figure:
     figure = plots.curves(
         profile,
         "ratio",
-        "Hazard ratio (second group over first)",
+        "Hazard ratio (x = 1 against x = 0)",
         "Log partial likelihood, relative to its peak",
     )
     figure.axes[0].axhline(-1.92, color=_GREY, linestyle="--", linewidth=1)
@@ -60,6 +60,7 @@ def hazard_ratios(ratios: pd.DataFrame) -> Figure:
 
 def stacked_states(shares: pd.DataFrame) -> Figure:
     """A band for each column over the index of times; the last is those with no event yet."""
+    shares = shares.drop(columns="so_far")
     figure, (ax,) = plots.panels()
     colours = [*plots.colours(shares.columns[:-1]).values(), "#dddddd"]
     ax.stackplot(shares.index, shares.T, labels=list(shares), colors=colours, step="post")

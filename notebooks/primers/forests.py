@@ -39,6 +39,7 @@ horizon = lesson.usable_horizon(page, patients.y, horizon)
 
 # %% [markdown]
 # We train on half of the patients and keep the rest for testing.
+# In the Rotterdam data, `nodes` counts the lymph nodes with cancer, `size_class` is the tumour's size in three bands, and `er_fmol` and `pr_fmol` are amounts of the {term}`oestrogen and progesterone receptors <ER>`.
 
 # %%
 X, y = patients.clinical, patients.y
@@ -194,7 +195,8 @@ by_hand = np.mean(votes, axis=0)
 
 # %% [markdown]
 # The library's forest draws other random samples, so it cannot match ours digit for digit, but it should come close.
-# When it checks the size of a leaf, it counts a patient who was drawn twice only once, so we ask for 6 patients in a leaf where we had 10.
+# Our smallest leaves held 10 draws, and some of those were the same patient twice.
+# The library counts each patient once, so we ask it for leaves of 6, which is about the same size.
 
 # %%
 forest = RandomSurvivalForest(300, min_samples_leaf=6, random_state=seed)
@@ -234,7 +236,7 @@ page.figure(
         log_x=True,
     ),
     by_size,
-    "Unlike more depth, more trees do not overfit: the C-index settles to a level. The flat "
+    "Unlike more depth, more trees do not overfit: each new tree matters less. The flat "
     "lines are the library's forest and a Cox model, for comparison.",
     alt="The test C-index against the number of trees, beside the library's forest and a Cox "
     "model.",

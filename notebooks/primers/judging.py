@@ -126,7 +126,7 @@ np.testing.assert_allclose(brier(forecasts["Cox"]), theirs[0])
 # %% tags=["hide-input"]
 scores = pd.DataFrame(
     {
-        "C-index (higher is better)": c,
+        "C-index (higher is better)": {n: concordance(r) for n, r in forecasts.items()},
         "Brier score (lower is better)": {n: brier(r) for n, r in forecasts.items()},
     }
 ).rename_axis("model")
@@ -217,7 +217,7 @@ page.figure(
 #
 # What we computed is *Harrell's C-index*, which depends somewhat on how long patients were followed.
 # *Uno's C-index* corrects that with the censoring weights, and is the one that this book prefers.
-# The {term}`AUC` (area under the ROC curve) at a horizon is the same share, but only of pairs in which one patient had the event by then and the other did not.
+# The {term}`AUC` (area under the ROC curve) at a horizon is also a share of pairs in the right order, but it counts only pairs in which one patient had the event by then and the other did not.
 # The *integrated* Brier score is the average over all horizons up to a limit.
 #
 # One split is enough to learn on, but another random split gives other values.

@@ -152,10 +152,11 @@ page.say(
 #
 # With real labels a leak is harder to see, because a good result might be deserved.
 # So this book runs each pipeline four ways.
-# *As published* here means that the genes are chosen before the split, and *corrected* that they are chosen inside it; each is then repeated with the {term}`outcomes shuffled <Shuffled outcomes>` among the patients, so that there is nothing to find.
+# The run called *as published* chooses the genes on all the patients, as many papers do, and the *corrected* run chooses them on the training patients alone.
+# Each is then repeated with the {term}`outcomes shuffled <Shuffled outcomes>` among the patients, so that there is nothing to find.
 # The classes are the patients who did and did not have the event by a fixed time, the {term}`horizon <Horizon>`.
 # Patients who were lost before then have no class, so the others get {term}`censoring weights <Censoring weights>` to stand in for them.
-# A cohort that has a label and no follow-up uses that label.
+# Below, `task` holds these classes and weights, and `task.strata` lets each fold get its share of each class.
 
 # %%
 task = lesson.classes(page, patients, horizon)

@@ -103,7 +103,8 @@ page.say(
     f"With real outcomes, {(p < 0.05).sum():,} genes have p below 0.05.",
     f"With shuffled outcomes **{lucky.mean():,.0f}** do, on average, and every one of those is "
     "false.",
-    f"Theory expects one gene in twenty, or {len(p) / 20:,.0f}, but the count ranges from "
+    f"Theory expects one gene in twenty, or {len(p) / 20:,.0f}.",
+    f"The mean of our {len(lucky)} shuffles is only a rough guide to that: they gave from "
     f"{lucky.min():,} to {lucky.max():,}, since genes that rise and fall together get lucky "
     "together.",
 )
@@ -201,6 +202,7 @@ page.say(
 # ## Would another study find the same genes?
 #
 # Split the patients into two halves, as if two research groups had run the same study, and let each publish its best genes.
+# `ev.holdout` calls the halves `train` and `test`, but here they play the same part.
 
 # %%
 halves = ev.holdout(y["event"], test_size=0.5, repeats=1, seed=seed)[0]

@@ -9,8 +9,8 @@ def test_the_example_of_the_package_runs_and_its_names_exist(capsys):
     text = (ROOT / "book/manual/api.md").read_text()
     exec(re.search(r"```python\n(.*?)```", text, re.S)[1], {})
     assert "clinical model" in capsys.readouterr().out
-    modules = []
-    for first, names in re.findall(r"^\|([^|]*)\|([^|]*)\|", text, re.M):
+    modules, table = [], re.search(r"^\| Module \|.*?\n\n", text, re.M | re.S)[0]
+    for first, names in re.findall(r"^\|([^|]*)\|([^|]*)\|", table, re.M):
         modules = [getattr(bclit, name) for name in re.findall(r"`(\w+)`", first)] or modules
         for name in re.findall(r"`(\w+)`", names):
             assert any(hasattr(module, name) for module in modules), name
