@@ -191,7 +191,7 @@ def judge(
         reason = "These are not the paper's patients, so its result cannot be checked."
         reproduced = replace(reproduced, verdict=Verdict.UNTESTED, reason=reason)
     elif reproduced.verdict == Verdict.NO and differs:
-        reason = f"{reproduced.reason} But our inputs could explain the gap."
+        reason = f"{reproduced.reason} That may be because our data or settings differ."
         reproduced = replace(reproduced, verdict=Verdict.UNCLEAR, reason=reason)
     text, where, published = (claim[key] for key in ("claim", "where", "published"))
     headline, changed = claim.get("headline", False), claim.get("changed", "")
@@ -239,10 +239,10 @@ def _answer(claim: Mapping[str, Any], question: str, evidence: Evidence, differs
         verdict, reason = _reproduces_words(margin, runs.defined)
     if verdict == Verdict.YES and runs.trivial in margin:
         verdict = Verdict.UNCLEAR
-        reason += f" But the trivial model's {runs.trivial:.3f} agrees too, so this shows little."
+        reason += f" But a model with no predictors would agree too: it gets {runs.trivial:.3f}."
     ends = (estimate.value, estimate.low, estimate.high)
     value, low, high = (float(x) if math.isfinite(x) else None for x in ends)
-    notes = differs and f"Our inputs differ from the paper's: {differs}.", runs.reading.rstrip(".")
+    notes = differs and f"Where we differ from the paper: {differs}.", runs.reading.rstrip(".")
     return Answer(verdict, reason, margin.measure, margin.limits, result, value, low, high, *notes)
 
 
@@ -261,15 +261,15 @@ def _reproduces_number(margin: Margin, runs: Estimate, published: Any) -> tuple[
     if runs.low == runs.high:
         return Verdict.NO, f"{missed}, and it is not."
     if runs.low <= published <= runs.high:
-        return Verdict.YES, f"The paper's {published} is in our runs' 95% range, so it can arise."
-    return Verdict.NO, f"{missed}, and the paper's {published} is not in our runs' 95% range."
+        return Verdict.YES, f"The paper's {published} is inside that range, so one run can give it."
+    return Verdict.NO, f"{missed}. It is not, and our 95% range misses the paper's {published}."
 
 
 def _reproduces_words(margin: Margin, values: np.ndarray) -> tuple[Verdict, str]:
     met, total = sum(value in margin for value in values), len(values)
     count = {0: "none", total: "all"}.get(met, met)
     runs = f"That is so in {count} of our {total} single runs."
-    one = f"In our one run it is{'' if met else ' not'}."
+    one = f"Our result is{'' if met else ' not'}."
     reason = f"The claim needs it to be {margin}. {runs if total > 1 else one}"
     if 2 * met > total:
         return Verdict.YES, reason
@@ -290,5 +290,5 @@ def _holds(margin: Margin, estimate: Estimate, limit: str) -> tuple[Verdict, str
     says = "confirms that" if verdict == Verdict.YES else "rules that out"
     wider = Estimate(value, low - LEEWAY * abs(value - low), high + LEEWAY * abs(high - value))
     if margin.verdict(wider) != verdict:
-        return Verdict.UNCLEAR, f"{needs}. The 95% interval {says}, but too narrowly to be sure."
+        return Verdict.UNCLEAR, f"{needs}. The 95% interval ends too near that limit to decide."
     return verdict, f"{needs}, and the 95% interval {says}."

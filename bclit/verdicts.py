@@ -153,9 +153,9 @@ def verdict_table(
         return note and f' {what} (<a href="#verdict-note-{number}">note {number}</a>).'
 
     def cell(question: str, answer: Answer) -> str:
-        detail = markup.prose(answer.finding) + cite(answer.remarks, "Our inputs differ")
-        label = f'<span class="question">{question}</span>'
-        return f"{label} {markup.badge(answer.verdict)}<br><small>{detail}</small>"
+        note = cite(answer.remarks, "See how our data or settings differ")
+        label = f'<span class="question">{question}</span> {markup.badge(answer.verdict)}'
+        return f"{label}<br><small>{markup.prose(answer.finding)}{note}</small>"
 
     def claim(row: Judgement) -> str:
         printed = row.reproduced.measure and f" In the paper: **{row.published}**."

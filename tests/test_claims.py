@@ -120,7 +120,7 @@ def test_an_interval_that_barely_clears_the_margin_is_unclear_either_way():
     barely_in, barely_out = Estimate(0.6, 0.51, 0.69), Estimate(0.4, 0.31, 0.49)
     for estimate in (barely_in, barely_out):
         answer = judge(CLAIM, NEAR, estimate, True).holds
-        assert answer.verdict == "unclear" and "too narrowly" in answer.reason
+        assert answer.verdict == "unclear" and "too near that limit" in answer.reason
         assert (answer.low, answer.high) == (estimate.low, estimate.high)
     assert answers(Estimate.exact(0.95), Estimate.exact(0.5)) == ("yes", "no")
 

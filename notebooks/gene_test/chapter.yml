@@ -19,7 +19,7 @@ claims:
     published: 20
     differs: &ratios it used the probes' intensities, which we have for only 39 of its 117 patients, so we mostly use log ratios
     reproduced: {measure: The number of the paper's probes that are selected, at_least: 15}
-    holds: {measure: The number of the paper's probes that are selected in a training set, at_least: 10}
+    holds: {measure: The mean number of the paper's probes that a training set selects, at_least: 10}
   signature_predicts:
     claim: Genes selected in this way tell a poor outcome from a good one.
     where: Section 4
@@ -62,7 +62,7 @@ claims:
     differs: *ratios
     changed: >-
       For a time we judged the penalty by whichever of the six genes came nearest to the paper's
-      value. We have gone back to the mean of all six, with the same margin.
+      value. We have gone back to the mean of all six, and kept the same limits for agreeing with the paper.
     reproduced: {measure: "The penalty chosen, as a geometric mean over the genes", at_least: 0.0016, at_most: 0.0064}
     holds: A penalty is a detail of one run, and not a conclusion about patients.
   lasso_r2:
@@ -71,7 +71,7 @@ claims:
     published: 0.86
     headline: {percent: true}
     corrected_differs: *ratios
-    changed: &plain At first the corrected test used adjusted R². It now uses plain R², since test patients need no adjustment; the margin is the same.
+    changed: &plain At first the corrected test used adjusted R². It now uses plain R², since test patients need no adjustment. The value that the claim needs is the same.
     reproduced: {measure: LASSO's mean adjusted R², at_least: 0.78, at_most: 0.91}
     # The paper calls 0.7 acceptable.
     holds: {measure: The share of the genes' variance that LASSO explains in test patients (mean R²), at_least: 0.7}

@@ -19,10 +19,10 @@ def scree(table: pd.DataFrame) -> Figure:
 
 def correlations(matrices: dict[str, pd.DataFrame]) -> Figure:
     """A heat map for each matrix."""
-    figure, axes = plots.panels(len(matrices), columns=1, height=2.5)
+    figure, axes = plots.panels(len(matrices), columns=1, height=2.8)
     for ax, (title, matrix) in zip(axes, matrices.items(), strict=True):
         plots.heatmap(matrix, ax, limit=1, scale="Correlation", title=title)
-        ax.tick_params(axis="x", rotation=0, labelsize=8)
+        ax.tick_params(axis="x", rotation=20 * (matrix.columns.str.len().max() > 9), labelsize=8)
     return figure
 
 

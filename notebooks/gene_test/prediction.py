@@ -191,7 +191,8 @@ page.decide(**paper.if_measured(six, 6, penalty=(typical, typical)))
 # The paper calls an RMSE under 0.5 acceptable; since that depends on the units, we ask instead for an RMSE at least a quarter lower than the trivial model's.
 #
 # The paper reports *adjusted* R², which subtracts an allowance for the number of predictors.
-# That allowance is meant for the patients to whom a model was fitted; test patients need none, and when they are few it is large.
+# That allowance is meant for the patients to whom a model was fitted.
+# Test patients need none, and in a small test set it lowers R² a great deal.
 # So we adjust R² only in the tables and verdicts that compare it with the paper's.
 
 # %% tags=["hide-input"]
@@ -217,8 +218,8 @@ page.figure(
     plots.intervals(fits, "gene", "R² on test patients (1 is perfect)", "series", "model", 0.7),
     fits,
     f"R² for {main}, as a mean over {repeats} splits with its 95% interval; compare the paper's "
-    "Figure 4. The dashed line is 0.7, which the paper calls acceptable. Its values are adjusted R² "
-    "and ours are plain R², which can only favour ours.",
+    "Figure 4. The dashed line is 0.7, which the paper calls acceptable. The stars are the paper's "
+    "adjusted R². Our values are plain R², and adjusting would lower them.",
     alt="R-squared of LASSO and ridge for each gene: in the paper, in our run of its steps, and "
     "corrected.",
 )
@@ -255,6 +256,7 @@ for model, table in (("LASSO", 5), ("ridge", 6)):
 # We also try adding the paper's other probes to the predictors, although it says nothing of that, and a test that needed them would save no laboratory work.
 #
 # Van ’t Veer's arrays give two measurements of each probe: a *log ratio*, which we have for all her patients, and an *intensity*, which the paper used but we have for only 39.
+# Her files give the intensities as logarithms, so we also try undoing that.
 # On her cohort we try both, and the verdicts rest on the log ratios.
 
 # %% tags=["hide-input"]
@@ -432,7 +434,7 @@ openings = {scale: "Least squares, tested on its training patients"}
 if page.own_cohort:
     openings = {
         "intensities": f"Least squares on {len(intensity)} patients' intensities, tested on those patients",
-        "log ratios of the same patients": "Log ratios in place of intensities",
+        "log ratios of the patients with intensities": "Log ratios in place of intensities",
         scale: f"All {len(clinical)} patients",
     }
 for name, step in openings.items():
@@ -455,13 +457,16 @@ steps = pd.DataFrame(steps)[["step", "protocol", "value", "low", "high", "shuffl
 # %% tags=["remove-input"]
 ceiling, left = steps.value[steps.protocol == ev.AS_PUBLISHED].max(), mean_r2(ev.CORRECTED)
 arises = (
-    "Even on the patients to whom the model is fitted, clinical variables explain at most "
+    "Even on the patients to whom the model is fitted, clinical variables alone explain at most "
     f"**{ceiling:.0%}**."
 )
 if page.own_cohort and readings["adjusted R²"].max() < table_5["LASSO adjusted_r2"].min():
     arises = f"We found no way to get it. {arises}"
 if page.own_cohort and too_small.all():
-    arises += " The genes vary too little for the paper's errors (RMSE) to give its R²."
+    arises += (
+        " With errors (RMSE) as large as the paper reports, so high an R² would need genes that "
+        "vary more between patients than these do."
+    )
 page.story(
     steps,
     measure,

@@ -82,7 +82,7 @@ if patients.clinical.shape[1]:
 # In van ’t Veer's table those are a sample number, two outcomes (metastasis and length of follow-up) and eight clinical variables.
 # Besides age, size and {term}`grade`, they record growth into vessels (`angioinvasion`), immune cells in the tumour (`lymphocytic_infiltrate`), the percentage of cells with oestrogen and progesterone receptors (`er_percent`, `pr_percent`) and an inherited *BRCA* mutation.
 #
-# Her arrays report two numbers for each probe.
+# Van ’t Veer's arrays report two numbers for each probe.
 # The *log ratio* compares the tumour with a pool of all the tumours, and is the usual measure of expression.
 # The *intensity* is the overall brightness of the probe's spot.
 # The paper used intensities, but our copies hold them for only 39 of her patients, so we use log ratios.
@@ -172,6 +172,7 @@ page.say(
 # The paper says that its genes can detect cancer early.
 # But it chose them to tell a poor outcome from a good one, and that is all that these patients can test.
 # It does not measure how well they do so; we do, by splitting the patients into a training set and a test set many times.
+# We follow two protocols.
 #
 # - **As published** is our run of the paper's steps. The probes are chosen on all patients, and only the final SVM is limited to the training set.
 # - **Corrected**, every step is repeated on the training set alone.
@@ -265,7 +266,7 @@ share = pd.Series(np.concatenate(lists)).value_counts() / len(lists)
 stability = pd.DataFrame({"probe": share.index, "value": share.to_numpy()})
 stability["gene"] = stability.probe.map(patients.label_of)
 stability["list"] = pd.Categorical.from_codes(
-    1 - stability.probe.isin(ours), ["also chosen on all patients", "not chosen on all patients"]
+    1 - stability.probe.isin(ours), ["in the list from the whole cohort", "not in that list"]
 )
 
 # %% tags=["remove-input"]
@@ -350,8 +351,9 @@ if page.own_cohort:
 
 # %% tags=["hide-input"]
 reading = (
-    f"the most favourable of the {len(readings)} that we tried, which starts from {start}, "
-    f"{'scaled' if scaled else 'unscaled'}, and ranks them by mutual information with {words}"
+    f"of the {len(readings)} ways to select probes that we tried, we take the one that finds most of "
+    f"its list. That one uses the {start}, {'scales' if scaled else 'does not scale'} them, and "
+    f"ranks them by mutual information with {words}"
 )
 counts = [len(listed & set(chosen)) for chosen in lists]
 recovered = ev.refitted_interval(counts, splits, counts=True).clipped(0, len(listed))

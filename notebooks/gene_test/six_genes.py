@@ -95,14 +95,16 @@ page.table(
         ["source", "component", "gene that represents it", "share of variance", "running total"], axis=1
     ),
     "The leading principal components. The rows marked “in the paper” are copied from its Table 3, "
-    "and we computed the others. A probe whose gene we cannot name appears under its code.",
+    "and we computed the others. A probe whose gene we cannot name appears under its code. The "
+    "probes that the paper calls GSTM1 and BCL2 measure GSTM3 and BNIP3, the names that we use below.",
 )
 page.figure(
     "scree",
     figures.scree(scree),
     scree,
-    "A scree plot of the same shares. A steep start means that the probes rise and fall together, "
-    "so that a few components can describe them all.",
+    "A scree plot of the same shares. The line “in the paper” shows the values that it prints, and we "
+    "computed the rest. A steep start means that the probes rise and fall together, so that a few "
+    "components can describe them all.",
     alt="Share of variance against component number, for our probes, the paper's probes and the "
     "published values.",
 )
@@ -159,7 +161,8 @@ page.decide(**paper.if_measured(found, 20, six_explain=explained))
 #
 # Components are uncorrelated by construction, but the genes that represent them need not be.
 # The paper's own Table 4 has correlations as large as 0.5.
-# So we count its result as reproduced if ours are no larger, and say that the genes are uncorrelated only if none exceeds 0.3.
+# So we count its result as reproduced if none of ours exceeds 0.55, which allows for its rounding.
+# We say that the genes are uncorrelated only if none exceeds 0.3.
 
 # %%
 values = expression[list(six.values())].set_axis(list(six), axis=1)
@@ -188,6 +191,7 @@ page.figure(
 # %% [markdown]
 # We sum up the comparison in two numbers: our largest correlation, and the mean gap between our correlations and those of Table 4.
 # Van ’t Veer's arrays give two measurements of each probe: a *log ratio*, which we have for all her patients, and an *intensity*, which the paper used but we have for only 39.
+# Her files give the intensities as logarithms, so we also try undoing that.
 # On her cohort we try both, and the verdicts rest on the log ratios.
 
 # %% tags=["hide-input"]
@@ -245,9 +249,9 @@ if page.own_cohort:
     page.say(
         f"If we leave out the pairs that include {symbols[paper.SIX[0]]}, the mean gap for the log "
         f"ratios is {gaps[pairs[0] > 0].mean():.2f}.",
-        f"As for the intensities, chance alone would seldom give {len(intensity)} patients a mean "
-        f"gap above {luck:.2f} if Table 4 were right; theirs is "
-        f"{readings.loc['intensities', 'mean gap from Table 4']:.2f}.",
+        f"For the intensities, the mean gap is {readings.loc['intensities', 'mean gap from Table 4']:.2f}.",
+        f"If Table 4 were right, having only {len(intensity)} patients could explain a gap of up to "
+        f"about {luck:.2f}.",
     )
     if readings.loc["intensities", "mean gap from Table 4"] < luck:
         distance = Unclear(distance[0], "Too few patients have intensities to tell."), distance[1]

@@ -49,8 +49,8 @@ def scales_of(ratios: pd.DataFrame, intensities: pd.DataFrame) -> dict[str, pd.D
     return {
         "log ratios": ratios,
         "intensities": intensities,
-        "log ratios of the same patients": ratios.loc[intensities.index],
-        "intensities, not logged": 10**intensities,
+        "log ratios of the patients with intensities": ratios.loc[intensities.index],
+        "intensities before taking logarithms": 10**intensities,
     }
 
 

@@ -63,7 +63,7 @@ report = clinical_report(clinical, patient)
 # ## One patient
 #
 # We use the {term}`LASSO` regression of {doc}`prediction` to predict the paper's six genes, and any that you name in the parameter `genes`.
-# If a cohort measures none of the six, we predict the genes that the paper's method selects there.
+# If you choose a cohort that measures none of the six, we run the paper's selection on that cohort and predict the genes that it picks.
 # {doc}`selection` describes the clinical variables.
 
 # %% tags=["hide-input"]
@@ -97,7 +97,8 @@ page.table(
 
 # %% [markdown]
 # A prediction is of little use without its uncertainty.
-# We collect the errors that LASSO made on test patients, to whom it had not been fitted, and add their middle range to this patient's prediction.
+# So we look at the errors that LASSO made on test patients, to whom it had not been fitted.
+# This patient's *prediction interval* reaches far enough below and above her prediction to cover all but the most extreme of those errors.
 
 # %% tags=["hide-input"]
 # The ends of a range must not be one patient's value, so a small private cohort gets a narrower one.

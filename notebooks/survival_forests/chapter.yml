@@ -86,8 +86,8 @@ claims:
     changed: >-
       At first we judged our run of the paper's steps by Uno's C-index. We now use Harrell's, which
       is the one that the paper defines. We also moved the corrected test to the book's horizon.
-    reproduced: {measure: "The smaller of the two leads (first over second, second over third) in Harrell's C-index", above: 0}
-    holds: {measure: "The smaller of the two leads in Uno's C-index, up to the horizon", above: 0}
+    reproduced: {measure: "The survival forest's lead over the conditional forest in Harrell's C-index, or the conditional forest's lead over Cox regression, whichever is smaller", above: 0}
+    holds: {measure: "The smaller of the same two leads, measured on test patients by Uno's C-index up to the horizon", above: 0}
   grade_leads:
     claim: Tumour grade has the greatest permutation importance of the clinical variables.
     where: Table 5
@@ -113,7 +113,7 @@ claims:
     where: Section 8
     published: first and second
     reproduced: The paper's data record only one kind of event, so there is no such analysis to repeat.
-    holds: {measure: "The importance of the weaker of the two minus that of the best other variable, in another cohort", above: 0}
+    holds: {measure: "The importance of grade or size, whichever is lower, minus that of the best other variable, in a cohort with competing events", above: 0}
   about_ten:
     claim: Backward elimination ends with about ten genes.
     where: Section 7.2
@@ -129,20 +129,20 @@ claims:
     holds: *better
   named_genes:
     claim: The method selects the 18 genes that the paper names.
-    where: Section 7.2, as a share of those genes
+    where: Section 7.2, written as a share, so that 1.0 means all of them
     published: 1.0
     differs: many probes have no gene symbol, and the paper may have taken some of these genes from other classifiers
     changed: >-
       At first it was enough that some single runs selected half of the named genes. Now the
       average run must.
-    reproduced: &named {measure: "The share of these genes, among those measured, that pass the first stage", at_least: 0.5}
+    reproduced: &named {measure: "The share of these genes that pass the first stage, counting only those that the cohort measures", at_least: 0.5}
     holds: *named
   forest_genes:
     claim: The method selects the six genes that the paper credits to the forest alone.
-    where: Section 7.2, as a share of those genes
+    where: Section 7.2, written as a share, so that 1.0 means all of them
     published: 1.0
     changed: >-
-      We added the claim about six genes after a first run, with the same margin as for all 18.
+      We added the claim about six genes after a first run, and ask for the same share as for all 18.
       We also identified two of its probes only after they had ranked high.
     reproduced: *named
     holds: *named

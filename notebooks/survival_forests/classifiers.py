@@ -52,7 +52,9 @@ the_cohort = f"the `{patients.name}` cohort"
 # The paper used 272 women, none older than 53, who were treated at the Netherlands Cancer Institute (NKI).
 # In its data, `nodes` counts the lymph nodes that the cancer had reached, and {term}`grade` runs from 1 to 3 as the tumour's cells look more abnormal.
 # `angioinvasion` (the paper's "angiography") is the tumour's growth into vessels, and `lymphocytic_infiltrate` is the presence of immune cells in it; both are coded from 1 to 3.
+# `histology` is the tumour's type under the microscope, given only as a code.
 # Treatments are coded 1 if they were given, and the paper's "amputation" is `mastectomy`.
+# The paper's file is an *extract*: it holds only some of the patients and genes of a larger NKI study.
 
 # %% tags=["remove-input"]
 expression = patients.blocks.get("expression", pd.DataFrame())
@@ -342,7 +344,7 @@ if len(credited) and (measured := patients.find_genes(paper.FOREST_GENES)):
     page.table(
         "credited_genes",
         credited,
-        f"The paper says that only the forest picks out six genes, and {the_cohort} measures "
+        f"The paper names six genes that the forest found and no other classifier did; {the_cohort} measures "
         f"{len(measured)} of them: {', '.join(measured)}. The table shows which of these are among "
         "each classifier's 40 most important predictors.",
         across="features",

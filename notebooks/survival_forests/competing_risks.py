@@ -151,7 +151,7 @@ mistaken = causes.RivalsCensored(survival_forest(trees, min_split, seed))
 estimators = {
     "log-rank forest": competing_forest("logrank"),
     "Gray's forest": competing_forest("gray"),
-    "forest that censors cause 2": mistaken,
+    "forest that censors": mistaken,
     "Cox for each cause": Cox(),  # `evaluate` fits a copy to each cause.
     ev.TRIVIAL: KaplanMeier(),
 }
@@ -208,10 +208,10 @@ page.figure(
 # %% tags=["hide-input"]
 for name, result in results.items():
     against_cox = result.difference("log-rank forest", "Cox for each cause", "brier")
-    mistake = excess(name, "forest that censors cause 2") - excess(name, "log-rank forest")
+    mistake = excess(name, "forest that censors") - excess(name, "log-rank forest")
     page.say(
-        f"In `{name}`, censoring the competing event changes the forest's mean predicted risk by "
-        f"**{interval(name, mistake):+.3f}**.",
+        f"In `{name}`, the mean risk from the forest that censors the competing event, minus that "
+        f"from the log-rank forest, is **{interval(name, mistake):+.3f}**.",
         f"The log-rank forest's Brier score minus that of Cox regression is {against_cox:+.4f}.",
     )
 

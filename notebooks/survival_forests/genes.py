@@ -132,7 +132,8 @@ page.table(
     "bootstrap_error",
     errors.rename_axis("how the error is estimated"),
     f"The share of patients in {the_cohort} who are misclassified by a forest on the top "
-    f"{top_size} genes, for each label. The bootstrap uses {bootstraps} samples.",
+    f"{top_size} genes, for each label. The bootstrap uses {bootstraps} samples. The out-of-bag "
+    "error comes from a newly grown forest, so it can differ a little from the curve above.",
     digits=3,
 )
 _, _, not_drawn, mixed, trivial = last_seen
@@ -152,8 +153,8 @@ page.say(
 # That gene is dropped, the forest is grown again, and so on until one gene is left.
 # The method chooses the set with the least out-of-bag error.
 #
-# Here the error is 1 minus Harrell's {term}`C-index`: the share of pairs of patients in which the one given the higher risk had the event first.
-# One sentence of the paper starts this stage from all the genes; raise `screened` to move towards that reading.
+# Here the error is the share of pairs of patients whose risks the forest puts in the wrong order, which is 1 minus Harrell's {term}`C-index`.
+# One sentence of the paper suggests that this stage starts from all the genes. To start it from more of them, raise the parameter `screened`.
 
 # %% tags=["method"]
 def second_stage(trees=trees, min_split=min_split, seed=seed):
@@ -296,7 +297,7 @@ steps = pd.DataFrame([
     step("Tested on a test set, which still helped to choose the genes", ev.AS_PUBLISHED),
     {"step": "Genes chosen without the test set", "protocol": ev.AS_PUBLISHED}
     | vars(same_label.estimate("10 genes", "harrell_c")),
-    step(f"Genes chosen by status at {horizon:g} years, not when last seen", ev.CORRECTED),
+    step(f"Genes chosen to predict the event within {horizon:g} years, not at any time", ev.CORRECTED),
     step("For comparison: all genes", ev.CORRECTED, model="all genes"),
     {"step": "For comparison: clinical model", "protocol": ev.CLINICAL_ONLY, **vars(clinical_c)},
 ])[["step", "protocol", "value", "low", "high", "shuffled"]]
@@ -344,7 +345,7 @@ ever = np.argsort(-share, kind="stable")[: np.count_nonzero(share)]
 stability = pd.DataFrame({"gene": paper.gene_names(patients, list(expression.columns[ever]))})
 stability["value"] = share[ever]
 stability["list"] = pd.Categorical.from_codes(
-    1 - np.isin(ever, chosen), ["also chosen on all patients", "not chosen on all patients"]
+    1 - np.isin(ever, chosen), ["in the list from the whole cohort", "not in that list"]
 )
 counts = [each.n_chosen_ for each in selections]
 # Each as-published split has already selected on all patients, with a seed of its own.
@@ -387,9 +388,9 @@ page.decide(about_ten=too_few or (rerun_sizes, rerun_sizes))
 measured = patients.find_genes(paper.GENES)
 position = expression.columns.get_indexer(list(measured.values()))
 fits = {
-    "passes, on all patients": reruns,
-    "passes, in training sets": same_label.kept["10 genes", ev.CORRECTED],
-    "passes, in training sets with the corrected label": selections,
+    "share of runs passed, on all patients": reruns,
+    "share of training sets passed": same_label.kept["10 genes", ev.CORRECTED],
+    "share of training sets passed, with the corrected label": selections,
 }
 passes = {
     name: pd.DataFrame([np.isin(position, fit.top_) for fit in each], columns=list(measured))
@@ -409,7 +410,7 @@ if measured:
         named.sort_values("rank in first stage"),
         f"The paper's genes in {the_cohort}. The ranks, out of {X.shape[1]:,} genes, come from one "
         f"run on all patients, and the top {top_size} pass the first stage. The last three columns "
-        "give the share of repeated runs in which the gene passes.",
+        "give the share of repeated runs in which the gene passes that stage.",
     )
 
 # %% tags=["hide-input"]

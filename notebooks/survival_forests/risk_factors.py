@@ -49,7 +49,7 @@ the_cohort = f"the `{patients.name}` cohort"
 # ## Two measures of importance
 #
 # Each tree of a survival forest is grown on a random sample of the patients, and can be tested on the rest, who are {term}`out of bag`.
-# The forest's error on them is 1 minus Harrell's {term}`C-index`, the share of pairs of patients whose risks it puts in the right order.
+# The forest's error on them is the share of pairs of patients whose risks it puts in the wrong order, which is 1 minus Harrell's {term}`C-index`.
 #
 # - A variable's {term}`permutation importance` is how much that error rises when the variable's values are shuffled. A *large* number means an important variable.
 # - Its {term}`minimal depth` is how many splits below the top of a tree it is first used, on average. A *small* number means an important variable.
@@ -90,7 +90,7 @@ page.say(
 # We grow many forests in each of three ways.
 #
 # - **As published** is our run of the paper's steps. Every forest has all the patients, so only its own randomness can change the order.
-# - **Corrected**, each forest has a different random part of the patients. These parts overlap, so we widen the spread of their results to what a new cohort of this size would show (the *delete-d jackknife*).
+# - **Corrected**, each forest has a different random part of the patients. These parts share many patients, so their results vary less than those of separate cohorts would. We widen the intervals to make up for that, by a method called the *delete-d jackknife*.
 # - With {term}`shuffled outcomes`, we see what each variable gets when none of them matters.
 
 # %%
@@ -132,8 +132,8 @@ page.figure(
     importances,
     f"Permutation importance in {the_cohort}, as a mean over {rank_repeats} forests. Each line "
     "covers 95% of what to expect from another random seed (as published), another cohort "
-    "(corrected) or another shuffle. A variable is shown to matter only if it lies clear of its "
-    "shuffled line. The dashed line is the paper's cut-off.",
+    "(corrected) or another shuffle. A variable is shown to matter only if its corrected line lies "
+    "wholly to the right of its shuffled line. The dashed line is the paper's cut-off.",
     alt="Permutation importance of each clinical variable as published, corrected and with "
     "shuffled outcomes.",
 )
@@ -187,11 +187,11 @@ page.decide(
 #
 # ## Four other ways to measure importance
 #
-# The paper mentions two remedies for such biases.
+# The paper mentions two ways to stop a forest from favouring variables that have many values or are correlated with others.
 # One is to sample each tree's patients *without replacement*.
 # The other is *conditional importance*, which shuffles a variable only among patients who are alike in the variables that are correlated with it.
 # A third remedy is the *conditional inference forest* of {doc}`survival_models`, which gives every variable one chance at each split.
-# The paper also ranks the variables with an *approximate* form of the {term}`log-rank test` that chooses the splits, so we add that as a fourth.
+# The trees choose their splits by the {term}`log-rank test`; the paper also tries an *approximate* formula for that test, and so do we.
 
 # %%
 subsampled = clone(forest).set_params(bootstrap=False, max_samples=0.632)

@@ -133,7 +133,8 @@ models = {name: Pipeline([impute, ("model", e)]) for name, e in estimators.items
 # %% [markdown]
 # The paper's closing section says that Cox regression and the conditional forest find grade significant, and a sentence later that they find only age significant.
 # A forest has no p-values, but the test that chooses its trees' first split does.
-# That test correlates each variable with the patients' *log-rank scores*: whether each had the event, minus the number of events expected in the time for which she was followed.
+# It gives each patient a *log-rank score*, which is high if she had the event early and low if she stayed free of it for long.
+# It then asks whether each variable is correlated with those scores.
 
 # %%
 steps, hazard = nelson_aalen_estimator(y["event"], y["time"])
@@ -163,7 +164,7 @@ page.say(
 #
 # We compare the paper's models with two others.
 # The *trivial* model gives everyone the same Kaplan-Meier curve.
-# The book's {term}`clinical model` is Cox regression on the same variables, with {term}`splines <Spline>` and a tuned {term}`penalty`.
+# The book's {term}`clinical model` is Cox regression on the same variables, but it lets their effects curve ({term}`splines <Spline>`) and shrinks its coefficients (a {term}`penalty`).
 # We also run the survival forest on {term}`shuffled outcomes`, where there is nothing to find.
 #
 # Like the paper, we set aside 30% of the patients as a test set, and repeat that 100 times.
@@ -338,7 +339,8 @@ page.figure(
     brier,
     f"The cross-validated Brier score in {the_cohort}; compare the paper's Figure 2. Every curve "
     "starts near 0, because at first almost nobody has had the event and every model says so. A "
-    "model is useful where its curve runs below the trivial model's.",
+    "model is useful where its curve runs below the trivial model's. Where the survival forest and "
+    "the approximate forest agree, one line hides the other.",
     alt="Brier score against time for four survival models and Kaplan-Meier.",
 )
 
@@ -387,7 +389,8 @@ page.figure(
     concordance,
     f"Uno's C-index for events up to each time in {the_cohort}, where 0.5 is chance; compare the "
     "paper's Figure 1. Early values rest on few events. The more a model has memorised its training "
-    "patients, the higher its curve is in the right panel than in the left.",
+    "patients, the higher its curve is in the right panel than in the left. The left panel uses "
+    "cross-validation, so its values can differ from those of the random splits earlier on this page.",
     alt="The C-index against time for four models, on test patients and on training patients.",
 )
 
