@@ -60,7 +60,7 @@ def hazard_ratios(ratios: pd.DataFrame) -> Figure:
 
 def stacked_states(shares: pd.DataFrame) -> Figure:
     """A band for each column over the index of times; the last is those with no event yet."""
-    shares = shares.drop(columns="so_far")
+    shares = shares.drop(columns="so_far", errors="ignore")  # A private page has dropped it.
     figure, (ax,) = plots.panels()
     colours = [*plots.colours(shares.columns[:-1]).values(), "#dddddd"]
     ax.stackplot(shares.index, shares.T, labels=list(shares), colors=colours, step="post")
