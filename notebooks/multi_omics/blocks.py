@@ -89,7 +89,7 @@ def pipelines(group, prepare, sets, model):
 # We start from the {term}`clinical model`, a {term}`Cox model` of those variables, and add the block's features to it.
 # A {term}`penalty` shrinks the coefficients, to limit overfitting.
 # If all were shrunk alike, the few clinical variables would be lost among hundreds of features, so they keep the clinical model's own penalty.
-# A block of $p$ features gets a ridge penalty of `block_penalty` $\times\, p$.
+# A block gets a ridge penalty equal to its number of features times the parameter `block_penalty`.
 # That is fixed beforehand, and gives a large block about as much influence as a small one.
 
 
@@ -141,9 +141,11 @@ scores = results.summary("auc", "uno_c")
 scores = scores[scores.metric == scores.protocol.map(judged_by)]
 shown = scores[~scores.model.isin(added)].assign(panel=lambda rows: rows.protocol.map(panels))
 shown = shown.sort_values("protocol", kind="stable")
+shown["kind"] = shown.protocol.mask(shown.model.isin([ev.CLINICAL_ONLY, ev.TRIVIAL]), shown.model)
+shown["model"] = shown.model.str.replace("copy_number", "copy number")
 page.figure(
     "block_scores",
-    plots.intervals(shown, "model", "Value in test patients", "protocol", "panel", 0.5),
+    plots.intervals(shown, "model", "Value in test patients", "kind", "panel", 0.5),
     scores,
     f"{block_model} on each set of blocks, over {repeats} splits, with 95% intervals. The left "
     f"panel is our run of the paper's steps on {first_cohort}, and the right is the corrected run "
@@ -174,6 +176,7 @@ gains = pd.DataFrame(gains)
 # %% tags=["remove-input"]
 if len(gains):
     shown = gains.assign(panel="Added to " + gains["added to"])
+    shown["block"] = shown.block.str.replace("copy_number", "copy number")
     page.figure(
         "block_gains",
         plots.intervals(shown, "block", "Gain in Uno's C-index", panel="panel", reference=0),
@@ -239,7 +242,8 @@ if gaps:
         {"difference in AUC": wording[claim], "event": f"{events[each]} as the event"} | vars(gap)
         for (claim, each), gap in gaps.items()
     )
-    caption = f"Our run of the paper's steps on {first_cohort}, with 95% intervals."
+    caption = f"Our run of the paper's steps on {first_cohort}, with 95% intervals for the mean. "
+    caption += "The verdicts below give the range of single splits instead."
     page.table("block_readings", readings, caption, across="event", digits=3)
 
 # %% tags=["hide-input"]

@@ -53,8 +53,8 @@ claims:
     published: 0.85
     <<: *inputs
     changed: &seven >-
-      We once applied our limits for accuracy and the AUC to the corrected C-index. That was unfair,
-      since the paper's own C-index would have failed them, so those seven tests are withdrawn.
+      We once judged whether the paper's accuracy and six AUCs hold by comparing them with our
+      corrected C-index. We withdrew those tests, since the paper's own C-index would have failed them.
       A model's row now counts as reproduced only if its AUC is within 0.05 of the paper's, and
       its eight measures other than the hazard ratio are within 0.05 on average.
     reproduced: {measure: Accuracy for the paper's label, within: 0.05}

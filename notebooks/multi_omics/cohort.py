@@ -62,7 +62,9 @@ check_parameters(patients, {"horizon": horizon})
 # %% tags=["remove-input"]
 widths = pd.DataFrame(
     {
-        f"features in {group.name}": {name: block.shape[1] for name, block in group.blocks.items()}
+        f"features in {columns.described(group).replace('`', '')}": {
+            name: block.shape[1] for name, block in group.blocks.items()
+        }
         for group in page.cohorts
     }
 )
@@ -84,7 +86,7 @@ if page.own_cohort and is_tcga:
         "the rebuilt data alone, so the paper's data could carry information that we miss.",
     )
 if left_out := [f"{why} ({page.count(n)})" for why, n in patients.excluded.items()]:
-    page.say(f"These patients were left out of `{patients.name}`: {', '.join(left_out)}.")
+    page.say(f"We left out these patients before counting {where}: {', '.join(left_out)}.")
 
 # %% [markdown]
 # In TCGA, each laboratory measured a different set of tumours.
@@ -114,7 +116,7 @@ if not patients.clinical.columns.empty:
         "patients",
         ev.patient_table(patients.clinical),
         f"The clinical variables of {where}. The paper's models use none of them. The clinical "
-        "model, with which we compare those models, uses them all.",
+        "model, with which we compare those models, uses them all. In a yes-or-no variable, 1 is yes.",
     )
 
 # %% [markdown]

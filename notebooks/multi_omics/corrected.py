@@ -122,7 +122,7 @@ if has_clinical:
     compared = f"is clearly better than {wins or 'none'} of the twelve models, and clearly worse"
     compared += f" than {losses or 'none'}"
     page.say(
-        f"The clinical model, whose variables are {', '.join(unselected.clinical)}, has",
+        f"The clinical model ({', '.join(unselected.clinical)}) has",
         f"**{results.estimate(ev.CLINICAL_ONLY, 'uno_c'):.2f}**. After allowing for twelve",
         f"comparisons, it {compared if wins or losses else 'differs clearly from none of them'}.",
     )
@@ -181,8 +181,8 @@ page.say(
 # To compare like with like, we use that measure at every step below, so the values differ a little from Uno's above.
 #
 # Our first step is the {doc}`reading of the paper that matches its AUCs </notebooks/multi_omics/twelve_models>`.
-# By default it reports the split with the best AUC.
-# On Sun's table it also takes the table's *status column* as the event, although that column marks the women who were alive and well at their last visit.
+# By default, that step reports only the split with the best AUC.
+# On Sun's table, it also takes the table's *status column* as the event, although that column marks the women who were alive and well at their last visit.
 
 # %%
 def real_and_shuffled(real, shuffled, event):
@@ -232,7 +232,7 @@ if has_clinical:
     steps.append({"step": name, "protocol": ev.CLINICAL_ONLY} | vars(clinical))
 
 # %% tags=["remove-input"]
-choices = ["taking a woman's last visit as the event"] * by_status
+choices = ["predicting a woman's last visit (the status column) in place of her death"] * by_status
 choices += [f"reporting the best of {repeats} test sets"] * (reported == "best")
 arises = "The paper's label counts a woman with short follow-up as a short-term survivor. "
 arises += f"By {' and '.join(choices)}, we" if choices else "With its steps, we"

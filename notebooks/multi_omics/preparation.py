@@ -113,10 +113,10 @@ def preparation(patients, censored, features=features, **recipe):
 # The paper leaves five things open.
 # Here is how we read them; a parameter changes each of the first four.
 #
-# - It removes “10% missing values”. We take that to mean the features that are missing in more than a share `max_missing` of the patients.
+# - It removes “10% missing values”. We take that to mean the features that are missing in more than that share of the patients; `max_missing` sets the share.
 # - It filters genes by a test that it does not name, at $p < 0.5$, which half of all uninformative genes would pass. We use a t-test at that level; set `max_p` to 0.05 if you think that a misprint.
 # - It reports 130 image features in one place and 196 in another. We keep 130, as Sun's table does; `features` can ask for 196.
-# - It calls an expression of zero the baseline, but does not say on what scale. We count as baseline every value within `baseline_width` standard deviations of the gene's median.
+# - It calls an expression of zero the baseline, but does not say on what scale. We count as baseline every value near the gene's median; `baseline_width` says how near, in standard deviations.
 # - It does not say how it cut 1,991 image features down, and does not scale them. We leave those of Sun's table as they are. Any others come in very different units, so we rank and scale them as we do protein.
 #
 # Filtering and ranking need a yes-or-no label, and there are two ways to make one.
@@ -167,7 +167,8 @@ page.table(
     "funnel",
     funnel,
     f"The number of features left after each step, with the paper's label and all of {where}. "
-    "Only expression goes through the t-test. Two features are duplicates if they are equal in "
+    "Only expression goes through the t-test. A block keeps a fixed number, even if fewer have a "
+    "gain ratio above 0. Two features are duplicates if they are equal in "
     "every patient, as the copy numbers of neighbouring genes can be.",
 )
 first, second = (n or "none" for n in informative.values())

@@ -85,8 +85,7 @@ page.figure(
 # %% [markdown]
 # ## 2. Separate the stains
 #
-# Haematoxylin turns nuclei blue, and a second stain colours the rest.
-# That second stain is called the counterstain.
+# Haematoxylin turns nuclei blue, and a *counterstain*, usually eosin, colours the rest.
 # Each stain absorbs red, green and blue light in its own proportions, so a pixel's colour tells how much of each it holds.
 
 # %%
@@ -193,8 +192,9 @@ amounts = whole.rename_axis("measure").to_frame("amount")
 page.table(
     "tile_measures",
     amounts,
-    "Measures of the whole picture, under the names that their columns get: how crowded the nuclei "
-    "are, and how even the texture of the staining is.",
+    "Measures of the whole picture, under their names in the table that the program writes. The first "
+    "count the nuclei and the tissue that holds them (mm2 is square millimetres). Those named "
+    "haematoxylin describe the amount of that stain, and how it varies (1um is over one micrometre).",
     digits=4,
     most=8,
 )

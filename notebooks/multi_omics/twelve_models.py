@@ -130,14 +130,14 @@ def make_rivals(censored, horizon=horizon, l1_ratio=l1_ratio, trees=trees, folds
 # ## The experiment
 #
 # Each model takes its features from the steps of {doc}`/notebooks/multi_omics/preparation`.
-# The patients are split at random into training and test patients, and that is repeated `repeats` times.
-# All models but the forest choose their {term}`penalty` or number of steps within the training patients, by {term}`cross-validation` or {term}`out of bag`.
+# The patients are split at random into training and test patients, many times over; the parameter `repeats` says how many.
+# All models but the forest choose their {term}`penalty` or number of steps within the training patients, by {term}`cross-validation` or, in an ensemble, from the patients that each bootstrap sample left out ({term}`out of bag`).
 #
 # Most of the paper's measures are of *its label*, which calls a woman a long-term survivor if she was followed for five years, and a short-term survivor otherwise.
 # The paper does not say how it turned a predicted risk into a predicted label, so we made three choices.
 #
 # - Long-term survivors are the positive class, so {term}`sensitivity` is the share of them that a model finds.
-# - The threshold between the two labels is the risk at which sensitivity plus {term}`specificity` is greatest in the training patients. Set `threshold` to `share` to predict as many long-term survivors as the training patients have.
+# - The threshold between the two labels is the risk at which sensitivity plus {term}`specificity` is greatest in the training patients. With the parameter `threshold` set to `"share"`, a model instead predicts the same share of long-term survivors as there is among the training patients.
 # - The {term}`hazard ratio` compares the low-risk with the high-risk group, which are divided at the training patients' median risk.
 
 

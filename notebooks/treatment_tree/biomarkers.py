@@ -39,10 +39,10 @@ from bclit.claims import Runs, Untested
 from bclit.notebooks.treatment_tree import figures, runs
 from bclit.notebooks.treatment_tree.classes import make_study
 from bclit.notebooks.treatment_tree.hierarchy import both_samplers, make_node
+from bclit.notebooks.treatment_tree.privacy import RoundingPage
 from bclit.notebooks.treatment_tree.published import DIRECTIONS, ORDER, PUBLISHED_GENES
-from bclit.page import Page
 
-page = Page("treatment_tree")
+page = RoundingPage("treatment_tree")
 study = make_study(page.load(cohort), grouping, horizon, folds, repeats, seed, order)
 study.introduce(page)
 names, view, symbols = study.nodes, study.published, pd.Index(study.genes)
@@ -98,8 +98,8 @@ page.table(
     most=60,
 )
 page.say(
-    "More than half of the training sets select the same gene at the same node for",
-    f"**{(markers['share of training sets that select it'] > 0.5).sum() or 'none'} of the {len(markers)}** rows.",
+    f"Of the {len(markers)} genes in the table, more than half of the training sets select",
+    f"**{(markers['share of training sets that select it'] > 0.5).sum() or 'none'}** again at the same node.",
     f"This cohort measures {len(named) or 'none'} of the twelve genes that the paper discusses "
     f"({', '.join(PUBLISHED_GENES)}).",
 )
@@ -138,8 +138,8 @@ page.figure(
     figures.box_plots(boxes),
     by_box.value.describe()[["count", "25%", "50%", "75%"]],
     "Expression of each node's genes; compare the paper's Figures 8 to 10. A box spans the middle "
-    "half of the patients. In each pair, the left box is the node's class, and the right is the "
-    "rest: all the classes that come after it.",
+    "half of the patients, and its white line is the median. In each pair, the left box is the "
+    "node's class, and the right is the rest: all the classes that come after it.",
     alt="Box plots of each selected gene in the node's class and in the rest, one panel a node.",
     patient_rows=True,
 )
@@ -234,10 +234,11 @@ for i in sorted({min(place, len(names) - 1) for place in (1, 2)}):
     links.append(significant(i, "difference between the two", difference_p_values(*sides.values())))
 
 # %% tags=["remove-input"]
+all_pairs = pd.concat(circles.values(), ignore_index=True).drop(columns="n")
 page.figure(
     "circos",
     figures.circos(circles, alpha),
-    pd.concat(circles.values(), ignore_index=True).drop(columns="n"),
+    all_pairs.round(2) if page.private else all_pairs,  # An exact r and p give the class's size.
     f"Correlations with p below {alpha:g}; compare the paper's Figures 4 to 7. Solid links are "
     "still significant after adjustment for the number of pairs, and dotted ones are not. Where a "
     "node has fewer than nine genes, we add those that mRMR ranked next.",

@@ -30,7 +30,7 @@ claims:
     published: 0.958
     headline: {percent: true}
     differs: &narrow our copy of METABRIC has 489 of the paper's 24,368 genes
-    changed: We added the claim about the mean of the nodes when its results were already known. Its limits are the means of those that we had set for the single nodes.
+    changed: We added the claim about the mean of the nodes when its results were already known. To judge it, we averaged the limits that we had already set for the five nodes.
     reproduced: {measure: Accuracy averaged over the nodes, within: 0.024}
     holds: {measure: Balanced accuracy averaged over the nodes, at_least: 0.858}
   six_classes:
@@ -40,15 +40,15 @@ claims:
     reproduced: {measure: Number of patients under the rule that we inferred, within: 0}
     holds: {measure: Number of patients whom that rule calls deceased but who were only censored, at_most: 0}
   node_order:
-    claim: The search puts the five nodes in the order DH, DR, LH, DS, and then LR against LS.
+    claim: The search puts all 5 nodes in the order DH, DR, LH, DS, and then LR against LS.
     where: Figure 2
     published: 5
     differs: *narrow
     changed: &one_reading >-
       We first judged the nodes' accuracies with random over-sampling, and the paper's other results
-      with SMOTE. All now rest on one way of balancing the classes. Its default is random
-      over-sampling, which we chose because it comes nearest to the paper's accuracies.
-    reproduced: {measure: Number of nodes that come in the paper's order, at_least: 5}
+      with SMOTE. All now rest on one way of balancing the classes. Unless you choose another, that is
+      random over-sampling, because it comes nearest to the paper's accuracies.
+    reproduced: {measure: Mean number of nodes that come in the paper's order, at_least: 5}
     holds: &detail This is a detail of one run, not a conclusion about other patients.
   # A node holds if its balanced accuracy comes within 0.1 of the published accuracy.
   node_1:
@@ -132,7 +132,7 @@ claims:
     published: those numbers at all four nodes
     differs: *narrow
     changed: We first asked the four numbers of genes to be within two of the paper's on average. We now ask that of each, and count the nodes that meet it.
-    reproduced: {measure: Number of those four nodes that come within two genes of the paper's, at_least: 4}
+    reproduced: {measure: Mean number of those four nodes that come within two genes of the paper's, at_least: 4}
     holds: *detail
   mrmd_needs_more:
     claim: MRMD selects 13 more genes than mRMR, 60 against 47.

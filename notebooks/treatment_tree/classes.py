@@ -24,10 +24,10 @@ import pandas as pd
 
 from bclit.claims import Untested
 from bclit.notebooks.treatment_tree import figures
+from bclit.notebooks.treatment_tree.privacy import RoundingPage
 from bclit.notebooks.treatment_tree.published import ARMS
-from bclit.page import Page
 
-page = Page("treatment_tree")
+page = RoundingPage("treatment_tree")
 everyone = page.load(cohort)
 
 # %% [markdown]
@@ -117,7 +117,7 @@ elif everyone.endpoint == "death" and "cancer death" not in everyone.endpoints:
 # So we make two sets of classes.
 #
 # - The **as-published** classes follow the four steps above.
-# - The **corrected** classes keep everyone who had one kind of treatment, and D means the event (in METABRIC, death from any cause) by the horizon. A patient who was censored earlier has no class. The others get {term}`censoring weights`, so that they count for her too.
+# - The **corrected** classes keep everyone who had one kind of treatment, and D means the event (in METABRIC, death from any cause) by the horizon. Patients who were censored earlier have no class. To make up for them, {term}`censoring weights` give more weight to those who were followed for longer.
 
 # %%
 total = published.among.sum()
@@ -185,7 +185,7 @@ if exact:
         f"**{mislabelled or 'none'} had only been censored**." * timed,
         f"Step 3 leaves out {outlived} who had outlived the horizon." if outlived else "",
         f"The smallest class has {smallest} of the {total} patients, so answering “not that class”",
-        f"for everyone is {1 - smallest / total:.1%} accurate.",
+        f"for everyone is {1 - smallest / total:{page.percent}} accurate.",
     )
 
 # %% [markdown]
@@ -230,9 +230,9 @@ risks = pd.DataFrame(map(risks_in, np.unique(study.group)))
 # %% tags=["remove-input"]
 page.table(
     "risk_by_labelling",
-    risks if exact else risks.round(2),
+    risks,
     "The estimated risk of a poor outcome in each group, from 0 to 1.",
-    digits=3 if exact else 2,
+    digits=page.digits,
 )
 
 # %% [markdown]
@@ -252,7 +252,7 @@ page.verdicts()
 # %% tags=["solution"]
 dropped = poor[known].mean()
 weighted = np.average(poor, weights=weights)
-page.say(f"The share is {dropped:.1%}, against {weighted:.1%} with censoring weights.")
+page.say(f"The share is {dropped:{page.percent}}, against {weighted:{page.percent}} with censoring weights.")
 
 # %% [markdown] tags=["solution"]
 # It overstates the risk, if anyone was censored early.

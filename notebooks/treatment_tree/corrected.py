@@ -40,9 +40,9 @@ from bclit.markup import counted, precision
 from bclit.notebooks.treatment_tree import figures, runs
 from bclit.notebooks.treatment_tree.classes import make_study
 from bclit.notebooks.treatment_tree.hierarchy import make_node, run_as_published
-from bclit.page import Page
+from bclit.notebooks.treatment_tree.privacy import RoundingPage
 
-page = Page("treatment_tree")
+page = RoundingPage("treatment_tree")
 study = make_study(page.load(cohort), grouping, horizon, folds, repeats, seed, order)
 study.introduce(page)
 splits = study.splits
@@ -116,7 +116,7 @@ ours = balanced["tree"].estimate()
 # %% tags=["remove-input"]
 page.figure(
     "whole_tree_scores",
-    plots.intervals(scores, "model", "Value in test patients (0 to 1)", "kind", "metric"),
+    lambda table: plots.intervals(table, "model", "Value in test patients (0 to 1)", "kind", "metric"),
     scores,
     f"How well each model sorts patients into all {len(study.order)} classes, with 95% intervals. "
     "Balanced accuracy is the share of each class that is found, averaged over the classes, so any "
@@ -124,15 +124,15 @@ page.figure(
     alt="Balanced and plain accuracy of the whole tree beside its controls.",
 )
 page.say(
-    f"The tree's balanced accuracy is **{ours:.3f}** on the corrected classes, and",
-    f"{runs.score(same_patients, splits):.3f} on the paper's. Brackets hold 95% intervals.",
+    f"The tree's balanced accuracy is **{ours:.{page.digits}f}** on the corrected classes, and",
+    f"{runs.score(same_patients, splits):.{page.digits}f} on the paper's. Brackets hold 95% intervals.",
 )
 for name, gain in gains.items():
     theirs = balanced[name].estimate().value
-    form = precision(theirs, ours.value, digits=3)
+    form = ".2f" if page.private else precision(theirs, ours.value, digits=3)
     page.say(
-        f"Against the {name.removesuffix(' model')} model's {theirs:{form}}, the tree's",
-        f"{ours.value:{form}} is a difference of {gain:+{form}}.",
+        f"The {name.removesuffix(' model')} model has {theirs:{form}}. The tree's",
+        f"{ours.value:{form}} minus that is {gain:+{form}}.",
     )
 
 # %% [markdown]
@@ -231,7 +231,7 @@ page.verdicts()
 # %% tags=["solution"]
 matrix = task.confusion(pooled)
 by_hand = (np.diag(matrix) / matrix.sum(axis=1)).mean()
-page.say(f"The balanced accuracy is {by_hand:.3f}.")
+page.say(f"The balanced accuracy is {by_hand:.{page.digits}f}.")
 
 # %% [markdown] tags=["solution"]
 # Each class counts once, however few its patients.

@@ -109,6 +109,7 @@ def box_plots(nodes: Mapping[str, pd.DataFrame]) -> Figure:
 
     figure, axes = plots.panels(len(nodes), 1, 1.9)
     look = {"hue_order": SIDES, "palette": plots.colours(SIDES), "fliersize": 1.5, "linewidth": 0.7}
+    look["medianprops"] = {"color": "white", "linewidth": 1}
     for ax, (name, long) in zip(axes, nodes.items(), strict=True):
         genes = long.gene.unique()
         width = min(0.8, 0.1 * len(genes) + 0.1)

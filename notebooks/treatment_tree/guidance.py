@@ -37,14 +37,13 @@ from bclit import evaluation as ev
 from bclit import plots
 from bclit.balancing import Balanced
 from bclit.claims import Untested
-from bclit.markup import precision
 from bclit.notebooks.treatment_tree import figures, runs
 from bclit.notebooks.treatment_tree.classes import make_study
+from bclit.notebooks.treatment_tree.privacy import RoundingPage
 from bclit.notebooks.treatment_tree.published import ARMS
-from bclit.page import Page
 from bclit.selection import MDLFilter
 
-page = Page("treatment_tree")
+page = RoundingPage("treatment_tree")
 study = make_study(page.load(cohort), grouping, horizon, folds, repeats, seed)
 patients, splits = study.patients, study.splits
 genes, poor = study.corrected.X, study.outcomes.poor
@@ -215,20 +214,20 @@ gain = {
 # %% tags=["remove-input"]
 page.figure(
     "predicting_outcome",
-    plots.intervals(scores, "model", "AUC for a poor outcome (0 to 1)", "kind", reference=0.5),
+    lambda table: plots.intervals(table, "model", "AUC for a poor outcome (0 to 1)", "kind", reference=0.5),
     scores,
     "How well each model predicts a poor outcome, with 95% intervals; 0.5 is chance. “As published” "
     "selects genes from all the patients, as the paper does, and “corrected” from the training "
-    "patients alone. Both are repeated with shuffled outcomes. If the genes' effects depended on "
-    "treatment, the corrected AUC would rise in the last row.",
+    "patients alone. Both are repeated with shuffled outcomes; with one shuffle a round, those "
+    "results can stray from 0.5 by luck. If the genes' effects depended on treatment, "
+    "the corrected AUC would rise in the last row.",
     alt="AUC of models with treatment alone, with genes, and with their interaction.",
 )
-alone, with_genes, with_interaction = auc.values()
-form = precision(with_genes, with_interaction)
+alone, with_genes = auc["treatment"], auc["treatment + genes"]
+form = f".{page.digits}f"
 page.say(
     f"Corrected, the AUC is {alone:{form}} from treatment alone and {with_genes:{form}} with the",
-    f"genes. Adding the interaction takes it to {with_interaction:{form}}, a change of",
-    f"**{gain[ev.CORRECTED]:+{form}}**.",
+    f"genes. Adding the interaction changes it by **{gain[ev.CORRECTED]:+{form}}**.",
     f"If genes are selected from all the patients, that change is {gain[ev.AS_PUBLISHED]:+{form}}.",
 )
 
@@ -251,8 +250,9 @@ page.figure(
     "interaction_tests",
     figures.p_values(p_values),
     tests.sort_values("p", ignore_index=True),
-    "The p-values of all the genes. If no gene's effect depended on treatment, the bars would lie "
-    "near the dashed line. Predictive genes would pile up in the first bar.",
+    "The p-values of all the genes. The dashed line is what chance gives, and predictive genes "
+    "would raise the first bar above it. With few events the test gives too few small p-values, "
+    "which moves genes from the first bar into the next ones.",
     alt="Histogram of the interaction p-values of all genes.",
 )
 fewest = pd.Series(poor).groupby(group).sum().min()

@@ -44,11 +44,11 @@ from bclit.claims import Runs, Unclear, Untested
 from bclit.markup import counted
 from bclit.notebooks.treatment_tree import figures
 from bclit.notebooks.treatment_tree.classes import make_study
+from bclit.notebooks.treatment_tree.privacy import RoundingPage
 from bclit.notebooks.treatment_tree.published import ACCURACY, GENE_COUNTS, ORDER, WAYS
-from bclit.page import Page
 from bclit.svm import SVM
 
-page = Page("treatment_tree")
+page = RoundingPage("treatment_tree")
 study = make_study(page.load(cohort), grouping, horizon, folds, repeats, seed, order)
 study.introduce(page)
 splits, names = study.splits, study.nodes
@@ -63,7 +63,7 @@ views = {ev.AS_PUBLISHED: study.published, ev.CORRECTED: study.corrected}
 # As in the paper's software, Weka, it looks for thresholds in a gene's {term}`expression` that separate the class from the rest.
 # A gene passes if at least one threshold does so well enough, by the minimum description length (MDL) rule.
 # The paper's filter passed "a couple of hundreds" of its 24,368 genes.
-# With fewer genes it may pass a handful or none, so we add those that came nearest to passing until there are `pool` of them.
+# With fewer genes it may pass a handful or none, so we make up a minimum number, the parameter `pool`, with those that came nearest to passing.
 #
 # **2. Minimum redundancy maximum relevance ({term}`mRMR`)** picks a few of those genes that do not repeat each other; the paper calls this step the *wrapper*.
 # It adds one gene at a time to a set $S$.
@@ -74,7 +74,7 @@ views = {ev.AS_PUBLISHED: study.published, ev.CORRECTED: study.corrected}
 # $$
 #
 # The paper does not say when it stopped adding genes.
-# We try each number in `sizes`, and keep the one with which a small forest best predicts the patients that each of its trees did not see ({term}`out of bag`).
+# We try several numbers of genes (the parameter `sizes`), and keep the one with which a small forest best predicts the patients that each of its trees did not see ({term}`out of bag`).
 #
 # **3. Balancing** enlarges the smaller class until the two are equal.
 # *Random over-sampling* adds copies of its patients, and {term}`SMOTE` adds synthetic patients, each on the line between two real ones.
@@ -142,7 +142,8 @@ page.table(
 # The paper lists its steps as filter, mRMR, balancing and then cross-validation, and says that it selected genes on all samples.
 # We read that as balancing before the test patients are set aside (before *the split*), so that the added patients are tested too.
 # The paper's fourth node supports this reading.
-# It is right about all of class DS and 96.9% of the rest, which with our 42 and 260 patients makes an accuracy of 97.4%; the reported 97.9% would need more DS patients than there are.
+# It is right about all of class DS and 96.9% of the rest, which with 42 and 260 real patients would make an accuracy of 97.4%.
+# The paper reports 97.9%, which suggests that added DS patients were tested too.
 # Set `balance_first` to false to balance after the split.
 
 # %% tags=["method"]
@@ -175,20 +176,21 @@ page.table(
     "order_search",
     candidates,
     "The accuracy of each remaining class against the rest, in our first search. The best class in "
-    "a column becomes that node, and the smaller class wins a tie. A dash marks a class that has "
-    "left, or the second of the last two, which are simply compared with each other.",
+    "a column becomes that node, and the smaller class wins a tie. A dash marks a class that an "
+    "earlier node took. The last node compares two classes, so it has only one accuracy.",
     across="node",
-    digits=3,
+    digits=page.digits,
 )
 used = "the paper's order" if study.order == ORDER else "the order of class size, smallest first"
 page.say(
     f"That search gives the order **{'; '.join(searched[0].order_)}**.",
-    "The paper's order is DH, DR, LH, DS, LR, LS, which runs from the smallest class to the largest, apart from the last pair.",
+    "The paper's order is DH, DR, LH, DS, LR, LS, which runs from the smallest class to the largest,",
+    "apart from the last pair.",
     f"Whatever the search gives, the rest of this chapter uses {'your order' if order else used}.",
 )
 
 # %% [markdown]
-# The result of the search depends on its random seed, so we repeat it `searches` times, and count the nodes that come in the paper's order.
+# The result of the search depends on its random seed, so we repeat it (the parameter `searches` says how often), and count the nodes that come in the paper's order.
 # On a cohort with other classes, we compare with the order of class size.
 
 # %% tags=["hide-input"]
@@ -275,7 +277,7 @@ page.figure(
 )
 page.say(
     f"As published, with {WAYS[balancing]}, the nodes' accuracies are",
-    f"{', '.join(f'{e.value:.1%}' for e in accuracy)}.",
+    f"{', '.join(f'{e.value:{page.percent}}' for e in accuracy)}.",
     "Corrected, their balanced accuracies are",
     f"**{', '.join(f'{e.value:.0%}' for e in balanced)}**.",
 )
@@ -314,15 +316,15 @@ page.table(
     by_reading.rename_axis("reading"),
     "Accuracy at each node under each reading. In all of them, genes are selected before the "
     "split.",
-    digits=3,
+    digits=page.digits,
 )
 means = by_reading["mean"]
 if page.own_cohort and study.order == ORDER:
     page.say(f"The reading that comes nearest to the paper's accuracies is **{nearest}**.")
 page.say(
     *(
-        f"With {name}, the mean accuracy is {means[name]:.1%} on real outcomes and "
-        f"**{means[f'{name}, shuffled outcomes']:.1%} on shuffled ones**."
+        f"With {name}, the mean accuracy is {means[name]:{page.percent}} on real outcomes and "
+        f"**{means[f'{name}, shuffled outcomes']:{page.percent}} on shuffled ones**."
         for name in readings
         if name.endswith("before the split")
     )
@@ -449,7 +451,7 @@ counts = {  # Nodes by fits.
 # %% tags=["remove-input"]
 page.figure(
     "mrmr_against_mrmd",
-    figures.comparison(by_wrapper),
+    figures.comparison,
     by_wrapper,
     "The forest at each node, on genes selected by mRMR or by MRMD; compare the paper's Table 2. "
     "Lines are 95% intervals. The dashed line is what guessing gets when classes count equally.",
@@ -462,9 +464,9 @@ gene_counts.loc["all"] = gene_counts.sum()
 page.table(
     "genes_per_node",
     gene_counts.rename_axis("node"),
-    f"The mean number of genes selected at each node, over {len(splits)} selections. As published, "
-    "those differ in their random seed, and corrected, in their training patients. The paper "
-    "reports 47 genes in all for mRMR and 60 for MRMD.",
+    f"The mean number of genes selected at each node, over {len(splits)} selections. Each "
+    "as-published selection has its own random seed, and each corrected one its own training "
+    "patients. The paper reports 47 genes in all for mRMR and 60 for MRMD.",
     digits=1,
 )
 
@@ -493,7 +495,7 @@ page.decide(
 # %% tags=["remove-input"]
 page.figure(
     "classifiers",
-    figures.comparison(by_classifier),
+    figures.comparison,
     by_classifier,
     "Five classifiers on the same genes at each node, with 95% intervals; compare the paper's "
     "Table 4. There the second best is naive Bayes at the first three nodes (99.5%, 96.3% and "
@@ -514,7 +516,7 @@ page.decide(forest_is_best=lead(range(len(names)), balancing, classifiers))
 # %% tags=["remove-input"]
 page.figure(
     "balancing",
-    figures.comparison(by_balance),
+    figures.comparison,
     by_balance,
     "Three ways to balance the classes for the forest, with 95% intervals. Cost-sensitive learning "
     "adds no patients, so on the left its classes are unequal, and guessing the larger one would "

@@ -49,10 +49,10 @@ from bclit.notebooks.treatment_tree.hierarchy import (
     run_as_published,
     search,
 )
+from bclit.notebooks.treatment_tree.privacy import RoundingPage
 from bclit.notebooks.treatment_tree.published import ACCURACY, ORDER, WAYS
-from bclit.page import Page
 
-page = Page("treatment_tree")
+page = RoundingPage("treatment_tree")
 study = make_study(page.load(cohort), grouping, horizon, folds, repeats, seed, order)
 study.introduce(page)
 splits, names, view = study.splits, study.nodes, study.published
@@ -66,7 +66,7 @@ node = make_node(study.imputer, criterion, pool, sizes, balancing, trees, small_
 # The paper selects genes before {term}`cross-validation` splits the patients into training and test sets, and it appears to balance before the split too.
 #
 # Among the paper's 24,368 genes, some will separate a small class from the rest by chance.
-# To see how far that goes, we keep the real classes, and replace the genes with `noise_genes` columns of **random numbers**.
+# To see how far that goes, we keep the real classes, and replace the genes with columns of **random numbers**; the parameter `noise_genes` says how many.
 # This is a demonstration and not a finding about patients: there is nothing here to find.
 
 # %%
@@ -112,7 +112,7 @@ mean = {name: runs.mean_over_nodes(tables, splits, False).value for name, tables
 # %% tags=["remove-input"]
 page.figure(
     "noise",
-    plots.intervals(accuracies, "node", "Accuracy (0 to 1)", hue="run"),
+    lambda table: plots.intervals(table, "node", "Accuracy (0 to 1)", hue="run"),
     accuracies,
     f"Accuracy at each node on {noise_genes:,} columns of random numbers and on the real genes, "
     "with 95% intervals. Genes are always selected before the split. The trivial model names the "
@@ -122,9 +122,9 @@ page.figure(
 )
 page.say(
     "With gene selection as the only leak, random numbers reach a mean accuracy of",
-    f"**{mean[selection_only]:.1%}**, where the trivial model has {guessing.mean():.1%}.",
+    f"**{mean[selection_only]:{page.percent}}**, where the trivial model has {guessing.mean():{page.percent}}.",
     f"With balancing before the split as well, by {WAYS[balancing]}, they reach",
-    f"**{mean[both_leaks]:.1%}**. On random numbers, the paper's search for the order of the nodes",
+    f"**{mean[both_leaks]:{page.percent}}**. On random numbers, the paper's search for the order of the nodes",
     f"gives {'; '.join(noise_order)}. The paper's own order runs nearly from the smallest class to",
     "the largest.",
 )
@@ -207,16 +207,17 @@ page.story(
     claimed="Genes tell which treatment a patient had and whether she lived for five years, in five "
     f"yes-or-no steps that average **{np.mean(ACCURACY):.1%}** accuracy.",
     arises="The paper selects genes before it sets test patients aside. With that alone, random "
-    f"numbers reach **{mean[selection_only]:.1%}** accuracy, where always guessing the larger class "
-    f"gets {guessing.mean():.1%}. Enlarging the smaller class beforehand as well gives "
-    f"{mean[both_leaks]:.1%} on random numbers, and {value[of_genes]:.1%} on our real genes.",
+    f"numbers reach **{mean[selection_only]:{page.percent}}** accuracy, where always guessing the larger class "
+    f"gets {guessing.mean():{page.percent}}. Enlarging the smaller class beforehand as well gives "
+    f"{mean[both_leaks]:{page.percent}} on random numbers, and {value[of_genes]:{page.percent}} on our real genes.",
     left=left,
     reference=0.5,
 )
 
 # %% tags=["remove-input"]
 path = value[[new_measure, *repairs]]
-largest, form = path.diff().abs().idxmax(), precision(path.iloc[0], path.iloc[-1])
+largest = path.diff().abs().idxmax()
+form = ".2f" if page.private else precision(path.iloc[0], path.iloc[-1])
 page.say(
     "On the real genes, with the same patients and classes, removing the three leaks takes the",
     f"balanced accuracy from {path.iloc[0]:{form}} to {path.iloc[-1]:{form}}.",
@@ -246,7 +247,7 @@ by_repair |= {name: tables for name, (tables, _) in repairs.items()}
 by_node = pd.DataFrame(
     {"Latest correction": repair, "node": name, "measure": measure}
     | vars(runs.score(table, splits, balanced=measure != "accuracy"))
-    for repair, tables in ({"None": leaky[0]} | by_repair).items()
+    for repair, tables in ({"No correction yet": leaky[0]} | by_repair).items()
     for name, table in zip(names, tables, strict=True)
     for measure in ("accuracy", "balanced accuracy")
 )
@@ -255,7 +256,7 @@ by_node = pd.DataFrame(
 axes = "Node", "Value in test patients (0 to 1)"
 page.figure(
     "leak_explorer",
-    plots.explorer(by_node, "node", "Latest correction", *axes, hue="measure"),
+    lambda table: plots.explorer(table, "node", "Latest correction", *axes, hue="measure"),
     by_node,
     "Each node on the real genes. Move the slider to make the corrections in turn. Where a class is "
     "small, accuracy can stay high while balanced accuracy falls to 0.5.",
@@ -281,12 +282,12 @@ ladder["protocol"] = [ev.AS_PUBLISHED] * (len(ladder) - 1) + [ev.CORRECTED]
 chance = 1 / len(study.order)
 page.figure(
     "leak_ladder",
-    plots.intervals(ladder, "step", "Balanced accuracy (0 to 1)", "protocol", reference=chance),
+    lambda table: plots.ladder(table, "Balanced accuracy (0 to 1)", chance),
     ladder,
     f"The whole tree's balanced accuracy over all {len(study.order)} classes, with 95% intervals. "
-    "The first row is our run of the paper's steps, each later row keeps the corrections above it, "
-    "and the dashed line is guessing. Orange rows are not yet fully corrected. The last row removes "
-    "no leak: it changes the patients and their classes.",
+    "The first row is our run of the paper's steps, scored on the real patients alone. Each later "
+    "row keeps the corrections above it, and the dashed line is guessing. Orange rows are not yet "
+    "fully corrected. The last row removes no leak: it changes the patients and their classes.",
     alt="Balanced accuracy of the whole tree as each leak is removed.",
 )
 

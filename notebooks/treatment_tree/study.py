@@ -122,12 +122,12 @@ class Study:
         if set(self.order) <= set(ORDER):
             classes = ", ".join(self.order)
             names = (
-                f"The first letter is D (deceased) for {self.patients.endpoint} within {horizon:g} "
-                "years, and L (living) otherwise. The second is her one treatment: H for hormone "
-                "therapy, R for radiotherapy, or S for surgery alone."
+                f"A name's first letter is D (deceased) for {self.patients.endpoint} within "
+                f"{horizon:g} years, and L (living) otherwise. The second is the one treatment: H "
+                "for hormone therapy, R for radiotherapy, or S for surgery (mastectomy) alone."
             )
         else:
-            names = f"A name joins her outcome to her {self.grouped_by}."
+            names = f"A name joins a patient's outcome to her {self.grouped_by}."
             if self.patients.has_follow_up:
                 names += f" D stands for {self.patients.endpoint} within {horizon:g} years,"
                 names += " and L for none."
@@ -135,8 +135,8 @@ class Study:
             f"**These patients are grouped by {self.grouped_by}, not by treatment.**"
             * (self.grouped_by != "treatment"),
             f"Each patient that we use is in one of {len(self.order)} classes: {classes}.",
+            "The tree picks them out in that order, one at each yes-or-no step, or **node**.",
             names,
-            "The tree picks out the classes in that order, one at each yes-or-no step, or **node**.",
             self.rounding_note(page),
         )
 

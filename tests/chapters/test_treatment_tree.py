@@ -6,11 +6,13 @@ import pytest
 
 from bclit import cohorts
 from bclit import evaluation as ev
+from bclit.claims import Runs
 from bclit.errors import BclitError
 from bclit.notebooks.treatment_tree import league, runs
 from bclit.notebooks.treatment_tree.classes import make_study
 from bclit.notebooks.treatment_tree.corrected import make_tree
 from bclit.notebooks.treatment_tree.hierarchy import both_samplers, make_node, search
+from bclit.notebooks.treatment_tree.privacy import RoundingPage
 from bclit.notebooks.treatment_tree.published import ORDER
 from bclit.page import Page
 
@@ -178,3 +180,20 @@ def test_the_league_gets_ten_genes_with_the_planted_one():
     gene_step, _ = league.entrant(trees=10, seed=0)
     kept = gene_step.fit(genes.to_numpy(), patients.y).get_feature_names_out(genes.columns)
     assert len(kept) == 10 and "g7" in kept
+
+
+@pytest.mark.parametrize(("public", "share"), [(True, 7 / 123), (False, 0.06)])
+def test_a_private_share_does_not_give_its_denominator_back(public, share):
+    page = RoundingPage("treatment_tree")
+    page.cohorts.append(replace(simulated(), public=public))
+    exact = ev.Estimate(7 / 123, 3 / 123, 11 / 123)
+    table = pd.DataFrame({"node": ["1"], "accuracy": [exact.value], "found": [exact]})
+    drawn = page.masked(table)
+    assert drawn.accuracy[0] == drawn.found[0].value == share
+    with page.collect() as parts:
+        page.table("shares", table, "Shares.", digits=6)
+    assert parts[0]["cells"].iloc[0, 1] == f"{share:.6f}"
+    page.decide(node_2=(Runs([exact.value]), exact))
+    (verdict,) = page.decided
+    assert verdict.reproduced.value == verdict.holds.value == share
+    assert verdict.holds.low <= exact.low < exact.high <= verdict.holds.high
