@@ -9,10 +9,10 @@ from html import escape
 from typing import Any
 
 LADDER = (
-    "From the number in the paper to the corrected estimate. Read downwards: each row's label "
-    "says what differs from the row above, and its line is a 95% interval. Orange rows are not yet "
-    "fully corrected. A cross shows the same steps run on shuffled outcomes, where there is "
-    "nothing to find. The rows show how a number can arise, not what the authors did."
+    "From the paper's number to the corrected estimate. Read downwards: each joined row says what "
+    "we changed from the one before. Horizontal lines, where drawn, are 95% intervals. Orange rows "
+    "are not yet fully corrected. A cross shows the same steps on shuffled outcomes, where there "
+    "is nothing to find. The rows show how a number can arise, not what the authors did."
 )
 STORY = {
     "claimed": "What the paper claimed",
@@ -70,9 +70,14 @@ def findings(records: Sequence[Mapping[str, str]], link: Callable[[str], str]) -
 
 
 def story(told: Mapping[str, str]) -> str:
-    """A paper's story, with a sentence for each part of ``STORY``."""
-    parts = (f"<p><strong>{title}:</strong> {prose(told[key])}</p>" for key, title in STORY.items())
-    return notice("In short", "".join(parts), "tip")
+    """A paper's story, as the box that opens its chapter."""
+    return notice("In short", "".join(f"<p>{part}</p>" for part in story_parts(told)), "tip")
+
+
+def story_parts(told: Mapping[str, str], kind: str = "") -> list[str]:
+    """Each part of ``STORY`` under its title, then any ``verdict``, which is already HTML."""
+    parts = [f'<strong class="{kind}">{STORY[key]}:</strong> {prose(told[key])}' for key in STORY]
+    return [*parts[:-1], parts[-1] + told.get("verdict", "")]
 
 
 def counted(number: int, noun: str, plural: str = "") -> str:

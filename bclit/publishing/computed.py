@@ -96,7 +96,7 @@ class Summaries:
 
     def story(self, name: str) -> str:
         told = self._story(load_chapter(name))
-        return summaries.story_box(told) + self.figure(f"{name}/story") if told else ""
+        return markup.story(told) + self.figure(f"{name}/story") if told else ""
 
     def _story(self, chapter: Chapter) -> Record | None:
         told, verdicts = (

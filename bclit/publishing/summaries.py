@@ -28,23 +28,10 @@ def story(told: list[Record], verdicts: list[Judgement], link: Link) -> Record |
     return told[0] | {"verdict": verdict} if told else None
 
 
-def story_box(told: Record) -> str:
-    """A story as it opens its chapter."""
-    return markup.notice("In short", "".join(f"<p>{part}</p>" for part in _parts(told, "")), "tip")
-
-
 def stories(papers: list[tuple[Chapter, Record]], link: Callable[[str], str]) -> str:
     """A row for each paper: what it claimed, how that can arise, and what is left."""
-    rows = [(_paper(chapter, link), *_parts(told, "question")) for chapter, told in papers]
+    rows = [(_paper(paper, link), *markup.story_parts(told, "question")) for paper, told in papers]
     return markup.grid(["Paper", *markup.STORY.values()], rows, "verdicts stories") if rows else ""
-
-
-def _parts(told: Record, kind: str) -> list[str]:
-    *first, last = (
-        f'<strong class="{kind}">{heading}:</strong> {markup.prose(told[key])}'
-        for key, heading in markup.STORY.items()
-    )
-    return [*first, last + told.get("verdict", "")]
 
 
 def _paper(chapter: Chapter, link: Callable[[str], str]) -> str:

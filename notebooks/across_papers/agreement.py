@@ -10,7 +10,7 @@
 # # Do the papers agree?
 #
 # If a few genes decided who survives breast cancer, different studies should find some of the same ones.
-# Here you will compare their lists, and then ask a more basic question: does each method agree with *itself* when given other patients from the same study?
+# Here you will compare their lists, and ask whether each method agrees with *itself* on other patients.
 
 # %% tags=["parameters"]
 cohort: str = "auto"  # A cohort name or file of your own; "auto" uses only built-in ones
@@ -74,7 +74,7 @@ page.say(
 # %% [markdown]
 # ## Does a method agree with itself?
 #
-# We cut each {term}`cohort` into two halves with no patient in common, and run the gene step of each {doc}`league <league>` entrant on both.
+# We cut each {term}`cohort` into two halves with no patient in common, and let {doc}`each paper's method <league>` choose genes in each half.
 # The training sets of cross-validation would flatter a method, because they share most of their patients.
 # Halves err the other way, since each has only half the evidence.
 
@@ -120,14 +120,14 @@ figures.show_forest(
     "stability",
     stability,
     "Share of genes chosen in both halves (0 to 1)",
-    f"Each method's agreement with itself, over {halvings} halvings. The pooled intervals are "
-    "widened, since we pick the steadiest method.",
+    f"Each method's agreement with itself, over {halvings} halvings; the dashed line is half. "
+    "Pooled intervals are widened to allow for picking the highest.",
     reference=0.5,
 )
 if stability.best:
     steadiest = stability.mean(stability.best)
     page.say(
-        f"In the steadiest method, “{stability.best}”, the two halves share **{steadiest:.2f}** of",
+        f"At best, with “{stability.best}”, the two halves share **{steadiest:.2f}** of",
         f"their genes; random lists would share up to {max(by_luck):.2f}.",
         "No method is shown to choose mostly the same genes twice." if stability.means().low.max() <= 0.5 else "",
     )
@@ -140,7 +140,7 @@ if stability.best:
 
 # %% tags=["hide-input"]
 between = pd.DataFrame(
-    {"cohort": name, "method": a, "other": b, "value": agreement(found[a], found[b]).mean()}
+    {"cohort": name, "one method": a, "another method": b, "value": agreement(found[a], found[b]).mean()}
     for name, found in chosen.items()
     for a, b in itertools.combinations(found, 2)
 )

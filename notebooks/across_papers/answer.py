@@ -54,8 +54,8 @@ def clinical_model(page: Page, analysis: Analysis, c_index: ev.Estimate) -> None
     page.answer(
         "The clinical model",
         "A Cox regression on age, tumour size, grade, nodes and ER status ranks relapse within",
-        f"{_years(analysis.horizon)} with a C-index (Uno's) of **{c_index:.2f}**, where guessing",
-        f"gives 0.5. That is in {over(analysis)}; the brackets hold a 95% interval.",
+        f"{_years(analysis.horizon)} with a C-index (Uno's) of **{c_index:.2f}** in",
+        f"{over(analysis)}. Guessing gives 0.5, and brackets hold 95% intervals.",
         lead=lead,
     )
 
@@ -194,11 +194,11 @@ def for_whom(
     if enough and known(down.percent, up.percent):
         share = 1000 / found.analysis.patients
         moved = (
-            f"Of 1,000 such women, the genes move {down.patients * share:.0f} below a "
-            f"{100 * threshold:g}% risk of relapse within {_years(found.analysis.horizon)} "
-            f"({down.percent.value:.1f}% of them relapsed) and {up.patients * share:.0f} above it "
-            f"({up.percent.value:.1f}% relapsed). That shows who is found, not who gains from "
-            "treatment."
+            f"In 1,000 such women, the genes move the predicted {found.analysis.horizon:g}-year "
+            f"risk from above {100 * threshold:g}% to below it for {down.patients * share:.0f} "
+            f"({down.percent.value:.1f}% of them relapsed), and the other way for "
+            f"{up.patients * share:.0f} ({up.percent.value:.1f}% relapsed). That shows who is at "
+            "risk, not who gains from treatment."
         )
     page.answer(
         "For whom",
@@ -206,7 +206,7 @@ def for_whom(
         "seeing results. A clinical model fitted to",
         f"such women has a C-index of {found.clinical:.2f}, and the three genes change it by",
         f"**{found.gain:+.3f}** in {over(found.analysis)}.",
-        f"With models fitted to all patients, it is {general.gain:+.3f}."
+        f"With models fitted to all patients, their gain is {general.gain:+.3f}."
         if known(general.gain)
         else "",
         moved,
@@ -239,7 +239,7 @@ def papers(page: Page, analysis: Analysis, gains: ByCohort, from_genes: ByCohort
         "The papers' methods",
         f"We adapted {markup.counted(len(gains.best_of), 'method')} to one task. The best changes",
         f"the clinical model's C-index by {gains.mean(gains.best):+.3f} in {over(analysis)}.",
-        f"Of these methods, {helped or 'none'} can be shown to gain from the search for genes.",
+        f"Of these methods, {helped or 'none'} can be shown to do better with genes than without.",
         lead=_lead(analysis, lead),
     )
 
@@ -251,15 +251,15 @@ def recommendation(page: Page, analysis: Analysis, choice: str, steps: pd.DataFr
     passed_over = steps["gain in C-index"][steps["choice so far"] == choice]
     reason = ""
     if len(passed_over):
-        reason = ", since no larger model is shown to beat it"
+        reason = ", since no larger model, with or without genes, is shown to beat it"
         if any(gain.high >= USEFUL for gain in passed_over):
-            reason += f", though a gain of {USEFUL} in the C-index is not ruled out"
+            reason += f". One might still add a useful {USEFUL} to its C-index"
     page.answer(
         "What we would use",
         f"Our choice is **{choice}**{reason}.",
         "These cohorts are too few for a real choice."
         if too_few(analysis)
-        else "Its risks must be checked in each new population.",
+        else "Its risks need checking in each new population.",
     )
 
 

@@ -52,9 +52,9 @@ claims:
     headline: true
     reproduced: *ours
     holds: {measure: Pooled gain in Uno's C-index of the best method, above: 0}
-    changed: &stricter We kept this threshold, but changed the comparator and the pooling after seeing results.
+    changed: &stricter After seeing results, we made the clinical model and the averaging over cohorts stricter.
   blend_gain:
-    claim: Our blend usefully beats the clinical model, in cohorts that did not shape it.
+    claim: Our blend usefully beats the clinical model, in cohorts not used to design it.
     where: Our aim
     published: *none
     reproduced: *ours
@@ -72,7 +72,7 @@ claims:
     where: Our aim
     published: *none
     reproduced: *ours
-    holds: {measure: Smallest lead in Uno's C-index, at_least: -0.01}
+    holds: {measure: Its smallest gain in Uno's C-index over any of them, at_least: -0.01}
   beat_random:
     claim: The published gene lists beat random lists, given clinical variables and proliferation.
     where: Our question
@@ -89,17 +89,17 @@ claims:
     where: Our question
     published: *none
     reproduced: *ours
-    holds: {measure: Pooled share of genes chosen in both halves by the steadiest method, above: 0.5}
-    changed: We kept this threshold, but changed the pooling after seeing results.
+    holds: {measure: Highest pooled share of genes that a method picks in both halves of a cohort, above: 0.5}
+    changed: After seeing results, we replaced a plain mean over cohorts by random effects.
   our_model_gain:
-    claim: Our five-gene model usefully beats the clinical model, in cohorts that did not shape it.
+    claim: Our five-gene model usefully beats the clinical model, in cohorts not used to design it.
     where: Our aim
     published: *none
     headline: true
     reproduced: *ours
     holds: *useful
   blend_travels:
-    claim: With five genes, our blend beats the clinical model in cohorts that did not shape it.
+    claim: With five genes, our blend beats the clinical model in cohorts not used to design it.
     where: Our question
     published: *none
     reproduced: *ours

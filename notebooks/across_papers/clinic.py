@@ -55,9 +55,9 @@ figures.announce(page, sources, analysis)
 # Four rules hold throughout this part.
 #
 # 1. **One kind of event.** We predict distant {term}`metastasis`, or any relapse where that is what a cohort recorded. Death before relapse is a {term}`competing event <Competing risks>` where it is known, and is otherwise {term}`censored <Censoring>`.
-# 2. **Each patient once.** Of two cohorts that share most patients we keep the first. We drop anyone who was picked for her outcome.
+# 2. **Each patient once.** Of two cohorts that share most patients we keep the first. We drop patients who were recruited because of their outcome.
 # 3. **One setting.** Patients who had chemotherapy before surgery are shown, but neither pooled nor used in training.
-# 4. **One period.** We stop at the {term}`horizon`, or earlier in a cohort where under 10% of patients are still followed.
+# 4. **One period.** We stop at the {term}`horizon` (five years by default), or earlier in a cohort where under 10% of patients are still followed.
 #
 # A patient needs four of the five clinical variables.
 # Where a source gives only a class of size or nodes, we take a typical value, such as 30 mm for stage T2.
@@ -68,7 +68,7 @@ figures.describe(
     page,
     "cohorts",
     analysis,
-    "The cohorts. Their events, more than their patients, limit what can be learnt.",
+    "The cohorts used for relapse.",
 )
 
 # %% [markdown]
@@ -212,8 +212,8 @@ figures.show_forest(
     "flexible",
     gains,
     figures.GAIN,
-    "Three other models of the same variables. The two flexible models' pooled intervals are "
-    "widened, since we pick the better.",
+    "Other models of the same variables. The forest's and boosting's pooled intervals are "
+    "widened to allow for picking the better.",
 )
 
 # %% tags=["hide-input"]
@@ -256,10 +256,10 @@ answer.when(page, later, periods, by_er)
 # %% [markdown]
 # ## PREDICT, a tool that doctors use
 #
-# {term}`PREDICT` is a published formula for survival, so we judge it on death from any cause, and refit our own models for that.
+# {term}`PREDICT` is a published formula for survival, so here the event is death from any cause, in the cohorts that record it, and our models are refitted.
 # Version 3.2 was fitted to more recent patients than 2.2.
-# Both get a patient's receptors and treatment where these are recorded; a treatment that is not recorded counts as not given.
-# We take chemotherapy to be of the third generation in the recent cohort `scanb`, and of the second elsewhere.
+# Both get a patient's receptors and treatment; an unrecorded treatment counts as not given.
+# We assume newer (third-generation) chemotherapy in the recent cohort `scanb`, and second-generation elsewhere.
 # PREDICT may have been fitted on some {term}`METABRIC` patients, and is not meant for the few in `gse4335` who already had metastases.
 
 # %%

@@ -49,13 +49,13 @@ figures.announce(page, sources, analysis)
 #
 # AURKA follows {term}`proliferation`, ESR1 makes the oestrogen receptor, and ERBB2 makes {term}`HER2`.
 # They were named for those roles, and not found by a search of these data.
-# Each {term}`cohort` measured them on another machine, so we replace each value by its rank within the cohort, on a standard normal scale.
-# A new laboratory would therefore need a reference set of its own tumours.
+# Each {term}`cohort` measured them differently, so we use each value's rank within its cohort, converted to a z-score.
+# A new laboratory would need its own tumours to rank against.
 #
 # As before, each cohort is predicted by models fitted to the others, and judged by Uno's {term}`C-index`.
 #
 # ```{note}
-# We set this part's rules after a first trial on these cohorts, in which the genes lost 0.019 in `hatzis`.
+# We set this part's rules after an earlier analysis, in which the genes lowered the C-index by 0.019 in `hatzis`.
 # Separating the genes, the subgroups below and most of the checks were suggested later still, so they await a test in new patients.
 # ```
 
@@ -130,7 +130,7 @@ figures.show_table(
 )
 
 # %% [markdown]
-# A better ranking matters to a woman only if it moves her across the risk at which her treatment would change.
+# A better ranking matters to a woman only if her predicted risk crosses a threshold for treatment.
 
 # %% tags=["hide-input"]
 if usual.pooled:
@@ -154,7 +154,7 @@ answer.for_whom(page, target, subgroups[USUAL], moves, threshold)
 # %% tags=["hide-input"]
 deaths = sources.analysis(inclusion.DEATH, horizon, inclusion.with_three_genes)
 variations = {
-    "with chemotherapy before surgery": with_all,
+    "adding chemotherapy before surgery": with_all,
     "without METABRIC": finding(others),
     "without METABRIC or a cohort that lacks size": strictest,
     "metastasis only": finding(analysis.where(lambda m: m.patients.endpoint == "metastasis")),
@@ -170,7 +170,7 @@ figures.show_table(page, "genes_by_analysis", firmness, "Pooled results.", digit
 if len(firmness):
     clear = sum(answer.above_zero(each.gain) for each in variations.values())
     page.say(
-        f"The gain's interval lies above zero in {clear or 'none'} of the table's",
+        f"The gain's interval starts at 0.001 or more in {clear or 'none'} of the table's",
         f"{markup.counted(len(firmness), 'row')}.",
         "So the gain is not shown in every set of cohorts, or for every outcome."
         if answer.above_zero(main.gain) and clear < len(firmness)
@@ -180,8 +180,7 @@ if len(firmness):
 # %% [markdown]
 # ## Beyond the C-index
 #
-# The C-index is slow to notice a better model.
-# A *likelihood-ratio test* asks more sharply whether the genes improve a Cox model's fit at all, and the {term}`Brier score` is the mean squared error of the predicted risks.
+# A *likelihood-ratio test*, more sensitive than the C-index, asks whether the genes improve a Cox model's fit at all, and the {term}`Brier score` is the mean squared error of the predicted risks.
 # {term}`Net benefit` supposes that a doctor acts whenever the risk passes a threshold $p$, and weighs false alarms accordingly:
 #
 # $$
@@ -274,7 +273,7 @@ for label, (member, result) in tools.gene_tests(sources, horizon).items():
     )
 
 # %% tags=["remove-input"]
-caption = "Gains with 95% intervals. The tests differ in patients and event, so they are not pooled."
+caption = "Gains with 95% intervals. Each row is a different test, so none is pooled."
 figures.show_table(page, "real_tests", pd.DataFrame(rows), caption, digits=3)
 if rows:
     useful = sum(row["gain from the test"].low >= answer.USEFUL for row in rows)

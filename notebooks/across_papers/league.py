@@ -59,7 +59,7 @@ figures.announce(page, sources, analysis)
 # ## The common task
 #
 # The task is to rank {term}`relapse` up to the {term}`horizon`, under the rules of {doc}`the first page <clinic>`, and the measure is Uno's {term}`C-index`.
-# The cohorts with many genes have few in common, so each is cross-validated by itself.
+# These cohorts share few genes, so each is cross-validated by itself.
 # Gaps are filled and the most variable genes are kept and scaled, all from the training patients alone.
 # The clinical model now gets every clinical variable that its cohort has; TCGA has neither grade nor ER status, which flatters its genes.
 
@@ -121,7 +121,7 @@ for name, each in studies.items():
 # %% [markdown]
 # You can enter too, with `-p model mine.py:model`, `-p signature "AURKA, BCL2"` or both.
 # A signature becomes one score beside the clinical variables, wherever half of its genes are measured.
-# A model without one gets all the genes, except for `cox`, `linear_cox` and `predict`, which get none.
+# With no signature, your model gets all the genes (`cox`, `linear_cox` and `predict` get none).
 
 # %% tags=["hide-input"]
 your_genes, YOURS = study.read_signature(signature), "your entry"
@@ -176,7 +176,7 @@ figures.show_forest(
     gains,
     figures.GAIN,
     f"Each entrant against the clinical model, on the same {folds * repeats} folds. The papers' "
-    "pooled intervals are widened, since we pick the best of them.",
+    "pooled intervals are widened to allow for picking the best.",
 )
 parts = {"gain over the clinical model": gains, "gain over itself without genes": from_genes}
 figures.show_table(
@@ -265,8 +265,8 @@ if largest:
         "learning_curve",
         figures.learning_curve(learning),
         learning,
-        f"The gain over the clinical model in `{largest}`, with 95% bands. The shading spans the "
-        "sizes of the papers' studies, from van 't Veer's 97 patients to the multi-omics paper's 578.",
+        f"The gain over the clinical model in `{largest}`, with 95% bands. The grey background "
+        "spans the sizes of the papers' studies, 97 to 578 patients.",
         "The gain in the C-index of each way to use genes, against the number of patients.",
     )
     page.say(*figures.overtaking(learning))

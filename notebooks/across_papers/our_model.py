@@ -126,7 +126,7 @@ if answer.known(more := extra.mean("the five-gene model")):
 #
 # We go from the simplest candidate to the largest, and change our choice only for one whose pooled gain over it has an interval above zero.
 # The simplest is the Nottingham index, a sum of tumour size, grade and nodes.
-# This rule and the models with AURKA alone were suggested after we had seen these cohorts; our first rule ignored the intervals.
+# This rule and the models with AURKA alone were suggested after we had seen these cohorts; at first we had compared only the estimates, without intervals.
 
 # %%
 choice, *challengers = candidates
@@ -203,14 +203,14 @@ if training:
             "invented_reasons",
             plots.bars(bars, "fact", "Change in her risk (percentage points)", hue="effect"),
             bars,
-            "Each bar is her risk less what it would be, on average, if that one fact were another "
-            "patient's. The bars describe the model and not causes, and need not add up.",
+            "How much each fact changes her risk, compared with other patients' values. The bars "
+            "describe the model and not causes, and need not add up.",
             "Bars showing how much each fact raises or lowers the invented patient's risk.",
         )
     page.say(
         f"By {choice}, her risk of relapse by year {horizon:g} is",
         f"**{fitted.risk(her).item():.0%}**, against {fitted.risk(X).mean():.0%} on average.",
-        "It makes no use of the facts that have no bar." if unused or not used.all() else "",
+        "The model uses only the facts shown." if unused or not used.all() else "",
     )
 else:
     page.say(figures.NONE_CAN_SERVE)

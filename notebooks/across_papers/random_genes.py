@@ -76,7 +76,7 @@ def adjustments(member):
 
 # %% [markdown]
 # A list is tested only in cohorts that played no part in choosing it, and that measure at least half of it.
-# No results are averaged, so cohorts that record only death can join in.
+# Each cohort is tested separately, on death if it does not record relapse.
 
 # %% tags=["hide-input"]
 def was_chosen_in(patients, listed):
@@ -125,12 +125,12 @@ if found:
     tests = pd.concat(found, ignore_index=True)
     luck = 100 * tests.groupby(["cohort", "adjusted for"], sort=False).significant.mean()
     luck, measure = luck.rename("value").reset_index(), "Random lists with p < 0.05 (%)"
+    labelled = luck.assign(model="adjusted for " + luck["adjusted for"])
     page.figure(
         "random_significant",
-        plots.intervals(luck, "cohort", measure, hue="adjusted for", reference=5),
+        plots.intervals(labelled, "cohort", measure, hue="model", reference=5),
         luck,
-        "The share of random lists that pass the usual test, by what else is in the model. The "
-        "dashed line is 5%.",
+        "The share of random lists that are significant. The dashed line is 5%.",
         "For each cohort, the percentage of random gene lists that are significant.",
     )
     most = luck[luck["adjusted for"] == "nothing"].nlargest(1, "value").iloc[0]
@@ -146,9 +146,9 @@ else:
 # ## Do the chosen lists do better?
 #
 # A list *wins* a test if it has more evidence than 95% of random lists.
-# One that does not may still predict well, but has not shown that its genes say more than others would; a cohort with few events could miss a modest effect.
+# One that loses may still predict well, and a cohort with few events could miss a modest advantage.
 # The verdict's interval treats the tests as independent.
-# It counts a borderline test as a failure for the lower limit, and as a win for the upper.
+# A result too near 95% to call is a loss for its lower limit, and a win for its upper.
 
 # %% tags=["remove-input"]
 if found:
@@ -176,9 +176,9 @@ page.decide(beat_random=pooling.evidence(share))
 # %% tags=["remove-input"]
 if found and tests.in_verdict.any():
     wins = (tests.beaten[tests.in_verdict] >= 0.95).groupby(tests["adjusted for"], sort=False)
-    counts = [f"{won.sum()} of {len(won)} adjusted for {known}" for known, won in wins]
+    counts = [f"{won.sum()} of {len(won)} tests adjusted for {known}" for known, won in wins]
     page.say(
-        f"Of their tests, the published lists win {'; '.join(counts)}.",
+        f"In the verdict's cohorts, the lists marked “in the paper” win {'; '.join(counts)}.",
         "They are not shown to say more than genes drawn from a hat." if share.value < 0.5 else "",
     )
 

@@ -60,7 +60,7 @@ if events < 10:
     raise UnsuitableCohortError("Too few patients had the event. Take more, or a longer horizon.")
 
 page.say(
-    f"We use {len(y):,} patients and {genes.shape[1]:,} genes.",
+    f"To imitate the manuscript, we draw {len(y):,} patients and {genes.shape[1]:,} genes.",
     f"The event is {patients.endpoint}, and {events:,} patients had it within {years:.3g} years.",
     f"The cohort has fewer than the {manuscript_patients:,} patients asked for, and noise usually "
     "does better in fewer patients." * (len(y) < manuscript_patients),
@@ -162,7 +162,7 @@ figure = plots.curves(
     "Shuffles that reach this AUC (%)",
     steps=True,
 )
-figure.axes[0].axvline(claimed_auc, color="black", linestyle="--", linewidth=1)
+_ = figure.axes[0].axvline(claimed_auc, color="black", linestyle="--", linewidth=1)
 
 # %% tags=["remove-input"]
 page.figure(
@@ -171,13 +171,13 @@ page.figure(
     reached,
     f"What the recipe reports on shuffled outcomes in `{patients.name}`. Find a manuscript's AUC "
     "on the horizontal axis, and read off how often noise does at least as well. The dashed line "
-    "is the parameter `claimed_auc`.",
+    f"is the AUC that the manuscript claims, {claimed_auc:g}.",
     alt="A falling curve of the share of shuffles whose apparent AUC reaches each value.",
 )
 page.say(
     f"Over {recipe_shuffles:,} shuffles, the apparent AUC runs from {noise_aucs.min():.2f} to "
-    f"{noise_aucs.max():.2f}, and the log-rank p-value is under 0.05 in "
-    f"{(noise_p < 0.05).sum():,} of them, with a median of {as_power(np.median(noise_p))}.",
+    f"{noise_aucs.max():.2f}. The log-rank p-value is under 0.05 in "
+    f"{(noise_p < 0.05).sum():,} shuffles, and its median is {as_power(np.median(noise_p))}.",
     f"**Noise reaches the claimed AUC of {claimed_auc:g} in {as_good:.0%} of shuffles.**",
     "So an apparent AUC of that size, from a study like this one, is no evidence of a signature."
     if as_good.value > 0.05

@@ -1,7 +1,8 @@
+from bclit import markup
 from bclit.chapters import load_chapter
 from bclit.claims import judge
 from bclit.evaluation import Estimate
-from bclit.publishing.summaries import stories, story, story_box, upshot
+from bclit.publishing.summaries import stories, story, upshot
 from bclit.verdicts import verdict_table
 
 RULE = {"measure": "AUC", "at_least": 0.8}
@@ -22,7 +23,7 @@ def test_the_upshot_names_other_inputs_only_on_the_papers_cohort():
 def test_a_story_gives_its_verdict_in_words_and_links_to_it():
     result = Estimate(0.541, 0.456, 0.6252)
     rows = [judge(claim, result, result, True) for claim in (CLAIM, CLAIM | {"headline": PLAIN})]
-    box = story_box(story([], rows, lambda row: "there"))
+    box = markup.story(story([], rows, lambda row: "there"))
     assert '<a href="there">' in box and "Verdict: does not hold" in box
     assert "54% (46% to 63%)" in box and "54% (46% to 63%)" in verdict_table(rows)
     assert story([], [], lambda row: "") is None
