@@ -253,7 +253,7 @@ def recommendation(page: Page, analysis: Analysis, choice: str, steps: pd.DataFr
     if len(passed_over):
         reason = ", since no larger model, with or without genes, is shown to beat it"
         if any(gain.high >= USEFUL for gain in passed_over):
-            reason += f". One might still add a useful {USEFUL} to its C-index"
+            reason += f". A useful gain, {USEFUL} in the C-index, is still possible"
     page.answer(
         "What we would use",
         f"Our choice is **{choice}**{reason}.",
