@@ -304,8 +304,8 @@ def _columns(table: pd.DataFrame, inputs: dict[str, PredictInput]) -> dict[str, 
     required = [name for name, variable in inputs.items() if variable.role == "required"]
     if not isinstance(table, pd.DataFrame):
         raise BclitError(f"PREDICT takes a DataFrame with the columns {', '.join(required)}.")
-    if "size" in table:
-        table = table.assign(size_mm=table["size"])
+    if "size_mm" not in table:  # Beside that, a column named size may be in another unit.
+        table = table.rename(columns={"size": "size_mm"})
     if absent := [name for name in required if name not in table]:
         raise BclitError(f"PREDICT needs a column for {' and for '.join(absent)}.")
     columns = {}

@@ -18,6 +18,7 @@ from bclit.forests._importance import prediction_error
 from bclit.forests._predicting import average_curves
 from bclit.forests.base import Forest, out_of_bag_attribute
 from bclit.forests.ensemble import Combine
+from bclit.survival.base import step_functions
 
 MOST_BYTES = 2**31  # of curves on a grid that the user did not choose
 
@@ -103,11 +104,8 @@ class CensoredForest(Forest):
         columns = self._read(X)
         steps = self._steps(times, columns.values.shape[1])
         values = self._predict(columns, partial(curve, steps=steps))
-        if return_array or times is not None:
-            return values
-        from sksurv.functions import StepFunction  # slow to import, and seldom needed
-
-        return np.array([StepFunction(self.unique_times_, row) for row in values], dtype=object)
+        as_array = return_array or times is not None
+        return values if as_array else step_functions(self.unique_times_, values)
 
     def predict(self, X: Any) -> np.ndarray:
         """Predict each patient's risk: the higher it is, the earlier the event.

@@ -131,19 +131,15 @@ class CompetingRiskForest(CensoredForest):
         rule = rules[check_choice("split_rule", self.split_rule, rules)]
         return {"rule": rule, "cause_weights": weights / weights.max(), "risk_curve": INCIDENCE}
 
-    def _by_cause(self, kind: int, times: ArrayLike | None, n_rows: int | None = None) -> Combine:
-        return partial(self._curves, kind=kind, steps=self._steps(times, n_rows))
-
-    def _predict_by_cause(self, X: Any, kind: int, times: ArrayLike | None) -> np.ndarray:
-        columns = self._read(X)
-        return self._predict(columns, self._by_cause(kind, times, columns.values.shape[1]))
+    def _incidence(self, leaves: np.ndarray, steps: np.ndarray) -> np.ndarray:
+        return self._curves(leaves, INCIDENCE, steps)
 
     def _profile(self, times: ArrayLike | None) -> tuple[Combine, pd.Index]:
         risk, labels = super()._profile(times)
         if times is None:
             return risk, labels
-        incidence = self._by_cause(INCIDENCE, times)
-        return lambda leaves: incidence(leaves)[:, self._cause - 1], labels
+        steps = self._steps(times)
+        return lambda leaves: self._incidence(leaves, steps)[:, self._cause - 1], labels
 
     def predict_cumulative_incidence(self, X: Any, times: ArrayLike | None = None) -> np.ndarray:
         """The Aalen-Johansen probability of having had each kind of event.
@@ -160,7 +156,7 @@ class CompetingRiskForest(CensoredForest):
         ndarray of shape (n_samples, n_causes, n_times)
             Over ``causes_``, and over ``times`` or else ``unique_times_``.
         """
-        return self._predict_by_cause(X, INCIDENCE, times)
+        return self._as_curves(X, self._incidence, True, times)
 
     def predict_cumulative_hazard_function(
         self, X: Any, *, times: ArrayLike | None = None
@@ -179,7 +175,7 @@ class CompetingRiskForest(CensoredForest):
         ndarray of shape (n_patients, n_causes, n_times)
             The cumulative hazards, in the order of ``causes_``.
         """
-        return self._predict_by_cause(X, HAZARD, times)
+        return self._as_curves(X, partial(self._curves, kind=HAZARD), True, times)
 
     def oob_cumulative_incidence(self, times: ArrayLike | None = None) -> np.ndarray:
         """Each training row's cumulative incidence, from the trees that did not see it.
@@ -194,4 +190,4 @@ class CompetingRiskForest(CensoredForest):
         ndarray of shape (n_patients, n_causes, n_times)
             The probabilities, in the order of ``causes_``.
         """
-        return self._out_of_bag(self._by_cause(INCIDENCE, times))
+        return self._out_of_bag(partial(self._incidence, steps=self._steps(times)))

@@ -319,9 +319,8 @@ class Ensemble(BaseEstimator):
         at = self.apply(X) + self._trees.roots[:-1]
         nodes, (n, n_trees) = self._trees.nodes, at.shape
         splits, parents = np.flatnonzero(nodes[:, FEATURE] != LEAF), np.full(len(nodes), -1)
-        parents[splits + nodes[splits, TO_LEFT]] = parents[splits + nodes[splits, TO_RIGHT]] = (
-            splits
-        )
+        for side in (TO_LEFT, TO_RIGHT):
+            parents[splits + nodes[splits, side]] = splits
         steps = [np.stack([np.arange(n).repeat(n_trees), at.ravel()])]
         while steps[-1].size:
             rows, above = steps[-1][0], parents[steps[-1][1]]

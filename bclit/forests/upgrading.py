@@ -13,9 +13,8 @@ def upgraded(state: dict[str, Any], pools_members: bool) -> dict[str, Any]:
     if "trees_" in state:
         trees = state.pop("trees_")
         nodes, own = np.insert(trees.nodes, TO_MISSING, 0, axis=1), np.arange(len(trees.nodes))
-        left_larger = (2 * (size := nodes[:, END] - nodes[:, START]))[
-            own + nodes[:, TO_LEFT]
-        ] > size
+        size = nodes[:, END] - nodes[:, START]
+        left_larger = 2 * size[own + nodes[:, TO_LEFT]] > size
         nodes[:, TO_MISSING] = np.where(left_larger, nodes[:, TO_LEFT], nodes[:, TO_RIGHT])
         state["_trees"], state["_width"] = trees._replace(nodes=nodes), state["n_features_in_"]
         state["_training"] = state.pop("_columns"), state.pop("_order")

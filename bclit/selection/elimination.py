@@ -8,13 +8,15 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from sklearn.base import clone
 from sklearn.utils.validation import validate_data
 
 from bclit.core.checks import check_count
 from bclit.errors import BclitError
 from bclit.forests import ClassificationForest, RandomSurvivalForest
+from bclit.forests._views import make_views
 from bclit.forests.base import Forest
-from bclit.forests.refitting import Refitter
+from bclit.forests.depth import mean_minimal_depth
 from bclit.selection.labelled import RankingSelector
 
 
@@ -27,7 +29,7 @@ class _Elimination(RankingSelector):
 
     rerank = True
 
-    def _merit(self, forest: Refitter) -> np.ndarray:
+    def _merit(self, forest: Forest) -> np.ndarray:
         raise NotImplementedError
 
     def fit(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> Self:
@@ -53,24 +55,27 @@ class _Elimination(RankingSelector):
             estimator = (RandomSurvivalForest if censored else ClassificationForest)(random_state=0)
         if not isinstance(estimator, Forest):
             raise BclitError(f"estimator must be a forest of bclit.forests; got {estimator!r}.")
-        forest = Refitter(estimator, X, y, sample_weight)
+        # The columns are read and ranked once. So rows keep one order, and each fit the same bags.
+        forest = clone(estimator)
+        forest._prepare(X, y, sample_weight)
+        views = make_views(forest._data().columns)
         validate_data(self, X, skip_check_array=True)
         wanted = self.n_features_to_select
         fewest = 1 if wanted is None else check_count("n_features_to_select", wanted)
 
         # Best first. The shuffle keeps a column's position from deciding ties.
-        standing = np.random.default_rng(0).permutation(forest.n_features)
-        size, errors = forest.n_features, dict[int, float]()
+        standing = np.random.default_rng(0).permutation(self.n_features_in_)
+        size, errors = self.n_features_in_, dict[int, float]()
         scores = self.record_errors or wanted is None
         while True:
-            kept = np.sort(standing[:size])
-            ranks = self.rerank or size == forest.n_features
+            ranks = self.rerank or size == self.n_features_in_
             if ranks or scores:
-                forest.fit(kept)
+                # Were a node to try one feature, chance alone would decide the minimal depths.
+                forest._grow(views, forest._settings(np.sort(standing[:size]), fewest_tried=2))
             if scores:
-                errors[size] = forest.error()
+                errors[size] = forest._oob_error()
             if ranks:
-                merit = self._merit(forest)[kept.searchsorted(standing[:size])]
+                merit = self._merit(forest)[standing[:size]]
                 standing[:size] = standing[:size][np.argsort(-merit, kind="stable")]
             if size <= fewest:
                 break
@@ -123,8 +128,8 @@ class ImportanceElimination(_Elimination):
     step: int | float = 0.1
     rerank: bool = False
 
-    def _merit(self, forest: Refitter) -> np.ndarray:
-        return forest.importance()
+    def _merit(self, forest: Forest) -> np.ndarray:
+        return forest._rises().mean(axis=0)
 
 
 class MinimalDepthElimination(_Elimination):
@@ -161,5 +166,5 @@ class MinimalDepthElimination(_Elimination):
     selection for survival data. *Journal of the American Statistical Association* 105:205-217.
     """
 
-    def _merit(self, forest: Refitter) -> np.ndarray:
-        return -forest.minimal_depth()
+    def _merit(self, forest: Forest) -> np.ndarray:
+        return -mean_minimal_depth(forest._trees, self.n_features_in_)

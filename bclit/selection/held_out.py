@@ -60,15 +60,10 @@ def _folds(
     return [(np.append(testable[train], alone), testable[test]) for train, test in folds]
 
 
-def out_of_bag_votes(model: BaseEstimator) -> np.ndarray | None:
-    """A forest's out-of-bag votes, if it has any. The caller must deal with rows of NaN."""
+def _out_of_bag(model: BaseEstimator, scoring: str) -> np.ndarray:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".* in every tree's bag")
-        return getattr(final_step(model), "oob_decision_function_", None)
-
-
-def _out_of_bag(model: BaseEstimator, scoring: str) -> np.ndarray:
-    votes = out_of_bag_votes(model)
+        votes = getattr(final_step(model), "oob_decision_function_", None)
     if votes is None:
         raise BclitError(
             "cv='oob' needs a forest with oob_score=True, and no over-sampling: a copy in the bag "

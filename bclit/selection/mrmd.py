@@ -1,7 +1,5 @@
 """Maximum relevance, maximum distance (MRMD; Zou and others, 2016)."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from sklearn.metrics import pairwise_distances_chunked
 
@@ -9,13 +7,12 @@ from bclit.selection.forward import ForwardSelector
 from bclit.selection.labelled import Labelled
 
 
-@dataclass(repr=False, eq=False, kw_only=True)
 class MRMD(ForwardSelector):
     """Rank features by Pearson relevance plus mean Euclidean distance from all the features.
 
     Relevance is the absolute correlation with the class; with several classes, the largest over
-    each class against the rest. Time grows with the square of the number of features, so filter
-    first.
+    each class against the rest. Distance is between standardised features, where the MRMD 2.0
+    program uses raw values. Time grows with the square of the number of features, so filter first.
 
     Parameters
     ----------
@@ -27,10 +24,6 @@ class MRMD(ForwardSelector):
         ``"balanced_accuracy"`` or ``"accuracy"``. The smallest size wins a tie.
     cv : int, splitter or "oob", default=5
         A number of folds, a splitter, or ``"oob"`` for a forest's out-of-bag predictions.
-    standardise : bool, default=True
-        Measure distance between standardised features, on a scale from 0 to 1 like
-        relevance. False adds the raw distance, as the ranking in the MRMD 2.0 program does;
-        the result then depends on the units, and distance usually outweighs relevance.
 
     Attributes
     ----------
@@ -48,15 +41,12 @@ class MRMD(ForwardSelector):
     scalable visual and bioinformatics data classification. *Neurocomputing* 173:346-354.
     """
 
-    standardise: bool = True
-
     def _rank(self, data: Labelled, count: int) -> tuple[np.ndarray, np.ndarray]:
         values = data.X.astype(float)
         features = _unit_columns(values, data.weight)
         classes = _unit_columns(np.eye(data.y.max() + 1)[data.y], data.weight)
         relevance = np.abs(classes.T @ features).max(axis=0)
-        scale = np.sqrt(data.weight / data.weight.mean())[:, None]
-        points = features / 2 if self.standardise else values * scale
+        points = features / 2  # so that distances run from 0 to 1, like relevance
         means = pairwise_distances_chunked(
             points.T, reduce_func=lambda chunk, _: chunk.mean(axis=1), working_memory=64
         )

@@ -21,6 +21,11 @@ def test_survival_equals_cambridges_own_code(table):
     np.testing.assert_allclose(risk, 1 - table.survival_5, atol=1e-8)
 
 
+def test_size_in_millimetres_outranks_a_size_in_another_unit(table):
+    both = table.assign(size_mm=table["size"], size=table["size"] / 10)
+    np.testing.assert_array_equal(PredictBreast().predict(both), PredictBreast().predict(table))
+
+
 def test_an_absent_column_is_unknown(table):
     absent = PredictBreast().predict(table.drop(columns=["ki67", "her2"]))
     blank = PredictBreast().predict(table.assign(ki67=np.nan, her2=None))

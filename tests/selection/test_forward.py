@@ -47,12 +47,11 @@ def test_each_mrmr_step_takes_the_best_of_all_features(seed):
         redundancy += [mutual_info_score(row, states[chosen]) for row in states]
 
 
-@pytest.mark.parametrize("standardise", [True, False])
-def test_mrmd_is_correlation_plus_mean_distance(standardise):
+def test_mrmd_is_correlation_plus_mean_distance():
     X, y = patients()
-    points = zscore(X).T / (2 * np.sqrt(len(y))) if standardise else X.T
+    points = zscore(X).T / (2 * np.sqrt(len(y)))
     expected = np.abs(np.corrcoef(X.T, y)[-1, :-1]) + cdist(points, points).mean(axis=1)
-    fitted = MRMD(8, standardise=standardise).fit(X, y)
+    fitted = MRMD(8).fit(X, y)
     assert list(fitted.order_) == list(np.argsort(-expected))
     assert fitted.scores_ == pytest.approx(expected[fitted.order_])
 
