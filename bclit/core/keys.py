@@ -160,12 +160,6 @@ def _values(table: pd.DataFrame) -> Any:
     if len(kinds) == 1 and isinstance(kinds.pop(), np.dtype):
         return table.to_numpy().T
     return [
-        column.to_numpy() if isinstance(column.dtype, np.dtype) else _extended(column)
+        (column.dtype, column.to_numpy() if isinstance(column.dtype, np.dtype) else column.tolist())
         for _, column in table.items()
     ]
-
-
-def _extended(column: pd.Series) -> tuple:
-    if isinstance(column.dtype, pd.CategoricalDtype):
-        return column.cat.categories, column.cat.ordered, column.cat.codes.to_numpy()
-    return str(column.dtype), column.tolist()

@@ -116,14 +116,9 @@ class Page(Outputs):
         reference : float, optional
             The value that a guess would get.
         """
-        self.figure(
-            "story",
-            plots.ladder(steps, measure, reference),
-            steps,
-            markup.LADDER,
-            f"{measure}, step by step: "
-            + "; ".join(f"{row.step}, {row.value:.2f}" for row in steps.itertuples()),
-        )
+        values = "; ".join(f"{row.step}, {row.value:.2f}" for row in steps.itertuples())
+        figure = plots.ladder(steps, measure, reference)
+        self.figure("story", figure, steps, markup.LADDER, f"{measure}, step by step: {values}")
         told = {"claimed": claimed, "arises": arises, "left": left}
         show(markup.story(told), " ".join(told.values()), kind="story", **told)
 
@@ -139,17 +134,10 @@ class Page(Outputs):
         lead : str, optional
             A short sentence for the opening paragraph of the gathered answer.
         """
-        text, anchor = " ".join(filter(None, sentences)), re.sub(r"\W+", "-", topic.lower())
-        html = f'<span id="finding-{anchor}"></span>{markup.notice(topic, said(text), "tip")}'
-        show(
-            html,
-            text,
-            kind="finding",
-            topic=topic,
-            text=text,
-            lead=lead,
-            anchor=f"finding-{anchor}",
-        )
+        text = " ".join(filter(None, sentences))
+        anchor = "finding-" + re.sub(r"\W+", "-", topic.lower())
+        html = f'<span id="{anchor}"></span>{markup.notice(topic, said(text), "tip")}'
+        show(html, text, kind="finding", topic=topic, text=text, lead=lead, anchor=anchor)
 
     def decide(self, **evidence: tuple[Evidence, Evidence]) -> None:
         """Judge claims of ``chapter.yml`` in this passage, to which their verdicts then link.

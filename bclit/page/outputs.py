@@ -146,10 +146,8 @@ class Outputs(privacy.Gate):
                 f"fewer than {privacy.FEWEST} patients."
             )
             return
-        figure, caption = (
-            figure(self.masked(data, counts)) if callable(figure) else figure,
-            caption + note,
-        )
+        figure = figure(self.masked(data, counts)) if callable(figure) else figure
+        caption += note
         record = {"kind": "figure", "name": name, "alt": alt, "caption": caption}
         if self._parts is not None:
             self._parts.append(record | {"png": plots.to_images(figure, 300)[0]})

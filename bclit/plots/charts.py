@@ -71,15 +71,9 @@ def intervals(
         groups = part.groupby(y, observed=True, sort=False)
         offset = (groups.cumcount() - (groups[y].transform("size") - 1) / 2) * 0.72 / series
         part = part.assign(_place=np.array([names.index(name) for name in part[y]]) + offset)
-        for number, rows, style in _series(table, part, hue):
-            ax.plot(rows["value"], rows["_place"], MARKERS[number], markersize=5, **style)
-            if "low" in rows:
-                ax.hlines(rows["_place"], rows["low"], rows["high"], color=style["color"])
-        if reference is not None:
-            ax.axvline(reference, color="#777777", linestyle="--", linewidth=1)
+        _dots(ax, _series(table, part, hue), 5, reference)
         ax.set_yticks(range(len(names)), map(readable, names))
         ax.set(xlabel=xlabel, ylim=(len(names) - 0.5, -0.5))
-        ax.grid(False, axis="y")
     legend_below(figure)
     return figure
 
@@ -106,23 +100,18 @@ def ladder(steps: pd.DataFrame, xlabel: str, reference: float | None = None) -> 
     lines = max(label.count("\n") + 1 for label in labels)
     figure, (ax,) = panels(height=1.25 + max(0.42, 0.18 * lines) * len(steps))
     rows = steps.reindex(columns=["protocol", "value", "low", "high", "shuffled"])
-    rows = rows.astype(dict.fromkeys(rows.columns[1:], float)).assign(place=range(len(steps)))
+    rows = rows.astype(dict.fromkeys(rows.columns[1:], float)).assign(_place=range(len(steps)))
     walked = rows[~rows["protocol"].isin([CLINICAL_ONLY, TRIVIAL])]
-    ax.plot(walked["value"], walked["place"], color="#cccccc", linewidth=1, zorder=1)
-    for number, own, style in _series(rows, rows, "protocol"):
-        ax.plot(own["value"], own["place"], MARKERS[number], markersize=8, **style)
-        ax.hlines(own["place"], own["low"], own["high"], color=style["color"])
+    ax.plot(walked["value"], walked["_place"], color="#cccccc", linewidth=1, zorder=1)
+    _dots(ax, _series(rows, rows, "protocol"), 8, reference)
     if rows["shuffled"].notna().any():
         cross: dict[str, Any] = {"color": "#444444", "markersize": 7, "label": "shuffled outcomes"}
-        ax.plot(rows["shuffled"], rows["place"] + 0.14, "x", **cross)
+        ax.plot(rows["shuffled"], rows["_place"] + 0.14, "x", **cross)
     above: dict[str, Any] = {"xytext": (0, 6), "textcoords": "offset points", "ha": "center"}
-    for row in rows.dropna(subset="value").itertuples():
-        ax.annotate(f"{row.value:z.2f}", (row.value, row.place), size=9, **above)
-    if reference is not None:
-        ax.axvline(reference, color="#777777", linestyle="--", linewidth=1)
-    ax.set_yticks(rows["place"], labels, size=9.5)
+    for value, place in rows[["value", "_place"]].dropna().to_numpy():
+        ax.annotate(f"{value:z.2f}", (value, place), size=9, **above)
+    ax.set_yticks(rows["_place"], labels, size=9.5)
     ax.set(xlabel=xlabel, ylim=(len(rows) - 0.5, -0.7))
-    ax.grid(False, axis="y")
     legend_below(figure)
     return figure
 
@@ -285,6 +274,17 @@ def heatmap(
     )
     ax.tick_params(axis="y", rotation=0)
     ax.set(**{"xlabel": "", "ylabel": ""} | labels)
+
+
+def _dots(ax: Axes, series: Iterator, size: float, reference: float | None) -> None:
+    """Each row's ``value`` and interval, at the height of its ``_place``."""
+    for number, rows, style in series:
+        ax.plot(rows["value"], rows["_place"], MARKERS[number], markersize=size, **style)
+        if "low" in rows:
+            ax.hlines(rows["_place"], rows["low"], rows["high"], color=style["color"])
+    if reference is not None:
+        ax.axvline(reference, color="#777777", linestyle="--", linewidth=1)
+    ax.grid(False, axis="y")
 
 
 def _dividing(table: pd.DataFrame, column: str, *used: str | None) -> str | None:
