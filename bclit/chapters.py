@@ -85,16 +85,6 @@ class Chapter:
                 f"which should be MODULE.NAME in that folder: {error}"
             ) from error
 
-    def needs_of(self, notebook: str | Path) -> dict[str, Any]:
-        """The arguments of ``Cohort.require`` for one notebook, given by name or by file."""
-        needs = dict(self.needs)
-        for need, value in self.page_needs.get(Path(notebook).stem, {}).items():
-            if isinstance(value, list):
-                needs[need] = list(dict.fromkeys([*needs.get(need, []), *value]))
-            else:
-                needs[need] = needs.get(need) or value
-        return needs
-
     def shared(self) -> dict[str, Any]:
         """The names in the folder's ``_shared.py``, if it has one."""
         return vars(self.module("_shared")) if (self.folder / "_shared.py").exists() else {}

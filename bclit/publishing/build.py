@@ -4,7 +4,6 @@ import functools
 import json
 import shutil
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -27,15 +26,6 @@ from bclit.publishing.workspace import Workspace, workspace
 RESULTS_FORMAT = 1
 
 
-@dataclass(frozen=True)
-class _Built:
-    """A chapter's pages by name, with a placeholder for each that was left out."""
-
-    plan: Plan
-    pages: dict[str, Any]
-    is_whole: bool
-
-
 def build(request: Request, out: Path, fresh: bool = False, spark: str | None = None) -> Path:
     """Build into ``out`` and return the front page. On any failure the previous site stays."""
     tell = functools.cache(functools.partial(print, flush=True))  # Each message is given once.
@@ -55,7 +45,10 @@ def _build(request: Request, out: Path, fresh: bool, spark: str | None, tell: Ca
     for chapter in request.chapters:
         declarations.check_chapter(chapter)
     data = Inputs(tell)
-    plans = {run.name: _plan(request, run, data) for run in request.runs}
+    plans = {}
+    for run in request.runs:
+        plans[run.name] = [data.plan(run, c, request.notebooks[c.name]) for c in request.chapters]
+        _report_left_out(request, run, plans[run.name], tell)
     jobs = [job for own in plans.values() for plan in own for job in plan.jobs]
     if data.missing:
         environment["BCLIT_OFFLINE"] = "1"
@@ -68,22 +61,15 @@ def _build(request: Request, out: Path, fresh: bool, spark: str | None, tell: Ca
         if waiting:
             _check_before_running(waiting, tell)
             done |= execute_all(waiting, space, environment, tell)
-        built = {
-            run: [_gather(request, plan, done, tell) for plan in own] for run, own in plans.items()
-        }
         for run in request.runs:
-            _report_left_out(request, run, [each.plan for each in built[run.name]], tell)
-        _write_results(request, built, space.stage / "results")
+            for plan in plans[run.name]:
+                _gather(request, plan, done, tell)
+            _report_left_out(request, run, plans[run.name], tell)
+        _write_results(request, plans, space.stage / "results")
         tell("Rendering the site.")
-        _render(request, built, space)
+        _render(request, plans, space)
         output.publish(space.stage, out, space.folder)
         space.forget_all_but({job.group for job in jobs})
-
-
-def _plan(request: Request, run: Run, data: Inputs) -> list[Plan]:
-    plans = [data.plan(run, c, request.notebooks[c.name]) for c in request.chapters]
-    _report_left_out(request, run, plans, data.tell)
-    return plans
 
 
 def _report_left_out(request: Request, run: Run, plans: list[Plan], tell: Callable) -> None:
@@ -111,26 +97,28 @@ def _check_before_running(jobs: list[Job], tell: Callable) -> None:
                 tell(f"{name} is not in the league, as its chapter.yml has no `league` entry.")
 
 
-def _gather(request: Request, plan: Plan, done: Mapping[str, Any], tell: Callable) -> _Built:
-    served = [job for job in plan.jobs if isinstance(done[job.key], bytes)]
-    unsuited = {
-        job.source: publishable(str(done[job.key]), job.is_private, tell)
-        for job in plan.jobs
-        if job not in served
-    }
-    plan = Plan(plan.chapter, served, plan.left_out | unsuited)
-    pages = {job.name: nbformat.v4.reads(done[job.key].decode()) for job in served}
-    is_whole = request.is_whole(plan.chapter)
-    return _Built(plan, pages | placeholders(plan, list(pages.values()), is_whole), is_whole)
+def _gather(request: Request, plan: Plan, done: Mapping[str, Any], tell: Callable) -> None:
+    """Fill in a plan's pages. A notebook that found its cohort unsuitable is now left out too."""
+    for job in plan.jobs:
+        if isinstance(result := done[job.key], bytes):
+            plan.pages[job.name] = nbformat.v4.reads(result.decode())
+        else:
+            plan.left_out[job.source] = publishable(str(result), job.is_private, tell)
+    plan.jobs = [job for job in plan.jobs if job.name in plan.pages]
+    plan.pages |= placeholders(plan, request.is_whole(plan.chapter))
 
 
-def _write_results(request: Request, built: dict[str, list[_Built]], results: Path) -> None:
+def _write_results(request: Request, plans: dict[str, list[Plan]], results: Path) -> None:
     rows = []
     for run in request.runs:
         folder = results / "runs" / run.name if run is not request.runs[0] else results
-        chapters = [(b.plan.chapter, list(b.pages.values()), b.is_whole) for b in built[run.name]]
-        rows += [(run.name, *row.values()) for row in ledger.write_results(folder, chapters)]
-        record = json.dumps(_run_record(request, run, built[run.name]), indent=1)
+        claims = []
+        for plan in plans[run.name]:
+            ledger.write_files(folder / plan.chapter.name, plan.pages.values())
+            claims += ledger.claim_rows(plan.chapter, plan.verdicts, request.is_whole(plan.chapter))
+        (folder / "claims.csv").write_bytes(markup.to_csv(ledger.CLAIM_COLUMNS, claims).encode())
+        rows += [(run.name, *row) for row in claims]
+        record = json.dumps(_run_record(request, run, plans[run.name]), indent=1)
         (folder / "run.json").write_text(record + "\n", encoding="utf-8")
         if folder == results and len(request.runs) > 1:
             shutil.copytree(results, results / "runs" / run.name)
@@ -139,45 +127,36 @@ def _write_results(request: Request, built: dict[str, list[_Built]], results: Pa
         (results / "comparison.csv").write_bytes(table.encode())
 
 
-def _render(request: Request, built: dict[str, list[_Built]], space: Workspace) -> None:
+def _render(request: Request, plans: dict[str, list[Plan]], space: Workspace) -> None:
     verdicts = {
-        run: {
-            f"{each.plan.chapter.name}.{row.id}": row
-            for each in own
-            for row in ledger.judgements(ledger.records(each.pages.values(), "verdicts"))
-        }
-        for run, own in built.items()
+        run: {f"{plan.chapter.name}.{row.id}": row for plan in own for row in plan.verdicts}
+        for run, own in plans.items()
     }
-    shown = built[request.runs[0].name]
-    pages = {f"notebooks/{name}": page for each in shown for name, page in each.pages.items()}
-    compared = comparison_page(request, verdicts, space.stage / "results") if len(built) > 1 else ""
+    shown = plans[request.runs[0].name]
+    pages = {f"notebooks/{name}": page for plan in shown for name, page in plan.pages.items()}
+    compared = comparison_page(request, verdicts, space.stage / "results") if len(plans) > 1 else ""
     render(request, pages, compared, space)
 
 
-def _run_record(request: Request, run: Run, built: list[_Built]) -> dict[str, Any]:
+def _run_record(request: Request, run: Run, plans: list[Plan]) -> dict[str, Any]:
+    facts = "patients", "stands_in_for", "checksums"
     return {
         "format": RESULTS_FORMAT,
         "command": request.command(run),
         "profile": request.profile,
-        "parameters": {b.plan.chapter.name: parameters_of(run, b.plan.chapter) for b in built},
+        "parameters": {plan.chapter.name: parameters_of(run, plan.chapter) for plan in plans},
         "cohorts": {
-            each.plan.chapter.name: {
-                record["name"]: {
-                    key: record[key] for key in ("patients", "stands_in_for", "checksums")
-                }
-                for record in ledger.records(each.pages.values(), "cohort")
+            plan.chapter.name: {
+                record["name"]: {key: record[key] for key in facts}
+                for record in ledger.records(plan.pages.values(), "cohort")
             }
-            for each in built
+            for plan in plans
         },
         "versions": versions(),
-        "seconds": {
-            job.name: each.pages[job.name].metadata.bclit.seconds
-            for each in built
-            for job in each.plan.jobs
-        },
+        "seconds": {j.name: p.pages[j.name].metadata.bclit.seconds for p in plans for j in p.jobs},
         "left_out": {
-            f"{each.plan.chapter.name}/{source.stem}": reason
-            for each in built
-            for source, reason in each.plan.left_out.items()
+            f"{plan.chapter.name}/{source.stem}": reason
+            for plan in plans
+            for source, reason in plan.left_out.items()
         },
     }

@@ -1,12 +1,10 @@
 """What ``{computed} KIND`` puts on a prose page, from the records in the executed notebooks.
 
 KIND is ``answer``, ``stories``, ``ladders`` (the stories' figures), ``story CHAPTER``,
-``upshot CHAPTER``, ``verdicts CHAPTER``, ``scorecard``, ``parameters CHAPTER``, or
-``figure CHAPTER/NAME ...``, which shows the first of those figures that was built.
+``upshot CHAPTER``, ``verdicts CHAPTER``, ``scorecard`` or ``parameters CHAPTER``.
 """
 
 import functools
-from collections.abc import Callable
 from dataclasses import dataclass
 from html import escape
 
@@ -18,6 +16,8 @@ from bclit.errors import BclitError, suggest
 from bclit.publishing import ledger, summaries
 from bclit.publishing.ledger import Record
 from bclit.verdicts import Judgement, verdict_table
+
+_KINDS = ("answer", "stories", "ladders", "story", "upshot", "verdicts", "scorecard", "parameters")
 
 
 @functools.cache
@@ -57,20 +57,12 @@ class Summaries:
     page: str
 
     def render(self, kind: str, *names: str) -> str:
-        kinds: dict[str, Callable[..., str]] = {
-            "answer": self.answer,
-            "stories": self.stories,
-            "ladders": self.ladders,
-            "story": self.story,
-            "upshot": self.upshot,
-            "verdicts": self.verdicts,
-            "scorecard": lambda: self.scorecard(chapter_names()),
-            "parameters": lambda name: summaries.parameter_table(load_chapter(name)),
-            "figure": self.figure,
-        }
-        if kind not in kinds:
-            raise BclitError(f"{self.page} asks for {kind!r}. {suggest(kind, kinds)}")
-        return kinds[kind](*names)
+        if kind not in _KINDS:
+            raise BclitError(f"{self.page} asks for {kind!r}. {suggest(kind, _KINDS)}")
+        return getattr(self, kind)(*names)
+
+    def parameters(self, name: str) -> str:
+        return summaries.parameter_table(load_chapter(name))
 
     def link(self, other: str) -> str:
         return self.app.builder.get_relative_uri(self.page, other)
@@ -90,20 +82,17 @@ class Summaries:
         figures = "".join(
             f'<p class="rubric">{escape(load_chapter(name).title)}</p>{figure}'
             for name in chapter_names()
-            if (figure := self.figure(f"{name}/story", captioned=False))
+            if (figure := self._ladder(name, captioned=False))
         )
         return figures and f"<p>{markup.prose(markup.LADDER)}</p>{figures}"
 
     def story(self, name: str) -> str:
         told = self._story(load_chapter(name))
-        return markup.story(told) + self.figure(f"{name}/story") if told else ""
+        return markup.story(told) + self._ladder(name) if told else ""
 
     def _story(self, chapter: Chapter) -> Record | None:
-        told, verdicts = (
-            records(self.app, "story", chapter.name),
-            verdicts_of(self.app, chapter.name),
-        )
-        return summaries.story(told, verdicts, self.evidence)
+        told = records(self.app, "story", chapter.name)
+        return summaries.story(told, verdicts_of(self.app, chapter.name), self.evidence)
 
     def upshot(self, name: str) -> str:
         rows = verdicts_of(self.app, name)
@@ -111,26 +100,25 @@ class Summaries:
 
     def verdicts(self, name: str) -> str:
         rows = verdicts_of(self.app, name)
-        return self.scorecard([name]) + verdict_table(rows, self.evidence) if rows else ""
+        return self.scorecard(name) + verdict_table(rows, self.evidence) if rows else ""
 
-    def scorecard(self, names: list[str]) -> str:
-        verdicts = [(load_chapter(name), verdicts_of(self.app, name)) for name in names]
+    def scorecard(self, *names: str) -> str:
+        verdicts = [(load_chapter(c), verdicts_of(self.app, c)) for c in names or chapter_names()]
         address = result_address(self.page, "claims.csv")
         link = f'<a class="bclit-data" download href="{address}">Every claim (CSV)</a>'
         return summaries.scorecard(verdicts, self.link, link)
 
-    def figure(self, *wanted: str, captioned: bool = True) -> str:
-        for chapter, name in (each.split("/") for each in wanted):
-            for figure in records(self.app, "figure", chapter):
-                if figure["name"] == name:
-                    source = f"{'../' * self.page.count('/')}_images/{figure['file']}"
-                    alt = escape(figure["alt"])
-                    data = result_address(self.page, f"{chapter}/{name}.csv")
-                    links = (
-                        f'<a class="bclit-data" href="{self.link(figure["page"])}#{name}-figure">'
-                        f'How it was made</a> <a class="bclit-data" download href="{data}">'
-                        f"Data (CSV)</a> {svg_link(self.page, chapter, name)}"
-                    )
-                    caption = markup.caption(figure["caption"] if captioned else "", links)
-                    return f'<img class="bclit-figure" src="{source}" alt="{alt}">{caption}'
+    def _ladder(self, chapter: str, captioned: bool = True) -> str:
+        """The figure that ``Page.story`` drew."""
+        for figure in records(self.app, "figure", chapter):
+            if figure["name"] == "story":
+                source = f"{'../' * self.page.count('/')}_images/{figure['file']}"
+                data = result_address(self.page, f"{chapter}/story.csv")
+                links = (
+                    f'<a class="bclit-data" href="{self.link(figure["page"])}#story-figure">'
+                    f'How it was made</a> <a class="bclit-data" download href="{data}">'
+                    f"Data (CSV)</a> {svg_link(self.page, chapter, 'story')}"
+                )
+                image = f'<img class="bclit-figure" src="{source}" alt="{escape(figure["alt"])}">'
+                return image + markup.caption(figure["caption"] if captioned else "", links)
         return ""

@@ -18,12 +18,11 @@ _ROLES = {"entrant": ("trees", "seed"), "our_genes": ("patients", "seed"), "publ
 def check_chapter(chapter: Chapter) -> None:
     """Refuse whatever in a chapter's declaration could not be used, naming its place."""
     notebooks = [source.stem for source in chapter.notebooks]
-    for key, names in (("cohort", [chapter.cohort]), ("stand_in", [chapter.stand_in])):
-        _known(chapter, key, names, cohorts.NAMES)
+    _known(chapter, "cohort", [chapter.cohort], cohorts.NAMES)
+    _known(chapter, "stand_in", [chapter.stand_in], cohorts.NAMES)
     _known(chapter, "also", chapter.also, cohorts.NAMES)
-    _known(chapter, "slow", chapter.slow, notebooks)
-    _known(chapter, "examples", chapter.examples, notebooks)
-    _known(chapter, "page_needs", chapter.page_needs, notebooks)
+    for key in ("slow", "examples", "page_needs"):
+        _known(chapter, key, getattr(chapter, key), notebooks)
     for place, needs in {"needs": chapter.needs, **chapter.page_needs}.items():
         _known(chapter, place, _mapping(chapter, place, needs), _NEEDS)
         with _under(chapter, place):

@@ -129,11 +129,10 @@ def _fold_solutions(app: Sphinx, page: str, source: list[str]) -> None:
         for role, (tag, subject) in _FOLDED.items():
             if role in tags:
                 metadata["tags"] = [*tags, tag]
-                prompts = {
+                metadata["mystnb"] = {
                     "code_prompt_show": f"Show {subject}",
                     "code_prompt_hide": f"Hide {subject}",
                 }
-                metadata["mystnb"] = prompts
     source[0] = json.dumps(notebook)
 
 

@@ -6,7 +6,7 @@ import json
 import re
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -17,10 +17,11 @@ from bclit.chapters import Chapter
 from bclit.core.keys import key
 from bclit.core.yaml_files import parse_yaml
 from bclit.errors import BclitError, DataUnavailableError, UnsuitableCohortError
-from bclit.publishing import processes
+from bclit.publishing import ledger, processes
 from bclit.publishing.jobs import Job, check_pair
 from bclit.publishing.parameters import SUBGROUP, Parameter, chapter_parameters, notebook_parameters
 from bclit.publishing.request import Run
+from bclit.verdicts import Judgement
 
 _NO_COHORT = ("auto", "", "none")
 _VALUE = re.compile(r"""\B'[^']*'\B|"[^"]*"|[\w.,%+-]*\d(?:[\w.,%+-]*[\w%])?""")
@@ -30,13 +31,18 @@ _PACKAGES = (
 )
 
 
-@dataclass(frozen=True)
+@dataclass
 class Plan:
-    """One chapter in one run: its jobs, and why each other notebook is left out."""
+    """One chapter in one run: its jobs, why each other notebook is left out, and its pages."""
 
     chapter: Chapter
     jobs: list[Job]
     left_out: dict[Path, str]
+    pages: dict[str, Any] = field(default_factory=dict)  # by name, once the jobs have run
+
+    @property
+    def verdicts(self) -> list[Judgement]:
+        return ledger.judgements(ledger.records(self.pages.values(), "verdicts"))
 
 
 class Inputs:
@@ -160,7 +166,8 @@ def _unserved(chapter: Chapter, notebooks: list[Path], patients: cohorts.Cohort)
     reasons = {}
     for source in notebooks:
         try:
-            patients.require(**chapter.needs_of(source))
+            patients.require(**chapter.needs)
+            patients.require(**chapter.page_needs.get(source.stem, {}))
         except BclitError as error:
             reasons[source] = str(error)
     return reasons

@@ -2,7 +2,6 @@
 
 import os
 import uuid
-from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -16,17 +15,13 @@ from bclit.errors import BclitError
 from bclit.notebooks import code_behind
 
 PUBLIC, PASSING = "public", "passing"
+_CODE = (".py", ".pkl", ".pickle", ".joblib")  # Code and pickles may read any other file.
 _RUNNER = [Path(__file__).with_name(name) for name in ("engine.py", "running.py")]
 
 
 def is_strict() -> bool:
     """Whether an exercise's solution or check may fail a build, as it must in the tests."""
     return os.environ.get("BCLIT_STRICT", "") not in ("", "0")
-
-
-def holds_code(files: Iterable[Path]) -> bool:
-    """Whether any of a user's files is code or a pickle, either of which may read anything."""
-    return any(file.suffix.lower() in (".py", ".pkl", ".pickle", ".joblib") for file in files)
 
 
 @dataclass(eq=False)
@@ -60,7 +55,8 @@ class Job:
         self.text, self.code, self._key = self._read()
         self.key = self._key or uuid.uuid4().hex
         private = sorted(self.data[name] for name, c in self.snapshots.items() if not c.public)
-        self.is_private, self.runs_user_code = bool(private), holds_code(self.files)
+        self.is_private = bool(private)
+        self.runs_user_code = any(file.suffix.lower() in _CODE for file in self.files)
         self.is_reusable = bool(self._key) and not self.runs_user_code
         self.group = PASSING if self.runs_user_code else joblib.hash(private) if private else PUBLIC
 

@@ -2,13 +2,12 @@
 
 import base64
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from bclit.chapters import Chapter
 from bclit.errors import BclitError
-from bclit.markup import to_csv
 from bclit.verdicts import Judgement, check_readings
 
 Record = dict[str, Any]
@@ -36,58 +35,42 @@ def judgements(found: Iterable[Record]) -> list[Judgement]:
     return [Judgement.from_record(row, r.get("page", "")) for r in found for row in r["verdicts"]]
 
 
-def claim_rows(chapter: Chapter, notebooks: list[Any], is_whole: bool = True) -> list[Record]:
+def claim_rows(chapter: Chapter, verdicts: list[Judgement], is_whole: bool) -> list[tuple]:
     """The chapter's rows of ``claims.csv``. A whole chapter answers each claim exactly once."""
-    verdicts = judgements(records(notebooks, "verdicts"))
     check_readings(verdicts)
     rows = []
     for claim in chapter.claims:
         answers = [row for row in verdicts if row.id == claim]
         if len(answers) > 1 or (is_whole and not answers):
-            raise BclitError(f"{chapter.name} answers the claim {claim!r} {len(answers)} times.")
+            raise BclitError(
+                f"{chapter.name} decides the claim {claim!r} {len(answers)} times. "
+                "Exactly one of its notebooks must pass it to page.decide."
+            )
         rows += [claim_row(chapter.name, answer) for answer in answers]
     return rows
 
 
-def claim_row(chapter: str, row: Judgement) -> Record:
+def claim_row(chapter: str, row: Judgement) -> tuple:
+    """A verdict's cells, in the order of ``CLAIM_COLUMNS``."""
     said: list[str] = []
     for question, answer in row.answers.items():
         said += filter(None, (question, answer.finding.replace("**", ""), answer.remarks))
     first, second = row.reproduced, row.holds
     described = (f"{chapter}.{row.id}", chapter, row.claim, row.published)
     values = (first.value, second.value, second.low, second.high)
-    cells = (
-        *described,
-        *values,
-        first.verdict,
-        second.verdict,
-        " ".join([*said, row.changed]).strip(),
-    )
-    return dict(zip(CLAIM_COLUMNS, cells, strict=True))
+    reason = " ".join([*said, row.changed]).strip()
+    return *described, *values, first.verdict, second.verdict, reason
 
 
-def claims_csv(rows: Iterable[Record]) -> str:
-    return to_csv(CLAIM_COLUMNS, (row.values() for row in rows))
-
-
-def write_results(
-    folder: Path, executed: Iterable[tuple[Chapter, list[Any], bool]]
-) -> list[Record]:
-    """Write every table, figure and file, and ``claims.csv``, and return the rows of the latter."""
-    claims = []
-    for chapter, notebooks, is_whole in executed:
-        (folder / chapter.name).mkdir(parents=True)
-        for table in records(notebooks, "table"):
-            file = folder / chapter.name / f"{table['name']}.csv"
-            if file.exists():
-                raise BclitError(f"{chapter.name} has two tables named {table['name']!r}.")
-            file.write_bytes(table["csv"].encode())
-        for figure in records(notebooks, "figure"):
-            (folder / chapter.name / f"{figure['name']}.svg").write_bytes(figure["svg"].encode())
-        for record in records(notebooks, "file"):
-            if not re.fullmatch(r"\w[\w.-]*", record["name"]):
-                raise BclitError(f"{chapter.name} cannot write a file named {record['name']!r}.")
-            (folder / chapter.name / record["name"]).write_bytes(base64.b64decode(record["base64"]))
-        claims += claim_rows(chapter, notebooks, is_whole)
-    (folder / "claims.csv").write_bytes(claims_csv(claims).encode())
-    return claims
+def write_files(folder: Path, notebooks: Collection[Any]) -> None:
+    """Write every table, figure and file of a chapter's notebooks into its new folder."""
+    folder.mkdir(parents=True)
+    files = [(f"{r['name']}.csv", r["csv"].encode()) for r in records(notebooks, "table")]
+    files += [(f"{r['name']}.svg", r["svg"].encode()) for r in records(notebooks, "figure")]
+    files += [(r["name"], base64.b64decode(r["base64"])) for r in records(notebooks, "file")]
+    for name, content in files:
+        if not re.fullmatch(r"\w[\w.-]*", name):
+            raise BclitError(f"{folder.name} cannot write a file named {name!r}.")
+        if (folder / name).exists():
+            raise BclitError(f"{folder.name} has two results named {name!r}. Rename one.")
+        (folder / name).write_bytes(content)

@@ -8,14 +8,14 @@ from typing import Any
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_output
 
 from bclit import markup
-from bclit.publishing import ledger, plain
+from bclit.publishing import plain
 from bclit.publishing.inputs import Plan
 from bclit.verdicts import verdict_table
 
 
-def placeholders(plan: Plan, executed: list[Any], is_whole: bool) -> dict[str, Any]:
+def placeholders(plan: Plan, is_whole: bool) -> dict[str, Any]:
     """A page for each notebook left out. It gives the reason, and leaves its claims untested."""
-    answered = {row.id for row in ledger.judgements(ledger.records(executed, "verdicts"))}
+    answered = {row.id for row in plan.verdicts}
     claims: dict[Path, list[str]] = {source: [] for source in plan.left_out}
     texts = {source: source.read_text(encoding="utf-8") for source in plan.left_out}
     for claim in (claim for claim in plan.chapter.claims if claim not in answered):
@@ -28,10 +28,8 @@ def placeholders(plan: Plan, executed: list[Any], is_whole: bool) -> dict[str, A
 
 
 def _page(plan: Plan, source: Path, claims: list[str]) -> Any:
-    title, reason = (
-        plain.title(f"notebooks/{plan.chapter.name}/{source.stem}"),
-        plan.left_out[source],
-    )
+    title = plain.title(f"notebooks/{plan.chapter.name}/{source.stem}")
+    reason = plan.left_out[source]
     notice = markup.notice("This page is left out", f"<p>{markup.prose(reason)}</p>", "warning")
     outputs = [_shown(notice, kind="left_out", title=title, reason=reason)]
     if claims:

@@ -49,7 +49,7 @@ def prepare(out: Path, work: Path) -> None:
             previous.rename(target)
         remove(previous)
         if target.is_symlink() or target.is_file():
-            raise BclitError(f"{target} is not a plain folder. Choose another --out.")
+            raise BclitError(f"{target} is a file or a link, not a folder. Choose another --out.")
         if target.exists() and not os.access(target, os.R_OK | os.W_OK | os.X_OK):
             raise BclitError(
                 f"{target} is write-protected. Allow writing, or choose another --out."

@@ -98,7 +98,7 @@ def make_request(
         name = unicodedata.normalize("NFC", str(own.pop("name", f"run_{number}")))
         if not re.fullmatch(r"\w[\w .-]{0,60}", name):
             raise BclitError(
-                f"The run name {name[:80]!r} becomes a folder; use letters and digits."
+                f"The run name {name[:80]!r} cannot name a folder. Use letters and digits."
             )
         if name.casefold() in (run.name.casefold() for run in runs):
             raise BclitError(f"Two runs are named {name!r}.")

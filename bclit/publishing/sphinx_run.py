@@ -32,9 +32,8 @@ def run(source: Path) -> str | None:
     """Render ``source`` into its ``_build/html``. Returns the messages if that fails."""
     from jupyter_book.cli.main import main
 
-    gc.set_threshold(
-        1_000_000
-    )  # Sphinx keeps nearly all that it makes, so there is little garbage.
+    # Sphinx keeps nearly all that it makes, so there is little garbage.
+    gc.set_threshold(1_000_000)
     with contextlib.redirect_stderr(io.StringIO()) as messages:
         try:
             main(["build", str(source), "-W", "-n", "--keep-going", "-q"], standalone_mode=False)

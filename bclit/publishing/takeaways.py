@@ -103,11 +103,8 @@ def code_pages(app: Sphinx) -> Iterator[tuple[str, dict[str, Any], str]]:
             f"{highlighter.highlight_block(file.read_text(encoding='utf-8'), 'python')}</section>"
             for file in [*chapter.modules, *left_out]
         )
-        yield (
-            f"code/{chapter.name}",
-            {"title": title, "body": f"<h1>{title}</h1>{body}"},
-            "page.html",
-        )
+        context = {"title": title, "body": f"<h1>{title}</h1>{body}"}
+        yield f"code/{chapter.name}", context, "page.html"
 
 
 def write_results(app: Sphinx, error: Exception | None) -> None:
@@ -115,7 +112,7 @@ def write_results(app: Sphinx, error: Exception | None) -> None:
     if error:
         return
     rows = [ledger.claim_row(c, row) for c in chapter_names() for row in verdicts_of(app, c)]
-    files = {"claims.csv": ledger.claims_csv(rows)}
+    files = {"claims.csv": markup.to_csv(ledger.CLAIM_COLUMNS, rows)}
     for figure in records(app, "figure"):
         for kind in ("svg", "csv"):
             files[f"{chapter_of(figure['page'])}/{figure['name']}.{kind}"] = figure[kind]

@@ -5,7 +5,6 @@ import hashlib
 import os
 import tempfile
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -16,24 +15,14 @@ from bclit.publishing import output
 from bclit.publishing.jobs import PASSING, PUBLIC
 
 
-@dataclass(frozen=True)
 class Workspace:
     """``folder`` lies in the output. ``calls`` may hold patients' rows, so it lies elsewhere."""
 
-    folder: Path
-    calls: Path
-
-    @property
-    def stage(self) -> Path:
-        return self.folder / "stage"
-
-    @property
-    def notebooks(self) -> Path:
-        return self.folder / "notebooks"
-
-    @property
-    def site(self) -> Path:
-        return self.folder / "site"
+    def __init__(self, folder: Path, calls: Path) -> None:
+        self.folder, self.calls = folder, calls
+        self.stage = folder / "stage"
+        self.notebooks = folder / "notebooks"
+        self.site = folder / "site"
 
     def forget_all_but(self, groups: set[str]) -> None:
         """Remove what was made from private cohorts that the site no longer shows."""
