@@ -228,7 +228,7 @@ def _answer(claim: Mapping[str, Any], question: str, evidence: Evidence, differs
     percent = question == "holds" and isinstance(plain, Mapping) and plain.get("percent", False)
     result = _printed(estimate, margin, percent)
     if estimate is not found:
-        result = result.replace("(", "(95% of single runs: ")
+        result = result.replace("(", f"({len(runs.defined)} single runs, central 95%: ")
     if isinstance(evidence, Unclear):
         verdict, reason = Verdict.UNCLEAR, evidence.reason
     elif question == "holds":

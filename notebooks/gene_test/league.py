@@ -15,10 +15,10 @@ PUBLISHED_GENES = paper.GENES
 
 
 def entrant(trees: int, seed: int) -> tuple[Any, Any]:
-    """SVM-RFE and mutual information, then ridge Cox regression, as the paper has no model of risk.
+    """A support vector machine, then mutual information, choose the genes.
 
-    The league's genes are scaled and its cohorts large, so the SVM has a softer margin than the
-    chapter's and drops a fifth of the genes at a time.
+    The paper has no model of risk, so we add a penalised Cox model. For these larger cohorts, the
+    machine is penalised more and drops a fifth of the genes at a time.
     """
     steps = dict(selection.selection_steps(step=0.2, svm_c=0.01))
     svm_rfe = steps["svm_rfe"].selector.set_params(tol=1e-3)

@@ -241,8 +241,8 @@ missed = measures.missed(ours, in_paper)
 if not page.own_cohort:
     arises += " These are not the paper's patients."
 elif "auc" not in missed:
-    arises += " We chose that reading because its AUC matches"
-    arises += f"; it misses the paper's {figures.listed(missed)}." if missed else "."
+    arises += " We chose these steps because their AUC matches"
+    arises += f"; they miss {len(missed)} of the paper's other measures." if missed else "."
 
 left = "Corrected, the C-index is"
 if unselected is not patients:
@@ -265,6 +265,8 @@ page.story(
     left=left,
     reference=0.5,
 )
+if page.own_cohort and missed:
+    page.say(f"Our run of the paper's steps misses its {figures.listed(missed)} by more than 0.05.")
 if columns.preselected(patients):
     page.say(
         "The features of Sun's table were selected before we got them, so the crosses in its rows",

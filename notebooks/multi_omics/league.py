@@ -16,10 +16,9 @@ def _gene_steps() -> Pipeline:
 
 
 def entrant(trees: int, seed: int) -> tuple[Pipeline, Any]:
-    """The coding and ranking of genes, and the paper's best machine. It grows no trees.
+    """The paper's ranking of genes, then its best model, ELMBoost.
 
-    The league has already filled the gaps and cut the genes down. Its clinical variables are not
-    scaled as a block of the paper's would be, so the machine standardises its inputs.
+    That model is built of small neural networks. We standardise its inputs.
     """
     return _gene_steps()[-2:], make_machines(standardise=True, seed=seed)["ELMBoost"]
 

@@ -289,7 +289,7 @@ ten = "ten genes" if top_size >= 10 else counted(top_size, "gene")
 clinical_c = results.estimate(ev.CLINICAL_ONLY, "harrell_c")
 steps = pd.DataFrame([
     {
-        "step": f"{ten.capitalize()}, chosen and tested on all patients (out of bag)",
+        "step": f"{ten.capitalize()}, chosen and tested on the same patients",
         "protocol": ev.AS_PUBLISHED,
         "value": out_of_bag_c(ev.AS_PUBLISHED),
         "shuffled": out_of_bag_c(ev.AS_PUBLISHED_SHUFFLED),

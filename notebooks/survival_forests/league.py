@@ -14,10 +14,10 @@ PUBLISHED_GENES = paper.GENES
 
 
 def entrant(trees: int, seed: int) -> tuple[Any, Any]:
-    """The paper's first stage, then its survival forest.
+    """A forest ranks the genes, and a survival forest uses the best.
 
-    The second stage would grow forty forests in every fold, and is left out. Leaves are larger
-    than the chapter's, since the league's cohorts have up to seven times its patients.
+    We omit the paper's slow second round of selection, and use larger leaves for these larger
+    cohorts.
     """
     screen = genes.first_stage(ranking_trees=trees, drop=0.99, seed=seed)
     screen.set_params(estimator__min_samples_leaf=5, record_errors=False)

@@ -13,9 +13,9 @@ from .runs import chosen, fit_nodes
 
 
 def entrant(trees: int, seed: int) -> tuple[Pipeline, Any]:
-    """One node, set to tell an early event from none, with ten genes like the paper's first.
+    """One of the paper's yes-or-no classifiers, with ten genes, tells an early event from none.
 
-    Its classes are balanced by weights, which SMOTE's invented patients could not carry.
+    We balance the classes by weights, and not by adding synthetic patients.
     """
     node = make_node(pool=50, sizes=[10], trees=trees, seed=seed)
     gene_step = make_pipeline(AtHorizon(node["filter"]), AtHorizon(node["wrapper"]))

@@ -207,8 +207,8 @@ page.story(
     claimed="Genes tell which treatment a patient had and whether she lived for five years, in five "
     f"yes-or-no steps that average **{np.mean(ACCURACY):.1%}** accuracy.",
     arises="The paper selects genes before it sets test patients aside. With that alone, random "
-    f"numbers reach **{mean[selection_only]:{page.percent}}** accuracy, where always guessing the larger class "
-    f"gets {guessing.mean():{page.percent}}. Enlarging the smaller class beforehand as well gives "
+    f"numbers reach **{mean[selection_only]:{page.percent}}** accuracy, where always giving the commoner answer "
+    f"gets {guessing.mean():{page.percent}}. Also copying the rarer patients beforehand gives "
     f"{mean[both_leaks]:{page.percent}} on random numbers, and {value[of_genes]:{page.percent}} on our real genes.",
     left=left,
     reference=0.5,
