@@ -39,7 +39,8 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         known = ~np.isnan(values)
         count = np.maximum(known.sum(axis=0), 1)
         self.mean_ = values.sum(axis=0, where=known) / count
-        centred, known = (values - self.mean_)[:, :MOST_RELATED], known[:, :MOST_RELATED]
+        centred = values[:, :MOST_RELATED] - self.mean_[:MOST_RELATED]
+        known = known[:, :MOST_RELATED]
         spread = np.sqrt(np.square(centred).sum(axis=0, where=known) / count[:MOST_RELATED])
         self.scale_ = np.where(spread > 1e-12, spread, 1)
         scaled, identity = centred / self.scale_, np.eye(len(spread))
@@ -63,13 +64,15 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         if not gaps.any():
             return X
         filled = np.where(gaps, self.mean_, values)
-        scaled = (values - self.mean_)[:, :MOST_RELATED] / self.scale_
+        scaled = (values[:, :MOST_RELATED] - self.mean_[:MOST_RELATED]) / self.scale_
         expected = self._expected(scaled, *_patterns(gaps[:, :MOST_RELATED]))[0]
         filled[:, :MOST_RELATED] += (
             gaps[:, :MOST_RELATED] * expected.clip(*self.range_) * self.scale_
         )
         if not isinstance(X, pd.DataFrame):
             return filled
+        if all(dtype.kind == "f" for dtype in X.dtypes):  # One block is much quicker to read.
+            return pd.DataFrame(filled, X.index, X.columns)
         table, names = X.copy(deep=False), X.columns[_are_numbers(X)]
         for column in np.flatnonzero(gaps.any(axis=0)):
             table[names[column]] = filled[:, column]
@@ -77,7 +80,8 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
 
     def _numbers(self, X: Any) -> np.ndarray:
         if isinstance(X, pd.DataFrame):
-            return X.loc[:, _are_numbers(X)].to_numpy(float, na_value=np.nan)
+            numbers = _are_numbers(X)
+            return (X if numbers.all() else X.loc[:, numbers]).to_numpy(float, na_value=np.nan)
         return np.asarray(X, dtype=float)
 
     def _expected(
