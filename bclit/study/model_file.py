@@ -36,6 +36,7 @@ _TERM = re.compile(
     r"(?:\s*\^\s*(?P<power>-?\d*\.?\d+))?"
 )
 _CODES = {"yes": "1", "true": "1", "positive": "1", "no": "0", "false": "0", "negative": "0"}
+_CODES |= {"i": "1", "ii": "2", "iii": "3", "g1": "1", "g2": "2", "g3": "3"}
 _LONGEST_TERM, _LONGEST_YEARS = 200, 50
 
 
@@ -212,11 +213,19 @@ def read_model(path: str | Path) -> PublishedCox:
     path = Path(path).expanduser()
     if not path.is_file():
         raise BclitError(f"There is no model file {path}.")
-    given = read_yaml(path, as_text=True)
+    given = _usual_keys(read_yaml(path, as_text=True))
     try:
         return PublishedCox(_checked(given))
     except BclitError as error:
         raise BclitError(f"In the model file {path.name}: {error}") from None
+
+
+def _usual_keys(given: Any) -> Any:
+    """The entries with keys such as ``Baseline survival`` and ``center`` in our spelling."""
+    if not isinstance(given, dict):
+        return given
+    keys = [re.sub("[ -]", "_", key.lower()).replace("center", "centre") for key in given]
+    return dict(zip(keys, given.values(), strict=True)) if len(set(keys)) == len(keys) else given
 
 
 def _checked(given: Any) -> dict[str, Any]:
@@ -231,6 +240,7 @@ def _checked(given: Any) -> dict[str, Any]:
                 raise BclitError(f"the {key} of {name} must be {fewest} or more rising numbers.")
             content[key][name] = values
     if "competing" in given:
+        given["competing"] = _usual_keys(given["competing"])
         content["competing"] = other = _cause(given["competing"], _OF_A_CAUSE)
         if list(other["baseline_survival"]) != list(content["baseline_survival"]):
             raise BclitError("both causes need their baseline survival at the same years.")
@@ -267,6 +277,11 @@ def _cause(given: Any, keys: tuple[str, ...]) -> dict[str, Any]:
         raise BclitError("give either `coefficients` or `hazard_ratios`, as in {age: 0.03}.")
     terms: dict[str, Any] = {}
     for term, entry in (coefficients | ratios).items():
+        if isinstance(entry, dict):  # A paper prints "ref" beside the reference category.
+            entry = {
+                level: int(bool(ratios)) if str(x).lower().startswith("ref") else x
+                for level, x in entry.items()
+            }
         values = _numbers(list(entry.values()) if isinstance(entry, dict) else entry, term)
         if ratios and np.min(values) <= 0:
             raise BclitError(f"the hazard ratio of {term} must be above 0. Is it a coefficient?")

@@ -31,6 +31,8 @@ def read(tmp_path):
         SIMPLE.replace("5: 0.88, 10: 0.74", "10 years: 74%, 5y: 0·88"),
         SIMPLE.replace("{2: 0.4", "{1: 0, 2: 0.4"),
         SIMPLE.replace("centre: {age: 60}", "intercept: −1.8"),
+        SIMPLE.replace("centre", "Center").replace("baseline_survival", "Baseline survival"),
+        SIMPLE.replace("{2: 0.4, 3: 0.8}", "{I: ref., II: 0.4, III: 0.8}"),
     ],
 )
 def test_the_simplest_file_gives_the_risks_worked_by_hand(read, text):
@@ -78,7 +80,7 @@ def test_a_second_cause_gives_the_integral_of_its_incidence(read):
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [
-        ("centre", "center", "Did you mean 'centre'"),
+        ("centre", "centres", "Did you mean 'centre'"),
         ("{age: 60}", "{Age: 60}", "Did you mean 'age'"),
         ("endpoint: death", "", "endpoint: death"),
         ("0.03", "0,03", "decimal point"),
@@ -90,7 +92,7 @@ def test_a_second_cause_gives_the_integral_of_its_incidence(read):
         ("5: 0.88, 10: 0.74", "60: 0.88", "by year"),
         ("{5: 0.88, 10: 0.74}", "0.88", "5: 0.88"),
         ("5: 0.88, ", "", "no baseline survival at 5 years"),
-        ("2: 0.4, 3: 0.8", "II: 0.4, III: 0.8", "as the cohort spells it"),
+        ("2: 0.4, 3: 0.8", "mid: 0.4, high: 0.8", "as the cohort spells it"),
         ("nodes:", "log(nodes):", "undefined"),
         ("nodes:", "size:", "needs a column for size"),
     ],
