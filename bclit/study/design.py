@@ -256,10 +256,12 @@ def plan(
         built.set_params(
             cut=check_choice("follow_up", follow_up, ["auto", "cut", "whole"]) != "whole"
         )
+        if isinstance(name, str) and name.casefold() == "blend":  # Else it takes all for genes.
+            built.set_params(estimator__n_clinical=clinical[basic].select_dtypes("number").shape[1])
         if pipeline := written_cox(built):
             if blocks:
                 raise BclitError(f"{model} has no penalty for a block. Try elastic_net or forest.")
-            pipeline[0].set_params(rounded=not first.public, straight=[SIGNATURE])
+            pipeline[0].set_params(rounded=not first.public, straight=[SIGNATURE] * bool(measured))
         return built
 
     entries, columns = {}, list(tables[0])

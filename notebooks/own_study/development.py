@@ -70,7 +70,7 @@ passages.patients(page, plan, subgroups)
 #
 # - **Shrinkage:** the coefficients should come out no more than a tenth too large.
 # - **Optimism:** the share of variation that the model seems to explain should be no more than 0.05 too high.
-# - **Overall risk:** the cohort's own risk at the {term}`horizon <Horizon>` should be known to within 0.05. We solve this for the number of patients, where R's `pmsampsize` only reports the interval that the other two give.
+# - **Overall risk:** the cohort's own risk at the {term}`horizon <Horizon>` should be known to within 0.05. We work out how many patients that takes. (R's `pmsampsize` does not: it only reports the precision that a sample would give.)
 
 # %% tags=["hide-input"]
 passages.enough(page, plan)
@@ -89,7 +89,7 @@ encoder = ev.ClinicalEncoder(
     written=True,  # terms in the predictors' own units
     impute=True,
     rounded=not plan.development.public,  # so that no knot is one patient's value
-    straight=["signature"],  # a gene signature, if there is one, gets no spline
+    straight=["signature"] if plan.measured else [],  # a gene signature gets no spline
 )
 pipeline = make_pipeline(encoder, PlainCox())
 if plan.model_name == "cox":
@@ -108,7 +108,7 @@ if plan.develops:  # A published model needs no fitting.
     stable = study.bootstrap(plan, fitted, resamples, seed)
 
 # %% [markdown]
-# A Cox model's risk follows from its baseline survival $S_0$, and from each term $x_j$ with its coefficient $\beta_j$ and mean $\bar x_j$:
+# A Cox model's risk follows from its baseline survival $S_0$, and from each term $x_j$ with its coefficient $\beta_j$ and its centre $\bar x_j$, a round number near its mean:
 #
 # $$\text{risk} = 1 - S_0^{\,\exp \sum_j \beta_j (x_j - \bar x_j)}$$
 #

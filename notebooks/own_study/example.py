@@ -10,7 +10,7 @@
 # # Two published validations, run again
 #
 # Do the book's checks ever say yes?
-# Here two worked examples from the methods literature face the same two questions as any paper.
+# Here two worked examples from the methods literature face the two questions that we ask of any paper: is each result reproduced, and does it hold?
 # Each takes a few lines from the cohorts to the measures, which you can copy into a notebook of your own.
 
 # %% tags=["parameters"]

@@ -173,7 +173,7 @@ def _panel(case: Case) -> str:
 
 def calibration(page: Page, plan: Study, cases: list[Case]) -> None:
     curves = {}
-    for case in cases:
+    for case in sorted(cases, key=lambda case: case.horizon):
         for name, risk in case.risks.items():
             if name not in case.ranks_only and (name == MODEL or name not in plan.entries):
                 known = np.isfinite(risk)
@@ -193,8 +193,10 @@ def calibration(page: Page, plan: Study, cases: list[Case]) -> None:
         top = min(1.0, 1.05 * part[["predicted", "high"]].max(axis=None))
         ax.axline((0, 0), slope=1, color="#777777", linestyle="--", linewidth=1)
         ax.set(xlim=(0, top), ylim=(0, top))
-    if rescaled := wording.rescaling(plan):
-        page.say(rescaled)
+    page.say(
+        "A calibration curve sets the observed risk against each predicted one.",
+        wording.rescaling(plan),
+    )
     page.figure(
         "calibration",
         figure,
@@ -260,6 +262,7 @@ def risk_groups(page: Page, plan: Study, cases: list[Case], stated: Sequence[flo
 
 
 def decisions(page: Page, plan: Study, cases: list[Case]) -> None:
+    cases = sorted(cases, key=lambda case: case.horizon)
     cases = [
         c for c in cases if MODEL not in c.ranks_only and np.isfinite(c.validate().value["brier"])
     ]

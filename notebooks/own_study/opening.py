@@ -55,7 +55,7 @@ def study_of(parameters: Mapping[str, Any], load: Callable[[str], Cohort]) -> st
             )
     names = [_with_keys(name, subgroup) for name in (first, *others)]
     found = [as_in_guidance(load(name)) if is_example else load(name) for name in names]
-    found = [replace(each, name=each.name.replace(f" ({each.endpoint})", "")) for each in found]
+    found = [replace(each, name=_named(each, parameters["where"])) for each in found]
     wanted = [options["risk"], *parameters["subgroups"]]
     for name in (options["model"], *options["compare"]):
         is_column = name != options["model"] and not given.is_given(name)
@@ -70,6 +70,13 @@ def study_of(parameters: Mapping[str, Any], load: Callable[[str], Cohort]) -> st
         for name in parameters["subgroups"]:
             judging.groups_of(cohort, name)
     return planned
+
+
+def _named(cohort: Cohort, where: Mapping[str, Any]) -> str:
+    """The cohort's name without its endpoint, which the report states, and with its subgroup."""
+    name = cohort.name.replace(f" ({cohort.endpoint})", "")
+    conditions = ", ".join(f"{key}: {value}" for key, value in where.items())
+    return f"{name.removeprefix('part of ')} ({conditions})" if where else name
 
 
 def _with_keys(cohort: str, keys: Mapping[str, Any]) -> str:

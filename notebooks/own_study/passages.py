@@ -108,27 +108,26 @@ def the_model(page: Page, plan: Study, stable: Stability | None, units: Mapping[
     if not (formula := stable.formula):
         page.say("It cannot be written as one short formula, so a paper must publish its code.")
         return
-    units, cohort = units_of(plan, units) | {"signature": "standard deviations"}, plan.development
+    units, cohort = {"signature": "standard deviations"} | units_of(plan, units), plan.development
     events = {"model": cohort.endpoint, "competing_model": cohort.competing_event}
     for table, (name, event) in zip(formula.tables, events.items(), strict=False):
-        if unknown := table.index[table.value.isna() & (table.coefficient != 0)].tolist():
-            page.warn(
-                "A coefficient cannot be estimated",
-                f"For {event}, {listed(unknown, '`')} has almost no events on one side, or follows "
-                "from the other terms. Merge its categories, leave it out, or use a ridge penalty.",
-            )
+        if unknown := wording.inestimable(table):
+            remedy = "Merge categories, leave the predictor out, or use `ridge_cox`."
+            page.warn(f"Too little is known of {event}", f"{unknown} {remedy}")
         ratios = [
             ev.Estimate(*row) if np.isfinite(row).all() else np.nan
             for row in table[["value", "low", "high"]].values
         ]
         shown = table.assign(
-            unit=table.predictor.map(units).fillna("category"), **{"hazard ratio": ratios}
+            mean=table["mean"].map("{:g}".format, na_action="ignore"),
+            unit=table.predictor.map(units).fillna("category"),
+            **{"hazard ratio": ratios},
         )
         page.table(
             name,
             shown[["unit", "definition", "mean", "coefficient", "hazard ratio"]],
-            f"The Cox model of the hazard of {event}, fitted in `{cohort.name}`. A number is centred "
-            f"at its rounded mean. A hazard ratio is for one unit of its term, with a 95% "
+            f"The Cox model of the hazard of {event}, fitted in `{cohort.name}`. A term is centred "
+            f"at a round number near its mean. A hazard ratio is for one unit of its term, with a 95% "
             f"{formula.interval} interval; the two terms of a spline mean little apart.",
             digits=5,
             most=200,
@@ -143,7 +142,7 @@ def the_model(page: Page, plan: Study, stable: Stability | None, units: Mapping[
         pd.DataFrame(
             {"years": [f"{year:g}" for year in model.years]} | {k: list(v) for k, v in free.items()}
         ),
-        "Baseline survival, for a patient with each number at its mean and each category at its reference.",
+        "Baseline survival, for a patient with each term at its rounded mean and each category at its reference.",
         digits=4,
     )
     worked = pd.concat(model.contributions(stable.typical)).fillna(0).T
@@ -224,6 +223,7 @@ def internal(page: Page, plan: Study, held_out: CrossValidation | None) -> None:
         return
     tables, cohort = {name: held_out.summary(name) for name in plan.entries}, plan.development
     scores = tables[study.MODEL]
+    page.say(*wording.comparators(plan, given=False))
     where = f"cross-validation within `{cohort.name}`"
     page.say(wording.discrimination(scores, where), wording.calibration(scores))
     gains = {name: held_out.gain(name) for name in list(plan.entries)[1:]}

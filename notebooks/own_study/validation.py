@@ -56,7 +56,7 @@ is_score = study.MODEL in cases[0].ranks_only
 # ## The measures
 #
 # The model is fitted once, in the development cohort, and gives each new patient one number: her risk by the {term}`horizon <Horizon>`.
-# From there on only the risks and the outcomes matter, so the last line would judge any model at all.
+# From there on only the risks and the outcomes matter, so `ev.validate`, below, can judge any model at all.
 
 # %%
 if plan.develops and plan.validation:
@@ -72,6 +72,7 @@ measures = ev.validate(y, predicted, horizon, ranks_only=is_score)
 # The {term}`C-index` is the share of pairs of patients that the model puts in the right order, and a guess gets 0.5.
 # The {term}`AUC` is much the same, at the horizon alone, and the {term}`Brier score` is the mean squared error of the risks.
 # The other rows measure calibration, which is explained below.
+# Beside the model stand simpler ones, which the next section describes.
 
 # %% tags=["hide-input"]
 findings.measures(page, plan, cases)

@@ -38,7 +38,7 @@ def report(page: Page, title: str, sections: Mapping[str, Callable[[], None] | N
             if shown and place == len(texts):
                 text = f"{text.removesuffix('.')} ({_references(shown)})."
             # A paper keeps bold type for the word that opens a paragraph.
-            _write(document.add_paragraph(), re.sub(r"(?<= )\*\*(.+?)\*\*", r"\1", text))
+            _write(document.add_paragraph(), _typeset(re.sub(r"(?<= )\*\*(.+?)\*\*", r"\1", text)))
         for part in shown:
             (_table if part["kind"] == "table" else _figure)(document, part)
     document.save(content := io.BytesIO())
@@ -55,9 +55,9 @@ def _references(parts: list[dict[str, Any]]) -> str:
 
 
 def _typeset(cell: str) -> str:
-    """A cell with true minus signs, and with its interval kept on one line."""
+    """Text with true minus signs, and with each interval kept on one line."""
     cell = re.sub(r"(?<![^ (])-(?=\d)", "−", cell)
-    return re.sub(r"(?<=\d) to (?=[−\d.]+\))", "\xa0to\xa0", cell)
+    return re.sub(r"(?<=\d) to (?=[−+\d.]+\))", "\xa0to\xa0", cell)
 
 
 def _set_up(document: Any, title: str) -> None:
@@ -111,8 +111,8 @@ def _table(document: Any, part: Mapping[str, Any]) -> None:
         cells.iloc[:, 0] = cells.iloc[:, 0].mask(cells.iloc[:, 0] == cells.iloc[:, 0].shift(), "")
     rows = [[f"**{name}**" for name in cells], *cells.to_numpy().tolist()]
     # A column has room for its longest word, and shares what is left by the length of its cells.
-    words = [[max(map(len, text.split(" "))) for text in row] for row in rows]
-    least = np.max([1.2 * np.array(words[0]) - 1, *words[1:]], axis=0) + 3
+    words = [[max(map(len, re.split("[ -]", text))) for text in row] for row in rows]
+    least = np.max([1.2 * np.array(words[0]) - 1, *words[1:]], axis=0) + 4
     more = (cells.map(len).max().to_numpy() + 3 - least).clip(1, 40)
     widths = least + more * max(WIDTH_IN_LETTERS - least.sum(), 0) / more.sum()
     table = document.add_table(len(rows), cells.shape[1], style="Light Shading")

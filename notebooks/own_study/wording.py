@@ -90,7 +90,7 @@ def meaning_of_risk(plan: Study) -> str:
     event = plan.development.endpoint
     if other := plan.judged.competing_event:
         kind = "predicted and judged as" if plan.develops else "judged against observed"
-        return f"A {other} is a competing event, so risks are {kind} cumulative incidences: the chance that {event} comes first."
+        return f"{other[0].upper()}{other[1:]} is a competing event, so risks are {kind} cumulative incidences: the chance that {event} comes first."
     if usual_name(event) == "death" or "or death" in event:
         return ""
     return (
@@ -117,6 +117,15 @@ def cautions(plan: Study) -> dict[str, str]:
             "patients, every result here is too optimistic. Give a new cohort as `validation`."
         )
     return found
+
+
+def inestimable(table: pd.DataFrame) -> str:
+    """What is wrong with those of a Cox model's terms that have no hazard ratio."""
+    terms = table.index[table.value.isna() & (table.coefficient != 0)]
+    return (
+        f"The effect of {listed(terms, '`')} cannot be estimated: it has almost no events on one side, or "
+        "follows from the other terms. The risks of the patients concerned are not to be trusted."
+    ) * bool(len(terms))
 
 
 def kind_of_model(plan: Study) -> str:
@@ -147,17 +156,21 @@ def kind_of_model(plan: Study) -> str:
     return said
 
 
-def comparators(plan: Study) -> list[str]:
-    """What each other model contains."""
+def comparators(plan: Study, given: bool = True) -> list[str]:
+    """What each other model contains, ending with the trivial one."""
     said = []
     if entry := plan.entries.get(ev.CLINICAL_ONLY):
         same = plan.measured and adapter_of(plan.entries[study.MODEL].model) is entry.model
         kind = "the same model without the signature" if same else _KINDS["ridge_cox"]
         said.append(f"The clinical model is {kind}, fitted to {listed(entry.columns, '`')}.")
+        if not (plan.develops or plan.validation):
+            said.append("Its risks are cross-validated.")
     if WITHOUT_MARKERS in plan.entries:
-        said.append(f"The model without markers lacks only {listed(plan.markers, '`')}.")
-    names = dict.fromkeys(name for name, _ in plan.given if name != study.MODEL)
-    said += [f"The comparator `{name}` is {source(plan, name)}." for name in names]
+        said.append(
+            f"The model without markers is built just as the model is, but lacks {listed(plan.markers, '`')}."
+        )
+    names = dict.fromkeys(name for name, _ in plan.given if given and name != study.MODEL)
+    said += [f"The model is also compared with {source(plan, name)}." for name in names]
     return [
         *said,
         f"The trivial model gives everyone the average risk in `{plan.development.name}`.",
@@ -223,7 +236,7 @@ def faults(scores: pd.DataFrame) -> list[str]:
 
 def calibration(scores: pd.DataFrame) -> str:
     if "slope" not in scores.index:
-        return "The model ranks patients but gives no risk for this horizon, so calibration cannot be judged."
+        return "Calibration cannot be judged: with no baseline survival for this horizon, the model gives scores but no risks."
     if scores.value[["observed_to_expected", "slope"]].isna().any():
         return " ".join(
             scores.attrs.get("withheld") or ["Calibration cannot be judged on these patients."]
@@ -245,7 +258,7 @@ def _digits(ratio: ev.Estimate) -> str:
 
 
 def subgroup_sentences(table: pd.DataFrame) -> list[str]:
-    """For each cohort and fault, the subgroups that show it, with the figure of the worst."""
+    """For each cohort and fault, the worst subgroup, and how many others show it."""
     found: dict[tuple[str, str], dict[str, ev.Estimate]] = defaultdict(dict)
     for (cohort, group), rows in table.groupby(["cohort", "subgroup"], sort=False):
         scores = rows.set_index("measure").reindex(["observed_to_expected", "slope"])
@@ -256,11 +269,12 @@ def subgroup_sentences(table: pd.DataFrame) -> list[str]:
     said = []
     for (cohort, fault), groups in found.items():
         worst = max(groups, key=lambda group: max(groups[group].low - 1, 1 - groups[group].high))
-        measure = "observed-to-expected ratio" if "average" in fault else "calibration slope"
-        rest = [group for group in groups if group != worst]
+        measure = "an observed-to-expected ratio" if "average" in fault else "a calibration slope"
+        name = worst.replace(": ", "` is ", 1)
+        rest = f" The same is true of {markup.counted(len(groups) - 1, 'other subgroup')}."
         said.append(
-            f"In `{cohort}`, the risks are {fault} for the subgroup `{worst}`, where the {measure} is "
-            f"{groups[worst]:{_digits(groups[worst])}}{', and also for ' * bool(rest)}{listed(rest, '`')}."
+            f"In `{cohort}`, the risks are {fault} in the subgroup where `{name}, with {measure} "
+            f"of {groups[worst]:{_digits(groups[worst])}}.{rest * (len(groups) > 1)}"
         )
     return said
 

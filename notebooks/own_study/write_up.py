@@ -10,13 +10,17 @@ from bclit.page import Page, tables
 from bclit.study import MODEL
 from bclit.study.design import Study
 from bclit.study.models import written_cox
-from bclit.study.performance import POOLED, Case, CrossValidation
+from bclit.study.performance import POOLED, Case, CrossValidation, fit
 from bclit.study.random_lists import Standing
 from bclit.study.written import IMPUTATIONS
 
 from . import findings, wording
 from .passages import stacked
 from .wording import estimate, listed
+
+
+def is_written(plan: Study) -> bool:
+    return plan.develops and written_cox(plan.entries[MODEL].model) is not None
 
 
 def summary(
@@ -58,6 +62,7 @@ def summary(
         "Aim": [wording.question(plan), wording.kind_of_model(plan) if plan.develops else ""],
         "Patients": [
             f"Within {wording.years(plan.horizon)}, the event occurred in {listed(sizes)}.",
+            wording.enough(plan) if plan.develops else "",
             wording.meaning_of_risk(plan),
         ],
         f"Performance at {wording.years(plan.horizon)}": [*results, wording.rescaling(plan)],
@@ -66,6 +71,7 @@ def summary(
         "Subgroups": uneven,
         "Cautions": [
             *wording.cautions(plan).values(),
+            wording.inestimable(fit(plan).model.tables[0]) if is_written(plan) else "",
             *(
                 f"In {at}, some measures are withheld. {why}"
                 for at, s in judged.items()
@@ -73,7 +79,7 @@ def summary(
             ),
         ],
         "Conclusion": [
-            *_conclusion(judged, gains, bool(uneven)),
+            *_conclusion(judged, gains, bool(uneven), where),
             "It has yet to be validated in another cohort." * (not plan.is_external),
         ],
     }
@@ -83,7 +89,7 @@ def summary(
 
 
 def _conclusion(
-    judged: dict[str, pd.DataFrame], gains: dict[str, pd.DataFrame], uneven: bool
+    judged: dict[str, pd.DataFrame], gains: dict[str, pd.DataFrame], uneven: bool, compared_in: str
 ) -> list[str]:
     unclear = [where for where, scores in judged.items() if not scores.low["harrell_c"] > 0.5]
     ways, wrong = defaultdict(list), defaultdict(list)
@@ -95,19 +101,20 @@ def _conclusion(
         where: s for where, s in judged.items() if pd.notna(s.value.get("observed_to_expected"))
     }
     for where, scores in sized.items():
-        for fault in wording.faults(scores):
-            wrong[fault].append(where)
+        if faults := wording.faults(scores):
+            wrong[listed(faults)].append(where)
     size = f"Its risks show no clear miscalibration overall{', though they do in a subgroup' * uneven}."
     if any((s.high - s.low)["slope"] > 1 for s in sized.values()):
         size += " The intervals are too wide to rule it out."
     if wrong:
         found = [fault + f" in {listed(at)}" * (len(judged) > 1) for fault, at in wrong.items()]
         size = f"Its risks are {', and '.join(found)}."
+    subject = f"In {compared_in}, it" if len(judged) > 1 else "It"
     return [
         f"The model is not shown to rank patients better than chance in {listed(unclear)}."
         if unclear
         else "The model ranks patients better than chance.",
-        *(f"It ranks them {way} than {listed(names)}." for way, names in ways.items()),
+        *(f"{subject} ranks them {way} than {listed(names)}." for way, names in ways.items()),
         size if sized else "Whether its risks are the right size could not be judged.",
     ]
 
@@ -151,8 +158,8 @@ def methods(page: Page, plan: Study, held_out: CrossValidation | None, resamples
         filled if any(gaps) else "No predictor of a fitted model had missing values.",
         f"The final coefficients, their intervals and the baseline come from {IMPUTATIONS} imputations by "
         "chained equations with predictive mean matching, pooled by Rubin's rules. The imputation model "
-        "held every predictor, and each event's indicator and Nelson-Aalen cumulative hazard, with the "
-        "products of the main event's two with complete numeric predictors (one for each 100 patients). "
+        "held every predictor, and each event's indicator and Nelson-Aalen cumulative hazard. For the main "
+        "event, those two also interacted with the complete numeric predictors (at most one for each 100 patients). "
         "Cross-validation, the bootstrap and the test of proportional hazards used the single fill."
         * bool(written and gaps[0]),
     )
@@ -194,7 +201,7 @@ def save_performance(
 def tripod(page: Page, plan: Study) -> None:
     """Every item of the checklist: where this report answers it, and what the author adds."""
     fits, second = plan.develops, bool(plan.validation)
-    written = fits and written_cox(plan.entries[MODEL].model) is not None
+    written = is_written(plan)
     rows = [
         ("1 to 4", "Title, abstract, background and aims", "Summary", "Title, background and aims"),
         (

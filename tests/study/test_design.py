@@ -236,3 +236,10 @@ def test_a_model_file_that_does_not_suit_the_cohort_stops(development, tmp_path,
     (tmp_path / "m.yml").write_text(lines)
     with pytest.raises(BclitError, match=cause):
         study.plan(development, model=str(tmp_path / "m.yml"))
+
+
+def test_a_covariate_called_signature_is_modelled_as_any_other():
+    cohort = invented(0)
+    renamed = replace(cohort, clinical=cohort.clinical.rename(columns={"age": "signature"}))
+    plans = [study.plan(each, model="cox") for each in (cohort, renamed)]
+    np.testing.assert_allclose(*(study.fit(plan).risk(plan.X) for plan in plans))
