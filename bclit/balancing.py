@@ -122,7 +122,7 @@ class OverSampler(BaseEstimator):
             Their classes.
         """
         if self.method == "cost":
-            raise BclitError("Costs add no rows. Use Balanced(classifier, 'cost') instead.")
+            raise BclitError("OverSampler cannot weight classes. Use Balanced(classifier, 'cost').")
         return balance(X, y, method=self.method, random_state=self.random_state)[:2]
 
 

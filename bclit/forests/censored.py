@@ -181,7 +181,7 @@ class CensoredForest(Forest):
         )
         error = prediction_error(outcome, self._cause, risks[order])
         if np.isnan(error):
-            raise BclitError("Concordance needs an event that another patient outlives.")
+            raise BclitError("The C-index needs an event that another patient outlives.")
         return 1 - error
 
     @out_of_bag_attribute

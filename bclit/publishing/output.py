@@ -38,7 +38,7 @@ def check_place(out: Path) -> None:
     """Refuse a place where the output would be taken for code or for a chapter's data."""
     for folder in (PACKAGE, ROOT / "notebooks"):
         if out.resolve().is_relative_to(folder.resolve()) and not out.name.startswith("_build"):
-            raise BclitError(f"{out} lies among the sources, in {folder}. Choose another --out.")
+            raise BclitError(f"{out} is inside the source folder {folder}. Choose another --out.")
 
 
 def prepare(out: Path, work: Path) -> None:

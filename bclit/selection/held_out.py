@@ -66,8 +66,8 @@ def _out_of_bag(model: BaseEstimator, scoring: str) -> np.ndarray:
         votes = getattr(final_step(model), "oob_decision_function_", None)
     if votes is None:
         raise BclitError(
-            "cv='oob' needs a forest with oob_score=True, and no over-sampling: a copy in the bag "
-            "would vouch for its original. Balance by cost, or give cv a number of folds."
+            "cv='oob' needs a forest with oob_score=True, and no over-sampling, which would let "
+            "trees see copies of their test patients. Balance by cost, or set cv to a number."
         )
     if scoring == "balanced_accuracy":
         # A rare class seldom wins a majority, and ever less so as features are added, even

@@ -275,7 +275,7 @@ def test_bad_parameters(kind, arguments, message):
         (X.assign(id=X.index.astype(str)), SURVIVAL, "'id' has 240 categories"),
         (X.assign(seen=pd.Timestamp("2020")), SURVIVAL, "'seen' holds datetime"),
         (X, time, "structured array"),
-        (X, CAUSES, "use CompetingRiskForest"),
+        (X, CAUSES, "For competing events"),
         (X[:9], SURVIVAL, "X has 9 patients but y has 240"),
         (X, np.rec.fromarrays([SURVIVAL["event"], -time]), "negative times"),
     ],

@@ -77,5 +77,5 @@ def test_a_cache_that_cannot_be_written_gives_way_to_a_temporary_folder(tmp_path
 def test_output_is_never_taken_for_a_source(tmp_path):
     write(tmp_path, "a.md", "site/.bclit/stage/a.md", "site/html/a.html", "results/b.md")
     assert [path.name for path in rendering._prose(tmp_path)] == ["a.md", "b.md"]
-    with pytest.raises(BclitError, match="among the sources"):
+    with pytest.raises(BclitError, match="inside the source folder"):
         output.check_place(ROOT / "notebooks/gene_test/site")
