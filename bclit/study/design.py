@@ -201,10 +201,11 @@ def plan(
     ('cox', ['the model', 'without markers', 'clinical model', 'trivial'])
     """
     years = [float(horizon), *sorted({*map(float, horizons)} - {horizon})]
+    cut = check_choice("follow_up", follow_up, ["auto", "cut", "whole"]) != "whole"
     genes = read_signature(signature)
     source: given.Source | None = None
     if risk:
-        source = partial(given.from_risks, ready_made.from_column, column=risk)
+        source = partial(ready_made.from_column, risk)
     elif given.is_given(model):
         source = given.source_of(str(model), comparable)
     if source and (genes or blocks or markers or (risk and model != "auto")):
@@ -252,10 +253,7 @@ def plan(
 
     def made_of(name: Any) -> ev.RiskModel:
         built = risk_model(name, max(years), seed)
-        built.set_params(time_unit=time_unit if is_frozen(built.estimator) else None)
-        built.set_params(
-            cut=check_choice("follow_up", follow_up, ["auto", "cut", "whole"]) != "whole"
-        )
+        built.set_params(cut=cut, time_unit=time_unit if is_frozen(built.estimator) else None)
         if isinstance(name, str) and name.casefold() == "blend":  # Else it takes all for genes.
             built.set_params(estimator__n_clinical=clinical[basic].select_dtypes("number").shape[1])
         if pipeline := written_cox(built):
@@ -273,9 +271,7 @@ def plan(
                 "`signature`, or add -p blocks expression."
             )
         if model == "auto":
-            model = (
-                "elastic_net" if blocks else _suited(clinical, first, max(years), bool(measured))
-            )
+            model = "elastic_net" if blocks else _suited(clinical, first, max(years), measured)
         whole = chosen = made_of(model)
         if measured:
             whole = WithSignature(chosen, columns[len(rest) :], measured.weights)
@@ -332,11 +328,11 @@ def _check_horizon(cohort: Cohort, horizon: float) -> None:
         raise BclitError(f"{cohort.name} has too few events by {horizon:g} years to judge a model.")
 
 
-def _suited(clinical: pd.DataFrame, cohort: Cohort, horizon: float, signature: bool) -> str:
+def _suited(clinical: pd.DataFrame, cohort: Cohort, horizon: float, genes: Signature | None) -> str:
     events = FollowUp(cohort.y, horizon).event.sum()
     for name, needed in EVENTS_A_TERM.items():
         encoder = ev.ClinicalEncoder(splines=name == "cox", written=True).fit(clinical)
-        if (terms := len(encoder.get_feature_names_out()) + signature) and events >= needed * terms:
+        if 0 < needed * (len(encoder.get_feature_names_out()) + bool(genes)) <= events:
             break
     return name
 

@@ -8,7 +8,6 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -18,18 +17,11 @@ from bclit.cohorts.own.baseline import named_like_risk
 from bclit.errors import BclitError, suggest
 from bclit.study import matching, ready_made
 from bclit.study.model_file import PublishedCox, read_model
+from bclit.study.ready_made import Prediction
 
 PREDICT, NOTTINGHAM = {"predict": "2.2", "predict3": "3.2"}, "npi"
 # One term that moves the log hazard further than this among usual patients has been misread.
 _MOST_EFFECT = 8
-
-
-class Prediction(NamedTuple):
-    """Values by patient, for those who have one, and a phrase for where they came from."""
-
-    values: pd.Series
-    source: str
-    ranks_only: bool = False
 
 
 Source = Callable[[Cohort, float], Prediction]
@@ -49,7 +41,7 @@ def source_of(name: str, comparable: Collection[str] = ()) -> Source:
     if is_model_file(name):
         return partial(_from_file, read_model(name), Path(name).name, comparable)
     if name.casefold() in PREDICT:
-        return partial(from_risks, ready_made.from_predict, version=PREDICT[name.casefold()])
+        return partial(ready_made.from_predict, version=PREDICT[name.casefold()])
     return _nottingham if name.casefold() == NOTTINGHAM else partial(_from_column, name)
 
 
@@ -65,11 +57,6 @@ def at_horizons(source: Source, cohort: Cohort, horizons: Sequence[float]) -> li
     return [found.get(horizon, first._replace(ranks_only=True)) for horizon in horizons]
 
 
-def from_risks(read: Callable, cohort: Cohort, horizon: float, **options: str) -> Prediction:
-    made = read(cohort, horizon=horizon, **options)
-    return Prediction(pd.Series(made.risk, made.cohort.clinical.index), made.source)
-
-
 def _from_column(name: str, cohort: Cohort, horizon: float) -> Prediction:
     values = matching.variable(cohort, name)
     if values is not None and values.dtype.kind in "iuf":
@@ -77,7 +64,7 @@ def _from_column(name: str, cohort: Cohort, horizon: float) -> Prediction:
         is_chance = values.dropna().between(0, 1).all() and values.nunique() > 2
         if kind == "score" or not (kind or is_chance):
             return Prediction(values.dropna().astype(float), f"the score `{values.name}`", True)
-    return from_risks(ready_made.from_column, cohort, horizon, column=name)
+    return ready_made.from_column(name, cohort, horizon)
 
 
 def _nottingham(cohort: Cohort, horizon: float) -> Prediction:
@@ -143,5 +130,5 @@ def _variable(model: PublishedCox, file: str, cohort: Cohort, name: str) -> pd.S
         values = cohort.blocks["expression"][gene[name]]
     if values is None or not values.count():
         known = suggest(name, [*cohort.clinical, *cohort.standard])
-        raise BclitError(f"{file} needs {name}, which {cohort.name} lacks. {known}")
+        raise BclitError(f"{file} needs {name}, and {cohort.name} has no such heading. {known}")
     return values

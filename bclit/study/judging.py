@@ -15,7 +15,7 @@ from bclit.evaluation.encoding import round_number
 from bclit.evaluation.follow_up import FollowUp
 from bclit.study import matching
 from bclit.study.design import MODEL, WITHOUT_GENES, WITHOUT_MARKERS
-from bclit.study.performance import Case
+from bclit.study.performance import CALIBRATION, Case
 from bclit.study.written import ENDS
 
 TREAT_ALL = "treat everyone"
@@ -57,7 +57,7 @@ def usual_subgroups(cohort: Cohort) -> list[str]:
 
 def groups_of(cohort: Cohort, name: str) -> pd.Series:
     """Each patient's subgroup. A number with many values is split at its median, and age at 50."""
-    values = matching.variable(cohort, name)
+    values = matching.counterpart(cohort, name)
     if values is None:
         known = suggest(name, [*cohort.clinical, *cohort.standard])
         raise BclitError(f"{cohort.name} has no variable {name!r} to make subgroups by. {known}")
@@ -78,9 +78,7 @@ def by_subgroup(case: Case, names: Sequence[str]) -> pd.DataFrame:
     A variable is left out unless it divides the patients, and some subgroup can be judged.
     """
     rows, events = [], FollowUp(case.cohort.y_competing, case.horizon).event
-    measures = ["harrell_c", "observed_to_expected", "slope"][
-        : 1 if MODEL in case.ranks_only else 3
-    ]
+    measures = ["harrell_c", *CALIBRATION[:2] * (MODEL not in case.ranks_only)]
     for name in names:
         groups, own = groups_of(case.cohort, name).fillna(f"{name}: missing"), []
         for label in sorted(groups.unique(), key=lambda text: (": over " in text, text)):

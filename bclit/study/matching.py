@@ -1,5 +1,6 @@
 """Whether a second cohort measures the same things as the first, in the same way."""
 
+import re
 from collections.abc import Collection, Sequence
 from functools import reduce
 
@@ -7,14 +8,17 @@ import numpy as np
 import pandas as pd
 
 from bclit.cohorts import Cohort
+from bclit.cohorts.own.baseline import is_grouped, variable_of
 from bclit.cohorts.own.headings import usual_name
-from bclit.cohorts.own.values import examples, heading_key
+from bclit.cohorts.own.values import examples, heading_key, is_reversed, snake
 from bclit.errors import BclitError
 
 UNNAMED_ENDPOINT = "event"
 # Case mix seldom moves a variable's usual size this many times; a change of unit does.
 UNIT_RATIO = 5
 MOST_CODES = 5
+# The known variables that mean one thing under any usual heading, as stage and surgery do not.
+_PLAIN = ("age", "size", "grade", "nodes", "er", "pr", "her2", "chemotherapy", "hormone_therapy")
 
 
 def variable(cohort: Cohort, name: str) -> pd.Series | None:
@@ -24,6 +28,20 @@ def variable(cohort: Cohort, name: str) -> pd.Series | None:
             if heading_key(column) == heading_key(name):
                 return table[column]
     return None
+
+
+def counterpart(cohort: Cohort, name: str) -> pd.Series | None:
+    """The column of that name, or else the one covariate that is the same known variable."""
+    if (named := variable(cohort, name)) is not None or variable_of(name) not in _PLAIN:
+        return named
+    same = [c for c in cohort.clinical if _meaning(c) == _meaning(name)]
+    return cohort.clinical[same[0]] if len(same) == 1 else None
+
+
+def _meaning(heading: str) -> tuple:
+    """The known variable under a heading, with any sign, grouping, unit or drug that narrows it."""
+    words = re.findall("[cm]m$|tamoxifen|aromatase|[a-z]+ozole|exemestane", snake(heading))
+    return variable_of(heading), is_reversed(heading), is_grouped(heading), words
 
 
 def same_endpoint(development: Cohort, validation: Cohort) -> Cohort:
@@ -54,7 +72,9 @@ def matched(
     A variable that looks to be in other units or codes is refused, unless it is among the
     ``comparable``. There, a category that development never saw counts as missing.
     """
-    found = {c: x for c in table if (x := variable(validation, c)) is not None and x.count()}
+    found = {c: x for c in table if (x := counterpart(validation, c)) is not None and x.count()}
+    taken = [x.name for x in found.values()]  # One column cannot stand for two.
+    found = {c: x for c, x in found.items() if c == x.name or taken.count(x.name) == 1}
     if absent := [name for name in table if name not in found]:
         remedy = f" To do without, add -p predictors '{','.join(found)}'." if found else ""
         raise BclitError(

@@ -20,14 +20,8 @@ from bclit.evaluation.imputation import Imputer
 from bclit.survival.splines import spline_terms
 
 ANY_OTHER = "any other"
-_OF_A_CAUSE = (
-    "endpoint",
-    "coefficients",
-    "hazard_ratios",
-    "centre",
-    "intercept",
-    "baseline_survival",
-)
+_EFFECTS = ("coefficients", "hazard_ratios")
+_OF_A_CAUSE = ("endpoint", *_EFFECTS, "centre", "intercept", "baseline_survival")
 _SHARED = ("units", "caps", "knots", "classes", "competing")
 _FUNCTIONS = {"log": np.log, "ln": np.log, "log2": np.log2, "log10": np.log10, "sqrt": np.sqrt}
 _TERM = re.compile(
@@ -38,13 +32,6 @@ _TERM = re.compile(
 _CODES = {"yes": "1", "true": "1", "positive": "1", "no": "0", "false": "0", "negative": "0"}
 _CODES |= {"i": "1", "ii": "2", "iii": "3", "g1": "1", "g2": "2", "g3": "3"}
 _LONGEST_TERM, _LONGEST_YEARS = 200, 50
-
-
-class _Dumper(yaml.SafeDumper):
-    """Writes each list on one line."""
-
-    def represent_sequence(self, tag: str, sequence: Any, flow_style: Any = None) -> Any:
-        return super().represent_sequence(tag, sequence, True)
 
 
 @dataclass(repr=False, eq=False)
@@ -134,7 +121,7 @@ class PublishedCox(BaseEstimator):
 
     def to_yaml(self) -> str:
         """Return the text of a model file that :func:`read_model` reads as this model."""
-        return yaml.dump(self.content, Dumper=_Dumper, sort_keys=False, allow_unicode=True)
+        return yaml.dump(self.content, default_flow_style=None, sort_keys=False, allow_unicode=True)
 
     def _added(self, cause: dict[str, Any], term: str, X: pd.DataFrame) -> np.ndarray:
         name, function = _parsed(term, X.columns)
@@ -272,7 +259,7 @@ def _cause(given: Any, keys: tuple[str, ...]) -> dict[str, Any]:
         raise BclitError(f"there is no key {key!r}. {suggest(key, keys)}")
     if not isinstance(given.get("endpoint"), str):
         raise BclitError("say which event the model predicts, as in `endpoint: death`.")
-    coefficients, ratios = _entries(given, "coefficients"), _entries(given, "hazard_ratios")
+    coefficients, ratios = (_entries(given, key) for key in _EFFECTS)
     if bool(coefficients) == bool(ratios) or max(map(len, coefficients | ratios)) > _LONGEST_TERM:
         raise BclitError("give either `coefficients` or `hazard_ratios`, as in {age: 0.03}.")
     terms: dict[str, Any] = {}

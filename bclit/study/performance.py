@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -19,15 +19,12 @@ from bclit.study.written import ENDS, WrittenCox
 from bclit.survival.influence import Z
 
 CALIBRATION = ["observed_to_expected", "slope", "ici"]
+KEYS = ["cohort", "horizon", "model", "measure"]
 POOLED, COHORTS_TO_POOL = "pooled", 3
 
 _fitted = cached(Entry.fit)
 _evaluated = cached(ev.evaluate)
-
-
-@cached
-def _written(*arguments: Any) -> WrittenCox:
-    return WrittenCox(*arguments)
+_written = cached(WrittenCox)
 
 
 def fit(study: Study, name: str = MODEL) -> Entry:
@@ -74,9 +71,8 @@ class CrossValidation:
             y = self.study.development.y_competing
             risks = np.array(self.results.risks(name, horizon))
             repeats = [ev.validate(y, risk, horizon) for risk in risks.T]
-            table = pd.concat(
-                [table, sum(each.loc[CALIBRATION] for each in repeats) / len(repeats)]
-            )
+            mean = sum(each.loc[CALIBRATION] for each in repeats) / len(repeats)
+            table = pd.concat([table, mean])
             table.attrs["withheld"] = repeats[0].attrs["withheld"]
         return table
 
@@ -132,12 +128,9 @@ class Case(NamedTuple):
 
     def validate(self, name: str = MODEL, among: np.ndarray | bool = True) -> pd.DataFrame:
         """One model's measures, on those of its patients who are ``among``."""
-        known, options = (
-            ~np.isnan(self.risks[name]) & among,
-            {"ranks_only": name in self.ranks_only},
-        )
-        y = self.cohort.y_competing[known]
-        return ev.validate(y, self.risks[name][known], self.horizon, **options)
+        known = ~np.isnan(self.risks[name]) & among
+        y, risk = self.cohort.y_competing[known], self.risks[name][known]
+        return ev.validate(y, risk, self.horizon, ranks_only=name in self.ranks_only)
 
     def gain(self, other: str) -> pd.DataFrame:
         """The model's measures less another's, on the patients who have both predictions."""
@@ -150,24 +143,21 @@ def cases(study: Study, folds: int = 5, repeats: int = 1, seed: int = 0) -> Iter
     """Each judged cohort at each horizon, beginning with ``study.judged`` at the main one."""
     repeats = repeats if study.develops else 1  # The first of a run that is stored anyway.
     held_out = None if study.validation else cross_validate(study, folds, repeats, seed).results
-    for place, cohort in list(enumerate(study.cohorts))[bool(study.validation) :]:
-        risks = {}
+    for place in range(bool(study.validation), len(study.cohorts)):
+        cohort, X = study.cohorts[place], study.tables[place]
+        risks: dict[str, list[np.ndarray]] = {MODEL: []}
         for name in study.entries:
             # Held-out constants would differ by fold, and so seem to rank.
             if held_out and name != ev.TRIVIAL and (name != MODEL or study.develops):
                 risks[name] = [np.array(held_out.risks(name, h))[:, 0] for h in study.horizons]
             else:
-                risks[name] = list(
-                    fit(study, name).predict_risk(study.tables[place], study.horizons).T
-                )
+                risks[name] = [*fit(study, name).predict_risk(X, study.horizons).T]
+        given = {name: made for (name, at), made in study.given.items() if at == place}
+        for name, made in given.items():
+            risks[name] = [each.values.reindex(X.index).to_numpy() for each in made]
         for step, horizon in enumerate(study.horizons):
-            made = {name: each[step] for (name, at), each in study.given.items() if at == place}
-            found = {name: each[step] for name, each in risks.items()}
-            found |= {
-                n: p.values.reindex(cohort.clinical.index).to_numpy() for n, p in made.items()
-            }
-            ranked = {name for name, each in made.items() if each.ranks_only}
-            yield Case(cohort, horizon, {MODEL: found[MODEL]} | found, ranked)
+            ranked = {name for name, made in given.items() if made[step].ranks_only}
+            yield Case(cohort, horizon, {name: each[step] for name, each in risks.items()}, ranked)
 
 
 def judged_risks(study: Study, folds: int = 5, seed: int = 0) -> dict[str, np.ndarray]:
@@ -193,18 +183,14 @@ def judged_risks(study: Study, folds: int = 5, seed: int = 0) -> dict[str, np.nd
 def pooled(table: pd.DataFrame, differences: bool = False) -> pd.DataFrame:
     """The long ``table`` with random-effects rows added, where three or more cohorts have one."""
     rows = []
-    usable = table[
-        (table["low"] < table["high"]) & table["measure"].isin([*MEASURES, *CALIBRATION[:2]])
-    ]
-    for (horizon, model, measure), part in usable.groupby(
-        ["horizon", "model", "measure"], sort=False
-    ):
+    usable = table.query(f"low < high and measure in {[*MEASURES, *CALIBRATION[:2]]}")
+    for (horizon, model, measure), part in usable.groupby(KEYS[1:], sort=False):
         if len(part) >= COHORTS_TO_POOL:
             is_ratio = measure == "observed_to_expected"
             value, low, high = (np.log(part[end]) if is_ratio else part[end] for end in ENDS)
             logit = measure in ("harrell_c", "uno_c", "auc") and not differences
             found = ev.pool(value, (high - low) / (2 * Z), logit=logit)
             ends = [found.value, found.low, found.high]
-            keys = {"cohort": POOLED, "horizon": horizon, "model": model, "measure": measure}
-            rows.append(keys | dict(zip(ENDS, np.exp(ends) if is_ratio else ends, strict=True)))
-    return pd.concat([table, pd.DataFrame(rows)], ignore_index=True) if rows else table
+            rows.append([POOLED, horizon, model, measure, *(np.exp(ends) if is_ratio else ends)])
+    more = pd.DataFrame(rows, columns=[*KEYS, *ENDS])
+    return pd.concat([table, more], ignore_index=True) if rows else table

@@ -30,22 +30,17 @@ _UNTREATED += "|non|f(alse)?|un(treated|checked)|contraindicated"
 KI67_THRESHOLD = 10
 
 
-class ReadyMade(NamedTuple):
-    """Risks that came from outside the study.
+class Prediction(NamedTuple):
+    """Values by patient, for those who have one, and a phrase for where they came from."""
 
-    Parameters
-    ----------
-    cohort : Cohort
-        The patients who have a risk. The others are counted in its ``excluded``.
-    risk : ndarray
-        Each one's chance of the event by the horizon.
-    source : str
-        A phrase that says where the risks came from.
-    """
-
-    cohort: Cohort
-    risk: np.ndarray
+    values: pd.Series
     source: str
+    ranks_only: bool = False
+
+
+def spoken(name: str) -> str:
+    """A standard variable's name as it reads in a sentence."""
+    return name.upper() if name in ("er", "pr", "her2") else re.sub("_(mm)?", " ", name).strip()
 
 
 def horizon_in(heading: str) -> float | None:
@@ -56,7 +51,7 @@ def horizon_in(heading: str) -> float | None:
     return _USUAL_SPANS[found[1]] if found else None
 
 
-def from_column(cohort: Cohort, column: str, horizon: float) -> ReadyMade:
+def from_column(column: str, cohort: Cohort, horizon: float) -> Prediction:
     """The risks in a column, or in the one that adds the horizon to its name (``risk_10y``)."""
 
     def fits(heading: str) -> bool:
@@ -84,8 +79,8 @@ def from_column(cohort: Cohort, column: str, horizon: float) -> ReadyMade:
             f"By its heading, {heading!r} holds risks at {years} years, but the horizon is "
             f"{horizon:g} years. Add -p horizon {years}, or name another column."
         )
-    known = cohort.take(values.notna(), "no predicted risk")
-    return ReadyMade(known, check_risks(values.dropna(), len(known)), f"the column `{heading}`")
+    risks = pd.Series(check_risks(values.dropna(), values.count()), values.dropna().index)
+    return Prediction(risks, f"the column `{heading}`")
 
 
 def standard_variables(cohort: Cohort) -> pd.DataFrame:
@@ -167,7 +162,7 @@ def _regimens(values: pd.Series, required: bool) -> dict[str, pd.Series]:
 
 def from_predict(
     cohort: Cohort, horizon: float, version: str = "2.2", generation: int = 2
-) -> ReadyMade:
+) -> Prediction:
     """PREDICT's risks of death from any cause or from breast cancer, as the endpoint requires."""
     endpoint = usual_name(cohort.endpoint)
     if endpoint not in DEATHS or (endpoint == "death" and cohort.competing_event):
@@ -177,21 +172,22 @@ def from_predict(
             f"{cohort.name} is followed to {'some deaths' if endpoint == 'death' else followed}. "
             "Name or select the endpoint as `endpoint: death` or `endpoint: cancer death`."
         )
-    known, table = predict_inputs(cohort, version, generation)
+    table = predict_inputs(cohort, version, generation)[1]
     years = np.minimum(np.arange(1, np.ceil(horizon) + 1), horizon)
     incidence = PredictBreast(version=version).predict_cumulative_incidence(table, years)
-    source = f"PREDICT Breast {version}, given {', '.join(table)}"
+    source = f"PREDICT Breast {version}, given {', '.join(map(spoken, table))}"
     recorded = set(map(variable_of, [*cohort.clinical, *cohort.annotations])) - {"size"}
     if uncoded := sorted(recorded & {*PredictBreast(version=version).inputs} - {*table}):
-        source += f" but not {' or '.join(uncoded)}, which it needs as 0 or 1"
+        source += f" but not {' or '.join(map(spoken, uncoded))}, which it needs as 0 or 1"
     if "chemotherapy" in table and table["chemotherapy"].dropna().isin([0, generation]).all():
         source += f" (chemotherapy is taken as {['second', 'third'][generation - 2]} generation)"
-    if absent := [name for name in ("chemotherapy", "hormone_therapy") if name not in table]:
+    if absent := [spoken(n) for n in ("chemotherapy", "hormone_therapy") if n not in table]:
         source += f", with no record of {' or '.join(absent)}, which is taken as not given"
     if endpoint == "death" or cohort.competing_event:
         causes = incidence if endpoint == "death" else incidence[:, :1]
-        return ReadyMade(known, causes[..., -1].sum(axis=1), source)
+        return Prediction(pd.Series(causes[..., -1].sum(axis=1), table.index), source)
     # These data censor other deaths, so the like of their risk is the one without other causes.
     deaths = np.diff(incidence, prepend=0)
     hazard = -np.diff(np.log1p(-incidence.sum(axis=1)), prepend=0) * deaths[:, 0] / deaths.sum(1)
-    return ReadyMade(known, -np.expm1(-hazard.sum(axis=1)), f"{source}, without other deaths")
+    net = pd.Series(-np.expm1(-hazard.sum(axis=1)), table.index)
+    return Prediction(net, f"{source}, without other deaths")

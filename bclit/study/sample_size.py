@@ -59,7 +59,6 @@ def to_validate(measures: pd.DataFrame, patients: int) -> pd.DataFrame:
 
 
 def _terms(study: Study) -> pd.DataFrame:
-    encoder = ev.ClinicalEncoder(
-        splines=study.model_name != "linear_cox", written=True, impute=True
-    )
+    splines = study.model_name != "linear_cox"
+    encoder = ev.ClinicalEncoder(splines=splines, written=True, impute=True)
     return encoder.fit_transform(study.X[study.predictors])

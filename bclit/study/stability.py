@@ -76,7 +76,7 @@ def bootstrap(study: Study, fitted: Entry, resamples: int = 200, seed: int = 0) 
     final = fit(study).model if written_cox(entry.model) else None
     contrasts, effects = _contrasts(study, final.genes if final else fitted.model)
     followed, count = X.sample(min(MOST_FOLLOWED, len(X)), random_state=seed), len(contrasts)
-    patients = pd.concat([contrasts, followed], ignore_index=True)
+    patients = pd.concat([contrasts, followed], ignore_index=True).copy()  # Defragments it.
     first = fitted.risk(patients)
     again = _bootstrap_risks(entry, X, study.development.y_competing, patients, resamples, seed)
 

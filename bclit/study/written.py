@@ -114,28 +114,22 @@ def _years(y: np.ndarray, horizons: Sequence[float]) -> list[float]:
 
 def definitions(encoder: ClinicalEncoder, X: pd.DataFrame) -> pd.DataFrame:
     """Each term's ``predictor`` and ``definition``, and the rounded ``mean`` that centres it."""
-    rows = {}
+    rows = []
     for name, term in encoder.terms_.items():
-        for place, (label, values) in enumerate(
-            zip(term.names, term.encode(X[name]).T, strict=True)
-        ):
-            if X[name].dtype.kind not in "iuf":
-                reference = X[name].astype("category").value_counts(sort=False).idxmax()
-                said = f"1 or 0, against {reference}"
-            elif place:
-                said = "knots at {:g}, {:g} and {:g}".format(*term.knots)
-            else:
-                said = f"capped at {term.limits[1]:g}" if term.limits[1] < np.inf else "as it is"
-            mean = round_number(np.nanmean(values), np.nanstd(values) / 2)
-            rows[label] = (
-                name,
-                said,
-                np.nan if np.isin(values, [0, 1]).sum() == X[name].count() else mean,
-            )
-    table = pd.DataFrame.from_dict(
-        rows, orient="index", columns=["predictor", "definition", "mean"]
-    )
-    return table.rename_axis("term")
+        if X[name].dtype.kind in "iuf":
+            said = [f"capped at {term.limits[1]:g}" if term.limits[1] < np.inf else "as it is"]
+            said += ["knots at {:g}, {:g} and {:g}".format(*term.knots)] if len(term.knots) else []
+        else:
+            said = [f"1 or 0, against {_reference(X[name])}"] * len(term.names)
+        for label, words, values in zip(term.names, said, term.encode(X[name]).T, strict=True):
+            is_binary = np.isin(values, [0, 1]).sum() == X[name].count()
+            mean = np.nan if is_binary else round_number(np.nanmean(values), np.nanstd(values) / 2)
+            rows.append((label, name, words, mean))
+    return pd.DataFrame(rows, columns=["term", "predictor", "definition", "mean"]).set_index("term")
+
+
+def _reference(values: pd.Series) -> str:
+    return str(values.astype("category").value_counts(sort=False).idxmax())
 
 
 def as_published(
@@ -152,10 +146,8 @@ def as_published(
         numbers = [float(f"{value:.10g}") for value in np.ravel(values)]
         return numbers if len(numbers) > 1 else numbers[0]
 
-    causes = []
-    for table, baseline, event in zip(
-        tables, baselines, [cohort.endpoint, cohort.competing_event], strict=False
-    ):
+    causes, events = [], [cohort.endpoint, cohort.competing_event]
+    for table, baseline, event in zip(tables, baselines, events, strict=False):
         coefficients: dict[Any, Any] = {}
         centre: dict[Any, Any] = {}
         for name, rows in table.groupby("predictor", sort=False):
@@ -167,22 +159,13 @@ def as_published(
                 coefficients[name] = short(rows["coefficient"])
                 centre |= {name: short(rows["mean"].fillna(0))} if rows["mean"].count() else {}
             else:
-                levels = {rows["definition"].iloc[0].partition("against ")[2]: 0.0}
-                levels |= {
-                    t.removeprefix(f"{name}: "): short(c) for t, c in rows["coefficient"].items()
-                }
-                coefficients[name] = levels | (
-                    {ANY_OTHER: 0.0} if X[name].nunique() > len(levels) else {}
-                )
+                levels = rows["coefficient"].map(short).set_axis(rows.index.str[len(name) + 2 :])
+                coefficients[name] = {_reference(X[name]): 0.0} | levels.to_dict()
+                if X[name].nunique() > len(coefficients[name]):
+                    coefficients[name][ANY_OTHER] = 0.0
         free = {year if year % 1 else int(year): short(value) for year, value in baseline.items()}
-        causes.append(
-            {
-                "endpoint": event,
-                "coefficients": coefficients,
-                "centre": centre,
-                "baseline_survival": free,
-            }
-        )
+        terms = {"coefficients": coefficients, "centre": centre}
+        causes.append({"endpoint": event, **terms, "baseline_survival": free})
     numbers = {name: term for name, term in encoder.terms_.items() if X[name].dtype.kind in "iuf"}
     shared = {
         "caps": {name: term.limits[1] for name, term in numbers.items() if term.limits[1] < np.inf},

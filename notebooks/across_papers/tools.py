@@ -38,7 +38,9 @@ def predicted_deaths(member: Member) -> dict[str, np.ndarray]:
     # No source names the drugs. Only SCAN-B's patients were treated in the age of taxanes.
     generation = 3 if str(member.patients.source).startswith("scanb") else 2
     return {
-        name: from_predict(member.patients, max(member.end, 1), version, generation).risk
+        name: from_predict(
+            member.patients, max(member.end, 1), version, generation
+        ).values.to_numpy()
         for name, version in VERSIONS.items()
     }
 

@@ -68,7 +68,7 @@ def offer(page: Page, plan: Study, stable: Stability | None, stated: Mapping[str
                 for x in coef
             )
             field = f"<select {key}>{''.join(options)}</select>"
-        unit = f" ({units[name]})" if name in units else ""
+        unit = f" ({units[name]})" if name in units and units[name] not in name else ""
         fields.append(f"<label>{escape(name + unit)} {field}</label>")
     for year in sorted(set(plan.horizons) & set(content["baseline_survival"])):
         label = escape(f"Risk of {content['endpoint']} by year {year:g}")

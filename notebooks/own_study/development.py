@@ -44,7 +44,7 @@ from sklearn.pipeline import make_pipeline
 from bclit import evaluation as ev
 from bclit import study
 from bclit.baselines import PlainCox
-from bclit.notebooks.own_study import calculator, opening, passages, wording
+from bclit.notebooks.own_study import calculator, opening, passages
 from bclit.page import Page
 
 page = Page("own_study")
@@ -154,8 +154,6 @@ passages.proportional(page, plan)
 held_out = study.cross_validate(plan, folds, repeats, seed) if plan.develops else None
 
 # %% tags=["hide-input"]
-if plan.develops:
-    page.say(*wording.comparators(plan))
 passages.internal(page, plan, held_out)
 
 # %% [markdown]

@@ -13,6 +13,7 @@ from bclit.study import MODEL, judging, sample_size
 from bclit.study.design import Study
 from bclit.study.performance import POOLED, Case, pooled
 from bclit.study.random_lists import Standing
+from bclit.study.ready_made import spoken
 
 from . import wording
 from .passages import stacked
@@ -57,6 +58,7 @@ def measures(page: Page, plan: Study, cases: list[Case]) -> None:
         )
         for reason in scores.attrs["withheld"]:
             page.warn("Some measures are withheld", reason)
+    page.say(*pooled_sentences(table, plan.horizons))
     for (cohort, horizon), part in table.groupby(["cohort", "horizon"], sort=False):
         number = int(part.index[0] > 0) and f"_{_slug(plan, cohort)}_{horizon:g}".replace(".", "_")
         part = part[(part.model != ev.TRIVIAL) | (part.measure == "brier")].drop(
@@ -69,12 +71,27 @@ def measures(page: Page, plan: Study, cases: list[Case]) -> None:
         )
         page.table(
             f"comparison{number or ''}",
-            part,
+            part.assign(model=part.model.map(wording.heading)),
             f"Each model's measures at {wording.years(horizon)} in {where}, with 95% intervals."
             + " A comparator is judged on the patients who have its variables." * bool(plan.given),
             across="model",
             digits=3,
         )
+
+
+def pooled_sentences(table: pd.DataFrame, horizons: Sequence[float]) -> list[str]:
+    """The model's pooled measures, from the table of :func:`performance`."""
+    said = []
+    for horizon, rows in table[(table.cohort == POOLED) & (table.model == MODEL)].groupby(
+        "horizon"
+    ):
+        scores = rows.set_index("measure")
+        where = "the cohorts pooled" + f" at {wording.years(horizon)}" * (len(horizons) > 1)
+        if {"harrell_c", "auc"} <= set(scores.index):
+            said.append(wording.discrimination(scores, where))
+            if {"observed_to_expected", "slope"} <= set(scores.index):
+                said.append(wording.calibration(scores))
+    return said
 
 
 def _slug(plan: Study, cohort: str) -> str:
@@ -124,7 +141,8 @@ def head_to_head(page: Page, plan: Study, cases: list[Case]) -> None:
     table = table[table.measure.isin(["harrell_c", "auc", "brier"])]
     pairs = zip(table.compared, table.cohort, strict=True)
     table = table.assign(
-        compared=["–" if pd.isna(n) else page.count(n, of=sizes[c]) for n, c in pairs]
+        compared=["–" if pd.isna(n) else page.count(n, of=sizes[c]) for n, c in pairs],
+        model=table.model.map(wording.heading),
     )
     names = {"horizon": "years", "model": "comparator", "compared": "patients compared"}
     page.table(
@@ -164,7 +182,7 @@ def precision(page: Page, plan: Study, cases: list[Case]) -> None:
         "needed": "patients needed",
     }
     caption = "How precisely each validation cohort measures the model. The wanted widths are round numbers of ours."
-    page.table("validation_size", stacked(found, "cohort").rename(columns=names), caption)
+    page.table("validation_size", stacked(found, "cohort").rename(columns=names), caption, digits=3)
 
 
 def _panel(case: Case) -> str:
@@ -180,7 +198,7 @@ def calibration(page: Page, plan: Study, cases: list[Case]) -> None:
                 curve = ev.calibration_curve(
                     case.cohort.y_competing[known], risk[known], case.horizon
                 )
-                curves[_panel(case), name] = curve.dropna()
+                curves[_panel(case), wording.heading(name)] = curve.dropna()
     if not any(map(len, curves.values())):
         page.say(
             "There is no calibration curve, as there are no risks that the follow-up can judge."
@@ -192,11 +210,8 @@ def calibration(page: Page, plan: Study, cases: list[Case]) -> None:
     for ax, (_, part) in zip(figure.axes, table.groupby("cohort", sort=False), strict=False):
         top = min(1.0, 1.05 * part[["predicted", "high"]].max(axis=None))
         ax.axline((0, 0), slope=1, color="#777777", linestyle="--", linewidth=1)
-        ax.set(xlim=(0, top), ylim=(0, top))
-    page.say(
-        "A calibration curve sets the observed risk against each predicted one.",
-        wording.rescaling(plan),
-    )
+        ax.set(xlim=(0, top), ylim=(0, top), aspect="equal")
+    page.say(wording.rescaling(plan))
     page.figure(
         "calibration",
         figure,
@@ -273,6 +288,7 @@ def decisions(page: Page, plan: Study, cases: list[Case]) -> None:
 
     def draw(table: pd.DataFrame) -> object:
         labels = "Threshold of risk (0 to 1)", "Net benefit (per patient)"
+        table = table.assign(strategy=table.strategy.map(wording.heading))
         figure = plots.curves(table, "threshold", *labels, "strategy", "cohort")
         for ax, (_, part) in zip(figure.axes, table.groupby("cohort", sort=False), strict=False):
             ax.axhline(0, color="#777777", linewidth=1)
@@ -314,7 +330,8 @@ def subgroups(page: Page, plan: Study, table: pd.DataFrame) -> None:
             subgroup=[
                 g.removeprefix(f"{v}: ")
                 for v, g in zip(table.variable, table.subgroup, strict=True)
-            ]
+            ],
+            variable=table.variable.map(spoken),
         ),
         f"The model at {wording.years(plan.horizon)} within subgroups, with 95% intervals. A subgroup needs {rule}.",
         across="measure",

@@ -62,9 +62,10 @@ def study_of(parameters: Mapping[str, Any], load: Callable[[str], Cohort]) -> st
         wanted += (
             study.read_model(name).variables() if given.is_model_file(name) else [name] * is_column
         )
-    wanted += [*(options["predictors"] or found[0].clinical), *options["markers"]]
+    predictors = [*(options["predictors"] or found[0].clinical), *options["markers"]]
     for place in range(bool(others), len(found)):
-        found[place] = _with_columns(found[place], names[place], wanted)
+        absent = [name for name in predictors if matching.counterpart(found[place], name) is None]
+        found[place] = _with_columns(found[place], names[place], [*wanted, *absent])
     planned = study.plan(found[0], found[1:], **options)
     for cohort in planned.validation or planned.cohorts:
         for name in parameters["subgroups"]:

@@ -7,12 +7,14 @@ import pandas as pd
 
 from bclit import evaluation as ev
 from bclit import markup, plots, study
+from bclit.cohorts.own.values import snake
 from bclit.evaluation.proportional_hazards import ALL_TOGETHER, proportional_hazards
 from bclit.page import Page
 from bclit.study import judging, matching, sample_size
 from bclit.study.design import Study
 from bclit.study.models import of_one_cause, written_cox
 from bclit.study.performance import CrossValidation
+from bclit.study.ready_made import spoken
 from bclit.study.stability import Stability, text
 
 from . import wording
@@ -45,6 +47,10 @@ def patients(page: Page, plan: Study, subgroups: Sequence[str]) -> None:
         rows += [(cohort.name, *row) for row in zip(who, counts, strict=True)]
     sizes = listed(f"{len(cohort):,} patients from `{cohort.name}`" for cohort in plan.cohorts)
     page.say(f"We analyse {sizes}.", "Nobody was left out." * (len(rows) == len(plan.cohorts)))
+    for cohort in plan.validation:
+        theirs = {name: matching.counterpart(cohort, name).name for name in plan.predictors}
+        if other := [f"`{x}` for `{n}`" for n, x in theirs.items() if snake(n) != snake(x)]:
+            page.say(f"In `{cohort.name}`, we take {listed(other)}.")
     flow = pd.DataFrame(rows, columns=["cohort", "who", "number"])
     page.table("flow", flow, "Who was analysed, and who was left out and why.")
     also, tables = subgroups or judging.usual_subgroups(plan.judged), {}
@@ -52,18 +58,18 @@ def patients(page: Page, plan: Study, subgroups: Sequence[str]) -> None:
     also = [
         n
         for n in also
-        if (x := matching.variable(plan.development, n)) is None
+        if (x := matching.counterpart(plan.development, n)) is None
         or not any(_same(x, each) for each in own)
     ]
     for cohort, X in zip(plan.cohorts, plan.tables, strict=True):
-        found = [matching.variable(cohort, name) for name in also]
-        more = {x.name: x for x in found if x is not None and x.name not in X}
+        found = {spoken(name): matching.counterpart(cohort, name) for name in also}
+        more = {name: x for name, x in found.items() if x is not None and name not in X}
         shown = X[plan.predictors].assign(**more)
         tables[cohort.name] = ev.patient_table(shown, cohort.y_competing, plan.horizon)
     caption = (
         "The patients of each cohort: outcome, predictors, and the variables that define subgroups."
     )
-    caption += " For a yes-or-no variable, 1 means yes."
+    caption += " For a variable that is 0 or 1, 1 means yes, or positive."
     page.table("patients", stacked(tables, "cohort"), caption, across="cohort", most=200)
 
 
@@ -82,20 +88,17 @@ def enough(page: Page, plan: Study) -> None:
         "The patients that each of Riley's criteria asks for. The planned R² is 15% of the greatest "
         "possible, a modest guess for want of an earlier model. The fitted R² is what a Cox model "
         f"of the clinical variables shows in `{plan.development.name}`, and so is hindsight.",
+        digits=3,
     )
 
 
 def units_of(plan: Study, stated: Mapping[str, str]) -> dict[str, str]:
     """The unit of each numeric predictor: as stated, as its values show, or left to the author."""
-    known = {"age": "years", "size_mm": "mm", "nodes": "positive nodes", "grade": "grade, 1 to 3"}
+    known = {"age": "years", "size_mm": "mm", "nodes": "number", "grade": "1 to 3"}
     units, standard = {}, plan.development.standard
     for name, values in plan.X[plan.predictors].select_dtypes("number").items():
         same = (u for key, u in known.items() if key in standard and _same(standard[key], values))
-        unit = (
-            "1 if yes, 0 if no"
-            if values.dropna().isin([0, 1]).all()
-            else "as in the cohort's table"
-        )
+        unit = "1 or 0" if values.dropna().isin([0, 1]).all() else "as in the cohort's table"
         units[name] = stated.get(name) or next(same, "fmol/mg" if name.endswith("_fmol") else unit)
     return units
 
@@ -119,17 +122,18 @@ def the_model(page: Page, plan: Study, stable: Stability | None, units: Mapping[
             for row in table[["value", "low", "high"]].values
         ]
         shown = table.assign(
-            mean=table["mean"].map("{:g}".format, na_action="ignore"),
+            centre=table["mean"].map("{:g}".format, na_action="ignore"),
+            coefficient=table.coefficient.map("{:.5g}".format),
             unit=table.predictor.map(units).fillna("category"),
             **{"hazard ratio": ratios},
         )
         page.table(
             name,
-            shown[["unit", "definition", "mean", "coefficient", "hazard ratio"]],
+            shown[["unit", "definition", "centre", "coefficient", "hazard ratio"]],
             f"The Cox model of the hazard of {event}, fitted in `{cohort.name}`. A term is centred "
             f"at a round number near its mean. A hazard ratio is for one unit of its term, with a 95% "
             f"{formula.interval} interval; the two terms of a spline mean little apart.",
-            digits=5,
+            digits=3,
             most=200,
         )
     model = formula.published
@@ -142,7 +146,7 @@ def the_model(page: Page, plan: Study, stable: Stability | None, units: Mapping[
         pd.DataFrame(
             {"years": [f"{year:g}" for year in model.years]} | {k: list(v) for k, v in free.items()}
         ),
-        "Baseline survival, for a patient with each term at its rounded mean and each category at its reference.",
+        "Baseline survival, for a patient with each term at its centre, or else at 0, and each category at its reference.",
         digits=4,
     )
     worked = pd.concat(model.contributions(stable.typical)).fillna(0).T
@@ -163,7 +167,8 @@ def the_model(page: Page, plan: Study, stable: Stability | None, units: Mapping[
         f"1 − {base:.4f}^exp({sums[0]:.4f}) = **{risk:.1%}**."
         if len(sums) == 1
         else f"**{risk:.1%}**. That is a sum over the intervals of the baseline: the chance "
-        "of leaving the interval by either event, times the first event's share of the two hazards.",
+        "of having either event in the interval, times the first event's share of the two hazards.",
+        "The file `model.yml` holds the model with more digits.",
     )
 
 
@@ -209,11 +214,11 @@ def proportional(page: Page, plan: Study) -> None:
         f"The overall test of proportional hazards gives {wording.p_value(table.p.iloc[-1])}.",
         verdict,
     )
+    table["p"] = [f"{p:.3f}" if p >= 0.001 else "< 0.001" for p in table.p]
     page.table(
         "proportional_hazards",
         table.set_axis(["chi-squared", "degrees of freedom", "p-value"], axis=1),
         f"Tests of a trend over time in each effect on {cohort.endpoint}, in `{cohort.name}`, from Schoenfeld residuals.",
-        digits=3,
     )
 
 
@@ -232,7 +237,7 @@ def internal(page: Page, plan: Study, held_out: CrossValidation | None) -> None:
         page.warn("Some measures are withheld", reason)
     risk = study.fit(plan).predict_risk(plan.X, [plan.horizon])[:, 0]
     apparent = ev.validate(cohort.y_competing, risk, plan.horizon).loc[scores.index, ["value"]]
-    tables[ev.TRIVIAL] = tables[ev.TRIVIAL][["value"]].round(4)
+    tables[ev.TRIVIAL] = tables[ev.TRIVIAL].loc[["brier"]]
     page.table(
         "internal",
         stacked({"apparent": apparent} | tables, "model"),

@@ -101,6 +101,7 @@ sections |= {
     "Subgroups": lambda: findings.subgroups(page, plan, by_subgroup),
     "Recalibration": lambda: findings.recalibration(page, plan, cases, seed),
     "Gene signature": lambda: standing and findings.signature(page, plan, standing),
+    "References": lambda: write_up.references(page, plan),
     "Appendix: TRIPOD+AI": lambda: write_up.tripod(page, plan),
 }
 title = f"Predicting {wording.outcome(plan, *plan.horizons)}"

@@ -26,7 +26,7 @@ def report(page: Page, title: str, sections: Mapping[str, Callable[[], None] | N
             passage and passage()
         if passage and not parts:
             continue
-        level = 1 if passage is None or heading.startswith("Appendix") else level
+        level = 1 if passage is None or heading.startswith(("References", "Appendix")) else level
         document.add_heading(heading, level)
         level = 2 if passage is None else level
         shown = [part for part in parts if "png" in part or len(part.get("cells", ()))]
@@ -34,9 +34,9 @@ def report(page: Page, title: str, sections: Mapping[str, Callable[[], None] | N
             numbers[part["kind"]] += 1
             part["label"] = f"{part['kind'].title()} {numbers[part['kind']]}"
         texts = [part["text"] for part in parts if part["kind"] == "text" and part["text"]]
-        for place, text in enumerate(texts, 1):
-            if shown and place == len(texts):
-                text = f"{text.removesuffix('.')} ({_references(shown)})."
+        if shown:
+            texts[-1:] = [" ".join([*texts[-1:], f"See {_references(shown)}."])]
+        for text in texts:
             # A paper keeps bold type for the word that opens a paragraph.
             _write(document.add_paragraph(), _typeset(re.sub(r"(?<= )\*\*(.+?)\*\*", r"\1", text)))
         for part in shown:
@@ -51,7 +51,7 @@ def _references(parts: list[dict[str, Any]]) -> str:
         if own := [part["label"].split()[1] for part in parts if part["label"].startswith(kind)]:
             joint = " and " if len(own) == 2 else " to "
             found.append(f"{kind}s {own[0]}{joint}{own[-1]}" if own[1:] else f"{kind} {own[0]}")
-    return "; ".join(found)
+    return ", and ".join(found)
 
 
 def _typeset(cell: str) -> str:
@@ -98,7 +98,7 @@ def _caption(document: Any, part: Mapping[str, Any]) -> Any:
 
 
 def _figure(document: Any, part: Mapping[str, Any]) -> None:
-    picture = document.add_picture(io.BytesIO(part["png"]), width=Cm(WIDTH_CM - 1))
+    picture = document.add_picture(io.BytesIO(part["png"]), width=Cm(WIDTH_CM - 2.5))
     picture._inline.docPr.set("descr", part["alt"])
     document.paragraphs[-1].paragraph_format.keep_with_next = True
     _caption(document, part)
@@ -124,7 +124,7 @@ def _table(document: Any, part: Mapping[str, Any]) -> None:
         row._tr.get_or_add_trPr().append(OxmlElement("w:cantSplit" if number else "w:tblHeader"))
         for cell, text, column in zip(row.cells, texts, table.columns, strict=True):
             cell.width, paragraph = column.width, cell.paragraphs[0]
-            _write(paragraph, text, 8)
+            _write(paragraph, text or " ", 8)  # An empty cell would take the larger type.
             style = paragraph.paragraph_format
             style.space_before = style.space_after = Pt(1.5)
             style.keep_with_next = number < len(rows) - 1 and (len(rows) < 25 or number < 2)

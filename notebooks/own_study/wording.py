@@ -20,6 +20,7 @@ from bclit.study.design import WITHOUT_GENES, WITHOUT_MARKERS, Study
 from bclit.study.models import adapter_of, written_cox
 from bclit.study.performance import Case
 from bclit.study.random_lists import Standing
+from bclit.study.ready_made import spoken
 
 _KINDS = {
     "cox": "a Cox regression with restricted cubic splines",
@@ -51,6 +52,11 @@ def estimate(table: pd.DataFrame, measure: str) -> ev.Estimate:
 
 def title(name: str) -> str:
     return _TITLES.get(name.casefold(), f"`{name}`")
+
+
+def heading(name: str) -> str:
+    """A model's name in a table or a legend."""
+    return title(name).removeprefix("the ") if name.casefold() in _TITLES else name
 
 
 def years(*horizons: float) -> str:
@@ -270,13 +276,13 @@ def subgroup_sentences(table: pd.DataFrame) -> list[str]:
     for (cohort, fault), groups in found.items():
         worst = max(groups, key=lambda group: max(groups[group].low - 1, 1 - groups[group].high))
         measure = "an observed-to-expected ratio" if "average" in fault else "a calibration slope"
-        name = worst.replace(": ", "` is ", 1)
+        variable, _, level = worst.partition(": ")
         rest = f" The same is true of {markup.counted(len(groups) - 1, 'other subgroup')}."
         said.append(
-            f"In `{cohort}`, the risks are {fault} in the subgroup where `{name}, with {measure} "
+            f"In `{cohort}`, the risks are {fault} in the subgroup where `{spoken(variable)}` is {level}, with {measure} "
             f"of {groups[worst]:{_digits(groups[worst])}}.{rest * (len(groups) > 1)}"
         )
-    return said
+    return said and [*said, "With many subgroups, some such findings arise by chance."]
 
 
 def usefulness(plan: Study, cases: list[Case]) -> str:

@@ -82,7 +82,7 @@ def test_the_word_report_numbers_what_the_pages_show(example):
     document = docx.Document(io.BytesIO(word.report(page, "A <title> & more\x00", sections)))
     texts = [paragraph.text for paragraph in document.paragraphs]
     assert texts[:3] == ["A <title> & more", "Results", "Patients"] and texts[3].endswith(
-        "(Tables 1 and 2)."
+        "See Tables 1 and 2."
     )
     assert [cell.text for cell in document.tables[1].rows[1].cells][2:] == ["2,982", "686"]
 

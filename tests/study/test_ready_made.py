@@ -8,7 +8,7 @@ from bclit.baselines import PredictBreast
 from bclit.cohorts import from_frames
 from bclit.errors import BclitError
 from bclit.study import matching
-from bclit.study.ready_made import from_column, from_predict, horizon_in
+from bclit.study.ready_made import from_column, from_predict, horizon_in, predict_inputs
 
 rng = np.random.default_rng(0)
 SIZE = 60
@@ -55,8 +55,8 @@ def predicted(**columns):
 def test_predict_gets_treatments_under_any_known_heading_and_only_its_own_ages(columns):
     found = from_predict(cohort(columns), 10)
     expected = predicted(chemotherapy=2 * CHEMO, hormone_therapy=1 * HORMONES)
-    np.testing.assert_allclose(found.risk, expected.sum(axis=1))
-    assert found.cohort.excluded == {"age outside PREDICT's range of 25 to 85": 2}
+    np.testing.assert_allclose(found.values, expected.sum(axis=1))
+    assert predict_inputs(cohort())[0].excluded == {"age outside PREDICT's range of 25 to 85": 2}
 
 
 @pytest.mark.parametrize(
@@ -73,7 +73,7 @@ def test_predict_gets_treatments_under_any_known_heading_and_only_its_own_ages(c
 )
 def test_a_denial_is_not_taken_for_a_drug(heading, no, yes):
     found = from_predict(cohort({heading: CHEMO.map({False: no, True: yes})}), 10)
-    np.testing.assert_allclose(found.risk, predicted(chemotherapy=2 * CHEMO).sum(axis=1))
+    np.testing.assert_allclose(found.values, predicted(chemotherapy=2 * CHEMO).sum(axis=1))
 
 
 def test_predict_stops_at_a_treatment_that_it_cannot_read():
@@ -87,10 +87,10 @@ def test_predict_stops_at_a_treatment_that_it_cannot_read():
 
 def test_predict_meets_the_endpoint():
     settings = {"endpoint": "breast cancer death", "event_values": 1}
-    incidence = from_predict(cohort(**settings, competing_values=2), 10).risk
+    incidence = from_predict(cohort(**settings, competing_values=2), 10).values
     np.testing.assert_allclose(incidence, predicted()[:, 0])
     # With other deaths censored, the risk is larger, and at most as if those women had lived.
-    net = from_predict(cohort(**settings), 10).risk
+    net = from_predict(cohort(**settings), 10).values
     assert ((net > incidence) & (net < incidence / (1 - predicted()[:, 1]))).all()
     for endpoint in ("relapse", None):
         with pytest.raises(BclitError, match="chance of death"):
@@ -112,11 +112,11 @@ def test_horizons_in_headings(heading, years):
 def test_a_column_of_risks_must_fit_the_horizon():
     risk = rng.uniform(0.1, 0.4, SIZE)
     patients = cohort({"risk_5y": risk, "risk_10y": 2 * risk, "surv_5y": 1 - risk}, keep="surv_5y")
-    np.testing.assert_allclose(from_column(patients, "risk", 10).risk, 2 * risk)
+    np.testing.assert_allclose(from_column("risk", patients, 10).values, 2 * risk)
     with pytest.raises(BclitError, match="-p horizon 10"):
-        from_column(patients, "risk_10y", 5)
+        from_column("risk_10y", patients, 5)
     with pytest.raises(BclitError, match="1 minus"):
-        from_column(patients, "surv_5y", 5)
+        from_column("surv_5y", patients, 5)
 
 
 def test_cohorts_match_only_what_is_named_alike():
@@ -128,3 +128,27 @@ def test_cohorts_match_only_what_is_named_alike():
     for other in (ours, replace(ours, endpoint="event")):
         with pytest.raises(BclitError, match="Nothing says what the event is"):
             matching.same_endpoint(replace(ours, endpoint="event"), other)
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs", "alike"),
+    [
+        (["Chemotherapy"], ["Adjuvant chemo"], True),
+        (["PR status"], ["PgR"], True),
+        (["Chemotherapy"], ["chemo (0=yes, 1=no)"], False),
+        (["Hormone therapy"], ["Tamoxifen"], False),
+        (["Clinical stage"], ["Pathological stage"], False),
+        (["PR status"], ["PgR", "PR (IHC)"], False),
+        (["PR status", "PR (IHC)"], ["PgR"], False),
+    ],
+)
+def test_a_known_variable_is_matched_under_another_heading_only_if_that_is_safe(
+    ours, theirs, alike
+):
+    table = pd.DataFrame(dict.fromkeys(ours, HORMONES * 1.0))
+    other = cohort(dict(zip(theirs, [CHEMO * 1, HORMONES * 1], strict=False)), covariates=theirs)
+    if alike:
+        assert matching.matched(table, "ours", other)[ours[0]].tolist() == CHEMO.tolist()
+    else:
+        with pytest.raises(BclitError, match=f"has no {ours[0]}"):
+            matching.matched(table, "ours", other)
