@@ -4,7 +4,7 @@ import base64
 import csv
 import io
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from html import escape
 from typing import Any
 
@@ -19,6 +19,7 @@ STORY = {
     "arises": "How that can arise",
     "left": "What is left after correction",
 }
+_MEDIA_TYPES = {"csv": "text/csv", "svg": "image/svg+xml", "ipynb": "application/x-ipynb+json"}
 
 
 def prose(text: str) -> str:
@@ -31,6 +32,10 @@ def notice(title: str, body: str, kind: str = "note") -> str:
     """A call-out box around ``body``, which is already HTML."""
     heading = f'<p class="admonition-title">{escape(title)}</p>'
     return f'<div class="admonition {kind}">{heading}{body}</div>'
+
+
+def caution(title: str, text: str) -> str:
+    return notice(title, f"<p>{prose(text)}</p>", "warning")
 
 
 def stand_in_sentence(stand_in: str, wanted: str) -> str:
@@ -49,24 +54,16 @@ def grid(header: Sequence[str], rows: Iterable[Sequence[str]], kind: str = "") -
     return f'<div class="bclit-table {kind}" tabindex="0">{table}</div>'
 
 
-def badge(verdict: str) -> str:
-    return f'<span class="verdict verdict-{verdict}">{verdict}</span>'
+def badge(verdict: str, text: str = "") -> str:
+    return f'<span class="verdict verdict-{verdict}">{text or verdict}</span>'
+
+
+def code(text: str) -> str:
+    return f"<code>{escape(text)}</code>"
 
 
 def caption(text: str, links: str) -> str:
     return f'<p class="bclit-caption">{prose(text)} {links}</p>'
-
-
-def findings(records: Sequence[Mapping[str, str]], link: Callable[[str], str]) -> str:
-    """The book's answer: every finding's lead, then the findings, each linked to its passage."""
-    lead = prose(" ".join(record["lead"] for record in records))
-    items = "".join(
-        f'<li><a href="{link(record["page"])}#{record["anchor"]}">'
-        f"<strong>{prose(record['topic'])}</strong></a>. {prose(record['text'])}</li>"
-        for record in records
-    )
-    body = f"<p><strong>{lead}</strong></p><ul>{items}</ul>"
-    return notice("The answer", body, "tip answer") if records else ""
 
 
 def story(told: Mapping[str, str]) -> str:
@@ -132,13 +129,9 @@ def to_csv(header: Iterable[Any], rows: Iterable[Iterable[Any]]) -> str:
     return text.getvalue()
 
 
-def download_link(name: str, table: str) -> str:
-    """A link that carries its CSV, so that it works in a notebook and on the site alike."""
-    return saved_by_link(f"{name}.csv", "text/csv", table, "Data (CSV)")
-
-
-def saved_by_link(file: str, kind: str, content: str | bytes, label: str) -> str:
-    """A link that holds a file. Browsers save it even from a page that was opened from disk."""
+def download_link(file: str, content: str | bytes, label: str = "Data (CSV)") -> str:
+    """A link that holds a file, so that it works in a notebook and in a page opened from disk."""
     data = content.encode() if isinstance(content, str) else content
+    kind = _MEDIA_TYPES.get(file.rpartition(".")[2], "application/octet-stream")
     address = f"data:{kind};base64," + base64.b64encode(data).decode()
-    return f'<a class="bclit-data" download="{escape(file)}" href="{address}">{label}</a>'
+    return f'<a class="bclit-data" download="{escape(file)}" href="{address}">{escape(label)}</a>'

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import warnings
 from dataclasses import asdict
+from functools import partial
 from types import SimpleNamespace
 from typing import Any
 
@@ -16,7 +17,7 @@ from bclit.claims import Evidence, judge
 from bclit.cohorts import Cohort
 from bclit.errors import BclitError, suggest
 from bclit.page import exercises
-from bclit.page.outputs import Outputs, caution, said, show
+from bclit.page.outputs import Outputs, said, show
 from bclit.verdicts import HEADINGS, Judgement, verdict_csv, verdict_table
 
 
@@ -72,7 +73,7 @@ class Page(Outputs):
         html = said(text)
         if patients.stands_in_for:
             text += " " + markup.stand_in_sentence(patients.name, patients.stands_in_for)
-            html = caution("A stand-in cohort", text)
+            html = markup.caution("A stand-in cohort", text)
         facts = {key: getattr(patients, key) for key in ("name", "checksums", "stands_in_for")}
         show(html, text, kind="cohort", patients=len(patients), public=patients.public, **facts)
         return patients
@@ -117,8 +118,8 @@ class Page(Outputs):
             The value that a guess would get.
         """
         values = "; ".join(f"{row.step}, {row.value:.2f}" for row in steps.itertuples())
-        figure = plots.ladder(steps, measure, reference)
-        self.figure("story", figure, steps, markup.LADDER, f"{measure}, step by step: {values}")
+        draw = partial(plots.ladder, xlabel=measure, reference=reference)
+        self.figure("story", draw, steps, markup.LADDER, f"{measure}, step by step: {values}")
         told = {"claimed": claimed, "arises": arises, "left": left}
         show(markup.story(told), " ".join(told.values()), kind="story", **told)
 
@@ -156,7 +157,7 @@ class Page(Outputs):
         self.decided = [*earlier, *rows]
         anchors = "".join(f'<span id="{row.anchor}"></span>' for row in rows)
         file = "_".join([self.chapter.name, "verdict", *evidence][:3])
-        link = markup.caption("", markup.download_link(file, verdict_csv(rows)))
+        link = markup.caption("", markup.download_link(f"{file}.csv", verdict_csv(rows)))
         html = anchors + verdict_table(rows, earlier=earlier) + link
         show(html, _verdict_text(rows), kind="verdicts", verdicts=list(map(asdict, rows)))
 

@@ -11,7 +11,6 @@ import json
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from html import escape
 from typing import Any
 
 import pandas as pd
@@ -51,7 +50,7 @@ class Outputs(privacy.Gate):
             The box's heading and its sentences.
         """
         if not self._collected(kind="text", text=f"**{title}.** {text}"):
-            show(caution(title, text), text)
+            show(markup.caution(title, text), text)
 
     def table(
         self,
@@ -147,23 +146,22 @@ class Outputs(privacy.Gate):
             )
             return
         figure = figure(self.masked(data, counts)) if callable(figure) else figure
-        caption += note
-        record = {"kind": "figure", "name": name, "alt": alt, "caption": caption}
+        caption, record = caption + note, {"kind": "figure", "name": name, "alt": alt}
         if self._parts is not None:
-            self._parts.append(record | {"png": plots.to_images(figure, 300)[0]})
+            self._collected(**record, caption=caption, png=plots.to_images(figure, 300)[0])
             return
         if isinstance(figure, Figure):
             png, svg, width = plots.to_images(figure)
             bundle: dict[str, Any] = {"image/png": base64.b64encode(png).decode()}
-            metadata = {"image/png": {"width": width}, "bclit": record | {"svg": svg}}
+            metadata = {"image/png": {"width": width}, "bclit": record}
         else:
             bundle = {
                 "text/html": plots.explorer_html(figure, name, alt),
                 "application/vnd.plotly.v1+json": json.loads(figure.to_json()),
             }
-            metadata = {"bclit": {"kind": "explorer"}}
+            metadata, svg = {"bclit": {"kind": "explorer"}}, ""
         display(bundle | {"text/plain": alt}, metadata=metadata, raw=True)
-        self._captioned(name, safe, caption)
+        self._captioned(name, safe, caption, svg=svg)
 
     def file(self, name: str, content: str | bytes, label: str) -> None:
         """Offer a file for download, and keep it as ``results/CHAPTER/name``. It is not gated.
@@ -178,10 +176,8 @@ class Outputs(privacy.Gate):
             The text of the link.
         """
         data = content.encode() if isinstance(content, str) else content
-        link = markup.saved_by_link(name, "application/octet-stream", data, escape(label))
-        show(
-            f"<p>{link}</p>", label, kind="file", name=name, base64=base64.b64encode(data).decode()
-        )
+        html = f"<p>{markup.download_link(name, data, label)}</p>"
+        show(html, label, kind="file", name=name, base64=base64.b64encode(data).decode())
 
     def embed(self, html: str, alt: str) -> None:
         """Show HTML of your own, such as a calculator. It is neither escaped nor gated.
@@ -219,13 +215,15 @@ class Outputs(privacy.Gate):
         return self._parts is not None
 
     def _captioned(
-        self, name: str, data: pd.DataFrame, caption: str, html: str = "", text: str = ""
+        self, name: str, data: Any, caption: str, html: str = "", text: str = "", svg: str = ""
     ) -> None:
         if not re.fullmatch(r"\w+", name, re.ASCII):
             raise BclitError(f"{name!r} becomes a file name; use letters, digits and underscores.")
-        table = tables.as_csv(data)
-        html += markup.caption(caption, markup.download_link(f"{self.chapter.name}_{name}", table))
-        show(html, f"{text}\n{caption}".strip(), kind="table", name=name, csv=table)
+        file, table = f"{self.chapter.name}_{name}", tables.as_csv(data)
+        links = markup.download_link(f"{file}.csv", table)
+        links += svg and " " + markup.download_link(f"{file}.svg", svg, "Figure (SVG)")
+        html += markup.caption(caption, links)
+        show(html, f"{text}\n{caption}".strip(), kind="table", name=name, csv=table, svg=svg)
 
 
 def said(text: str) -> str:
@@ -236,7 +234,3 @@ def show(html: str, text: str, /, **record: Any) -> None:
     # Of a private run, a build publishes only the outputs that carry a record.
     metadata = {"bclit": record or {"kind": "text"}}
     display({"text/html": html, "text/plain": text}, metadata=metadata, raw=True)
-
-
-def caution(title: str, text: str) -> str:
-    return markup.notice(title, f"<p>{markup.prose(text)}</p>", "warning")

@@ -1,7 +1,9 @@
 """One build, from a checked request to a published site."""
 
+import errno
 import functools
 import json
+import os
 import shutil
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -11,10 +13,10 @@ import nbformat
 
 from bclit import markup
 from bclit.chapters import chapter_names, load_chapter
+from bclit.core.cache import cache_dir
 from bclit.errors import BclitError
 from bclit.publishing import declarations, ledger, output, processes
 from bclit.publishing.comparison import comparison_page
-from bclit.publishing.disk import explained_if_full
 from bclit.publishing.execution import execute_all, stored
 from bclit.publishing.inputs import Inputs, Plan, parameters_of, publishable, versions
 from bclit.publishing.jobs import Job
@@ -29,8 +31,16 @@ RESULTS_FORMAT = 1
 def build(request: Request, out: Path, fresh: bool = False, spark: str | None = None) -> Path:
     """Build into ``out`` and return the front page. On any failure the previous site stays."""
     tell = functools.cache(functools.partial(print, flush=True))  # Each message is given once.
-    with explained_if_full(out), processes.logging_to(lambda record: tell(record.getMessage())):
-        _build(request, out, fresh, spark, tell)
+    try:
+        with processes.logging_to(lambda record: tell(record.getMessage())):
+            _build(request, out, fresh, spark, tell)
+    except Exception as error:  # A full disk stops notebooks and Sphinx in many obscure ways.
+        if not any(os.strerror(code) in str(error) for code in (errno.ENOSPC, errno.EDQUOT)):
+            raise
+        raise BclitError(
+            f"A disk is full. A build writes to {out}, {cache_dir()} and the temporary folder. "
+            "Make room and build again; the notebooks that finished will be reused."
+        ) from error
     return out / "html" / "index.html"
 
 

@@ -1,17 +1,15 @@
 """The page that compares several runs: what was changed, what moved, and by how much."""
 
 import csv
-import math
 from collections.abc import Iterator, Mapping
 from html import escape
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from bclit import markup
 from bclit.publishing.inputs import parameters_of
-from bclit.publishing.parameters import SUBGROUP
 from bclit.publishing.request import Request, as_typed
-from bclit.verdicts import Answer, Judgement
+from bclit.verdicts import Answer, Judgement, Verdict
 
 # What is compared of a chapter that reports a user's model in ``performance.csv``.
 _MEASURES = {
@@ -21,55 +19,65 @@ _MEASURES = {
     "observed_to_expected": "Observed-to-expected ratio",
     "slope": "Calibration slope",
 }
-# For each cohort, horizon and measure, each run's ``value, low, high``, if it has one.
-_Measured = dict[tuple[str, str, str], dict[str, list[float]]]
+_ABSENT = Answer(Verdict.UNTESTED, "", result="–")
+_CELLS = (
+    "<p>Each cell gives a result and, in bold, how it differs from the first run. Brackets hold "
+    "a 95% interval or, for <em>Reproduced?</em>, the central 95% of single runs.</p>"
+)
+
+
+class _Row(NamedTuple):
+    """One result in every run. A measure of the user's model answers no ``question``."""
+
+    subject: str
+    question: str
+    answers: list[Answer]
+
+    @property
+    def has_flipped(self) -> bool:
+        return len({answer.verdict for answer in self.answers}) > 1
+
+    @property
+    def has_changed(self) -> bool:
+        return len({(a.verdict, a.value, a.low, a.high) for a in self.answers}) > 1
+
+    @property
+    def moves(self) -> list[float]:
+        """Each run's distance from the first, in widths of its interval or else in its own size."""
+        base = self.answers[0]
+        width = (base.high or 0) - (base.low or 0)
+        return [
+            abs(move) / (width if width > 0 else max(abs(base.value or 0), abs(move)))
+            if (move := _move(answer, base))
+            else 0
+            for answer in self.answers
+        ]
 
 
 def comparison_page(
-    request: Request, verdicts: Mapping[str, Mapping[str, Judgement]], results: Path | None = None
+    request: Request, verdicts: Mapping[str, Mapping[str, Judgement]], results: Path
 ) -> str:
     """Markdown that sets each run against the first. ``verdicts`` is by run, then by claim."""
-    runs = list(map(escape, verdicts))
-    first, *others = verdicts.values()
+    runs, (first, *others) = list(verdicts), verdicts.values()
     claims = [
-        [own[key] for own in verdicts.values()] for key in first if all(key in o for o in others)
+        _Row(row.claim, question, [own[key].answers[question] for own in verdicts.values()])
+        for key, row in first.items()
+        for question in row.answers
+        if all(key in other for other in others)
     ]
-    changed = sorted(filter(_has_changed, claims), key=_movement, reverse=True)
-    same = [claim for claim in claims if not _has_changed(claim)]
-    commands = [
-        (escape(run.name), f"<code>{escape(request.command(run))}</code>") for run in request.runs
-    ]
-    measured = _measured(list(verdicts), results) if results else {}
-    said = [_model_summary(list(verdicts), measured)] if measured else []
-    said += [_summary(list(verdicts), claims, changed)] if changed or not measured else []
-    parts = [f"<p>{markup.prose(text)}</p>" for text in said]
-    if settings := _settings(request):
-        parts.append(markup.grid(["Parameter", *runs], settings))
-    if measured:
-        rows = [
-            [escape(cohort), years, _MEASURES[measure], *_measure_cells(list(verdicts), found)]
-            for (cohort, years, measure), found in measured.items()
-        ]
-        parts += [
-            "## The model's performance",
-            "<p>Each cell has the measure with its 95% interval and, in bold, how it differs from "
-            "the first run. For a paired difference, use <code>compare</code>.</p>",
-            markup.grid(["Cohort", "Horizon (years)", "Measure", *runs], rows),
-        ]
+    changed = [row for row in claims if row.has_changed]
+    changed.sort(key=lambda row: (row.has_flipped, max(row.moves)), reverse=True)
+    measures = list(_measures(runs, results))
+    parts = [f"<p>{markup.prose(_summary(runs, measures, claims))}</p>", _settings(request)]
+    if measures:
+        parts += ["## The model's performance", _CELLS, _table(measures, runs)]
     if changed:
-        parts += [
-            "## Claims that changed",
-            "<p>Changed verdicts come first, then the largest moves for the width of the interval. "
-            "Each cell has the corrected result with its 95% interval and, in bold, how it differs "
-            "from the first run.</p>",
-            _table(changed, runs),
-        ]
-    if same:
-        heading = f"<summary>{markup.counted(len(same), 'claim')} with no change</summary>"
-        parts += [
-            "## Claims that stayed the same",
-            f"<details>{heading}{_table(same, runs)}</details>",
-        ]
+        order = "<p>Changed verdicts come first, and then the results that moved furthest.</p>"
+        parts += ["## Claims that changed", _CELLS + order, _table(changed, runs)]
+    if same := [row for row in claims if not row.has_changed]:
+        heading = f"<summary>{markup.counted(len(same), 'result')} with no change</summary>"
+        parts += ["## What stayed the same", f"<details>{heading}{_table(same, runs)}</details>"]
+    commands = [(escape(r.name), markup.code(request.command(r))) for r in request.runs]
     parts += [
         "## The runs",
         "<p>The chapters of this site show the first run. Every run's claims are in "
@@ -81,132 +89,79 @@ def comparison_page(
     return "\n\n".join(["# Comparison of runs", *lines]) + "\n"
 
 
-def _measured(runs: list[str], results: Path) -> _Measured:
-    measured: _Measured = {}
+def _measures(runs: list[str], results: Path) -> Iterator[_Row]:
+    found: dict[tuple[str, str], dict[str, Answer]] = {}
     for run in runs:
         for file in sorted((results / "runs" / run).glob("*/performance.csv")):
             for row in csv.DictReader(file.read_text(encoding="utf-8").splitlines()):
                 if row.get("model") == "the model" and row["measure"] in _MEASURES and row["value"]:
-                    key = row["cohort"], f"{float(row['horizon']):g}", row["measure"]
-                    ends = [float(row[end] or "nan") for end in ("value", "low", "high")]
-                    measured.setdefault(key, {})[run] = ends
-    return measured
+                    value, low, high = (
+                        float(row[end] or "nan") for end in ("value", "low", "high")
+                    )
+                    result = f"{value:.3f}" + (row["low"] and f" ({low:.3f} to {high:.3f})")
+                    place = f"The cohort `{row['cohort']}`, at {float(row['horizon']):g} years."
+                    name = _MEASURES[row["measure"]]
+                    answer = Answer(Verdict.UNTESTED, "", name, {}, result, value, low, high)
+                    found.setdefault((place, name), {})[run] = answer
+    for (place, _), answers in found.items():
+        yield _Row(place, "", [answers.get(run, _ABSENT) for run in runs])
 
 
-def _model_summary(runs: list[str], measured: _Measured) -> str:
-    moves = [
-        (abs(ends[0] - found[runs[0]][0]), found[runs[0]][0], ends[0], run, cohort, years)
-        for (cohort, years, measure), found in measured.items()
-        for run, ends in found.items()
-        if measure == "harrell_c" and runs[0] in found and run != runs[0]
-    ]
-    if not moves:
-        return "The runs judge the model in different cohorts or at different horizons."
-    move, before, after, run, cohort, years = max(moves)
-    if move < 0.0005:
-        return f"In every run, the model's C-index is within 0.001 of that in `{runs[0]}`."
-    return (
-        f"Against the first run, `{runs[0]}`, the largest change in Harrell's C-index is in "
-        f"the run `{run}`. In the cohort `{cohort}` at {years} years, it goes "
-        f"**from {before:.3f} to {after:.3f}**."
-    )
+def _summary(runs: list[str], measures: list[_Row], claims: list[_Row]) -> str:
+    said = [f"Each run is compared with the first, `{runs[0]}`."]
+    if claims:
+        changed = {row.subject for row in claims if row.has_changed}
+        flipped = {row.subject for row in claims if row.has_flipped}
+        said.append(
+            f"The numbers or verdicts changed for **{len(changed) or 'none'} of "
+            f"{markup.counted(len(claims) // 2, 'claim')}**, and a verdict for "
+            f"{len(flipped) or 'none'}."
+        )
+    # The user's own model matters most to her, and then the corrected results.
+    concordance = [row for row in measures if row.answers[0].measure == _MEASURES["harrell_c"]]
+    for rows in (concordance, measures, [row for row in claims if row.question == "Holds?"]):
+        if moved := [row for row in rows if any(row.moves)]:
+            row = max(moved, key=lambda row: max(row.moves))
+            base, run = row.answers[0], row.moves.index(max(row.moves))
+            change = f"**from {_number(base.value)} to {_number(row.answers[run].value)}**"
+            subject = f"The claim is “{row.subject}”" if row.question else row.subject
+            said.append(f"In the run `{runs[run]}`, {base.measure} goes {change}. {subject}")
+            break
+    return " ".join(said)
 
 
-def _measure_cells(runs: list[str], found: dict[str, list[float]]) -> Iterator[str]:
-    for run in runs:
-        cell = "{:.3f} ({:.3f} to {:.3f})".format(*found[run]) if run in found else "–"
-        if run in found and (
-            move := round(found[run][0], 3) - round(found.get(runs[0], found[run])[0], 3)
-        ):
-            cell += f" <strong>{move:+.3f}</strong>"
-        yield cell
-
-
-def _summary(runs: list[str], claims: list[list[Judgement]], changed: list[list[Judgement]]) -> str:
-    if not claims:
-        return "These pages judge no claims, so only their tables can be compared."
-    among = f"Against the first run, `{runs[0]}`,"
-    if not changed:
-        return f"{among} **nothing changed** in the {markup.counted(len(claims), 'claim')}."
-    flipped = sum(map(_has_flipped, claims))
-    text = (
-        f"{among} **{len(changed)} of {markup.counted(len(claims), 'claim')} changed**: "
-        f"{flipped or 'none'} in a verdict, and {len(changed) - flipped or 'none'} in numbers only."
-    )
-    base, *rest = largest = max(changed, key=lambda claim: _movement(claim)[1])
-    name, row = max(zip(runs[1:], rest, strict=True), key=lambda pair: _step(base, pair[1]))
-    if _movement(largest)[1]:
-        before, after = _number(base.holds.value), _number(row.holds.value)
-        text += f" The largest move is in `{name}`. {base.holds.measure} goes **from {before} to "
-        text += f"{after}**, for the claim “{base.claim}”"
-    return text
-
-
-def _settings(request: Request) -> list[list[str]]:
-    """A row for each parameter that is not the same in every run."""
-    rows: dict[tuple[str, ...], None] = {}
-    defaults = {name: parameter.default for name, parameter in SUBGROUP.items()}
+def _settings(request: Request) -> str:
+    """A table of the parameters that are not the same in every run."""
+    rows = []
     for chapter in request.chapters:
-        values = [defaults | parameters_of(run, chapter) for run in request.runs]
-        for name in values[0]:
-            if any(own[name] != values[0][name] for own in values):
-                rows[
-                    name, *(as_typed(own[name] if own[name] != "" else "auto") for own in values)
-                ] = None
-    return [[f"<code>{escape(cell)}</code>" for cell in row] for row in rows]
+        values = [{"endpoint": "", "where": {}} | parameters_of(r, chapter) for r in request.runs]
+        rows += [(name, *(as_typed(own[name]) or "auto" for own in values)) for name in values[0]]
+    cells = [list(map(markup.code, row)) for row in dict.fromkeys(rows) if len(set(row[1:])) > 1]
+    return (
+        markup.grid(["Parameter", *(escape(r.name) for r in request.runs)], cells) if cells else ""
+    )
 
 
-def _table(claims: list[list[Judgement]], runs: list[str]) -> str:
-    rows = [
-        [
-            f"{markup.prose(claim[0].claim)}<br><small>{markup.prose(claim[0].holds.measure)}</small>",
-            *(_cell(row, claim[0]) for row in claim),
-        ]
-        for claim in claims
-    ]
-    return markup.grid(["Claim", *runs], rows)
+def _table(rows: list[_Row], runs: list[str]) -> str:
+    cells = []
+    for subject, question, answers in rows:
+        measure = next((answer.measure for answer in answers if answer.measure), "")
+        title = f"{markup.prose(subject)}<br><small>{question} {markup.prose(measure)}</small>"
+        cells.append([title, *(_cell(answer, answers[0], question) for answer in answers)])
+    return markup.grid(["Result", *map(escape, runs)], cells)
 
 
-def _cell(row: Judgement, base: Judgement) -> str:
-    said = [f"{row.holds.result}{_change(row.holds, base.holds)}".strip()]
-    if row.holds.verdict != base.holds.verdict:
-        said.append(f"**was {base.holds.verdict}**")
-    if row.reproduced.verdict != base.reproduced.verdict:
-        said.append(f"Reproduced? **{row.reproduced.verdict}, was {base.reproduced.verdict}**")
-    if change := _change(row.reproduced, base.reproduced):
-        said.append(f"Our run of the paper's steps: {_number(row.reproduced.value)}{change}")
-    details = "".join(f"<br><small>{markup.prose(text)}</small>" for text in said if text)
-    return f"Holds? {markup.badge(row.holds.verdict)}{details}"
+def _cell(answer: Answer, base: Answer, question: str) -> str:
+    was = f" <strong>was {base.verdict}</strong>" if answer.verdict != base.verdict else ""
+    change = f" <strong>{_number(move, '+', 2)}</strong>" if (move := _move(answer, base)) else ""
+    verdict = question and f"{markup.badge(answer.verdict)}{was}<br>"
+    return verdict + markup.prose(answer.result) + change
 
 
-def _change(answer: Answer, base: Answer) -> str:
-    if answer.value is None or base.value is None or answer.value == base.value:
-        return ""
-    return f" **{_number(answer.value - base.value, '+', 2)}**"
+def _move(answer: Answer, base: Answer) -> float:
+    return 0 if answer.value is None or base.value is None else answer.value - base.value
 
 
 def _number(value: Any, sign: str = "", digits: int = 3) -> str:
-    return f"{value:{sign},.0f}" if abs(value) >= 99.5 else f"{value:{sign}.{digits}g}"
-
-
-def _has_flipped(claim: list[Judgement]) -> bool:
-    return len({(row.reproduced.verdict, row.holds.verdict) for row in claim}) > 1
-
-
-def _has_changed(claim: list[Judgement]) -> bool:
-    numbers = {(r.reproduced.value, r.holds.value, r.holds.low, r.holds.high) for r in claim}
-    return _has_flipped(claim) or len(numbers) > 1
-
-
-def _movement(claim: list[Judgement]) -> tuple[bool, float]:
-    return _has_flipped(claim), max(_step(claim[0], row) for row in claim)
-
-
-def _step(base: Judgement, row: Judgement) -> float:
-    """A move in the corrected result, in widths of the interval or else in its own size."""
-    before, after = base.holds, row.holds
-    if before.value is None or after.value is None or before.value == after.value:
-        return 0.0
-    width = math.nan if before.low is None or before.high is None else before.high - before.low
-    scale = width if width > 0 else max(abs(before.value), abs(after.value))
-    return abs(after.value - before.value) / scale
+    is_whole = abs(value) >= 10**digits / 10 or value % 1 == 0
+    return f"{value:{sign},.0f}" if is_whole else f"{value:{sign}#.{digits}g}"

@@ -3,10 +3,10 @@
 It reads the records in executed notebooks, so plain ``jupyter-book build`` gives the same site.
 """
 
-import base64
 import hashlib
 import importlib.metadata
 import json
+from base64 import b64decode
 from html import escape
 from pathlib import Path
 from typing import Any
@@ -18,9 +18,11 @@ from sphinx.util import docname_join
 from sphinx.util.docutils import SphinxDirective
 from sphinx.util.fileutil import copy_asset_file
 
-from bclit.chapters import chapter_of, load_chapter
-from bclit.publishing import ledger, output, plain, reference, summaries, takeaways
-from bclit.publishing.computed import Summaries, records, svg_link
+from bclit.chapters import chapter_of, load_chapter, pages, read_toc
+from bclit.publishing import ledger, notices, output, plain, reference, takeaways
+from bclit.publishing.summaries import Summaries
+
+_READING_ORDER = list(pages(read_toc()))
 
 # Scripts come from installed packages, so that the site asks nothing of any other host.
 _SCRIPTS = {
@@ -57,6 +59,11 @@ def _executed(app: Sphinx, page: str) -> dict[str, Any]:
     return json.loads(Path(env.mystnb_config.output_folder, f"{page}.ipynb").read_bytes())
 
 
+def _summaries(app: Sphinx, page: str) -> Summaries:
+    read = (app.env.metadata.get(each, {}) for each in _READING_ORDER)
+    return Summaries([record for own in read for record in own.get("bclit_records", [])], page)
+
+
 def _read_notebook(app: Sphinx, doctree: nodes.document) -> None:
     page = app.env.docname
     # These tell of the run, or have terms that Sphinx drops from the search unless it reads them.
@@ -66,51 +73,35 @@ def _read_notebook(app: Sphinx, doctree: nodes.document) -> None:
         return
     executed = _executed(app, page)
     found = [{"kind": "imports", "code": takeaways.imported_code(executed)}]
-    tables = {table["name"]: table["csv"] for table in ledger.records([executed], "table")}
-    figures = {}
+    images = list(doctree.findall(nodes.image))
     for record, data in ledger.outputs(executed):
         if record["kind"] == "figure":
-            file = hashlib.sha256(base64.b64decode(data["image/png"])).hexdigest() + ".png"
-            record = figures[file] = record | {"file": file, "csv": tables[record["name"]]}
+            record["file"] = hashlib.sha256(b64decode(data["image/png"])).hexdigest() + ".png"
+        for image in (each for each in images if Path(each["uri"]).name == record.get("file")):
+            image["alt"] = record["alt"]
+            image.parent.insert(0, _html(f'<span id="{record["name"]}-figure"></span>'))
         if record["kind"] not in ("table", "file", "text"):
-            found.append(record | {"page": page})
-    app.env.metadata[page]["bclit_records"] = found
-    for image in list(doctree.findall(nodes.image)):
-        if figure := figures.get(Path(image["uri"]).name):
-            image["alt"] = figure["alt"]
-            anchor = nodes.raw("", f'<span id="{figure["name"]}-figure"></span>', format="html")
-            image.parent.insert(0, anchor)
-    # Only the site has a file for each figure, so only it can link one beside the data.
-    chapter = str(chapter_of(page))
-    for figure in figures.values():
-        link = svg_link(page, chapter, figure["name"])
-        for raw in doctree.findall(nodes.raw):
-            if f'download="{chapter}_{figure["name"]}.csv"' in (html := raw.astext()):
-                raw.children = []
-                raw += nodes.Text(f"{html.removesuffix('</p>')} {link}</p>")
+            found.append(record)
+    app.env.metadata[page]["bclit_records"] = [record | {"page": page} for record in found]
 
 
 def _fill(app: Sphinx, doctree: nodes.document, page: str) -> None:
+    book, chapter, run = _summaries(app, page), chapter_of(page), app.config.bclit_run
     for place in [node for node in doctree.findall(nodes.container) if "computed" in node]:
-        html = Summaries(app, page).render(*place["computed"])
-        place.replace_self(nodes.raw("", html, format="html"))
-    chapter, run = chapter_of(page), app.config.bclit_run
+        place.replace_self(_html(book.render(*place["computed"])))
     if chapter is None and page != app.config.root_doc:
         return
-    notices = ""
-    left_out = records(app, "left_out", chapter)
+    opening = ""
     if not page.startswith("notebooks/"):  # A notebook announces its own cohort.
-        notices += summaries.stand_in_notice(records(app, "cohort", chapter))
-        notices += summaries.left_out_notice(left_out, Summaries(app, page).link)
-        notices += summaries.part_notice(run.get("parts", {}), chapter)
-    elif page not in (record["page"] for record in left_out):
-        notices += takeaways.toolbar(app, page, _executed(app, page))
-    if run:
-        own = [values for name, values in run["changed"].items() if chapter in (None, name)]
-        changed = {name: value for values in own for name, value in values.items()}
-        notices += summaries.rerun_notice(changed, run["command"])
+        opening = "".join(notices.gaps(book, chapter, run))
+    elif page not in (record["page"] for record in book.records("left_out")):
+        opening = takeaways.toolbar(app, page, _executed(app, page))
     title = next(iter(doctree.findall(nodes.title)))
-    title.parent.insert(title.parent.index(title) + 1, nodes.raw("", notices, format="html"))
+    title.parent.insert(title.parent.index(title) + 1, _html(opening + notices.rerun(chapter, run)))
+
+
+def _html(text: str) -> nodes.raw:
+    return nodes.raw("", text, format="html")
 
 
 def _fold_solutions(app: Sphinx, page: str, source: list[str]) -> None:
@@ -153,7 +144,7 @@ def _page_scripts(
     context["script_files"][:] = [
         script for script in context["script_files"] if "thebe" not in repr(vars(script)).lower()
     ]
-    if any(record["page"] == page for record in records(app, "explorer")):
+    if any(record["page"] == page for record in _summaries(app, page).records("explorer")):
         app.add_js_file("plotly.min.js")
 
 
@@ -208,7 +199,6 @@ def setup(app: Sphinx) -> None:
     app.connect("doctree-read", _read_notebook)
     app.connect("doctree-resolved", _fill)
     app.connect("missing-reference", _omitted_page)
-    app.connect("html-collect-pages", takeaways.code_pages)
-    app.connect("build-finished", takeaways.write_results)
+    app.connect("html-collect-pages", lambda app: takeaways.code_pages(app, _summaries(app, "")))
     app.connect("build-finished", _forget_old_words)
     app.connect("html-page-context", _page_scripts, priority=900)

@@ -65,9 +65,9 @@ def claim_row(chapter: str, row: Judgement) -> tuple:
 def write_files(folder: Path, notebooks: Collection[Any]) -> None:
     """Write every table, figure and file of a chapter's notebooks into its new folder."""
     folder.mkdir(parents=True)
-    files = [(f"{r['name']}.csv", r["csv"].encode()) for r in records(notebooks, "table")]
-    files += [(f"{r['name']}.svg", r["svg"].encode()) for r in records(notebooks, "figure")]
-    files += [(r["name"], base64.b64decode(r["base64"])) for r in records(notebooks, "file")]
+    files = [(r["name"], base64.b64decode(r["base64"])) for r in records(notebooks, "file")]
+    for table in records(notebooks, "table"):
+        files += [(f"{table['name']}.{k}", table[k].encode()) for k in ("csv", "svg") if table[k]]
     for name, content in files:
         if not re.fullmatch(r"\w[\w.-]*", name):
             raise BclitError(f"{folder.name} cannot write a file named {name!r}.")

@@ -30,7 +30,7 @@ def placeholders(plan: Plan, is_whole: bool) -> dict[str, Any]:
 def _page(plan: Plan, source: Path, claims: list[str]) -> Any:
     title = plain.title(f"notebooks/{plan.chapter.name}/{source.stem}")
     reason = plan.left_out[source]
-    notice = markup.notice("This page is left out", f"<p>{markup.prose(reason)}</p>", "warning")
+    notice = markup.caution("This page is left out", reason)
     outputs = [_shown(notice, kind="left_out", title=title, reason=reason)]
     if claims:
         from bclit.claims import Untested, judge  # Most builds need not wait for this import.

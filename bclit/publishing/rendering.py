@@ -82,7 +82,7 @@ def _update(project: Path, files: Mapping[str, bytes]) -> None:
             file.parent.mkdir(parents=True, exist_ok=True)
             file.write_bytes(content)
     # These come from the notebooks, which are all read again, and may show an earlier cohort.
-    for made in ("jupyter_execute", "html/_images", "html/results", "html/code"):
+    for made in ("jupyter_execute", "html/_images", "html/code"):
         output.remove(project / "_build" / made)
     if messages := processes.call("Rendering the site", print, sphinx_run.run, project):
         messages = re.sub(r"\x1b\[[\d;]*m", "", messages).replace(f"{project}/", "")

@@ -1,145 +1,166 @@
-"""The computed parts of prose pages, as HTML: stories, tallies, upshots and notices."""
+"""What ``{computed} KIND`` puts on a prose page, from the records in the executed notebooks.
+
+KIND is ``answer``, ``stories``, ``ladders`` (the stories' figures), ``story CHAPTER``,
+``upshot CHAPTER``, ``verdicts CHAPTER``, ``scorecard`` or ``parameters CHAPTER``.
+"""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable
+from dataclasses import dataclass
 from html import escape
-from typing import Any
+
+from sphinx.util.osutil import relative_uri
 
 from bclit import markup
-from bclit.chapters import Chapter
+from bclit.chapters import chapter_names, chapter_of, load_chapter
+from bclit.errors import BclitError, suggest
+from bclit.publishing import ledger
 from bclit.publishing.ledger import Record
 from bclit.publishing.parameters import parameter_rows
-from bclit.verdicts import HEADINGS, Answer, Judgement, Link, Verdict, evidence_link
+from bclit.verdicts import HEADINGS, Answer, Judgement, Verdict, evidence_link, verdict_table
 
+_KINDS = ("answer", "stories", "ladders", "story", "upshot", "verdicts", "scorecard", "parameters")
 _HOLDS = {"yes": "Holds", "no": "Does not hold", "unclear": "Unclear", "untested": "Not tested"}
-_MOST_UNFOLDED = 5
 
 
-def story(told: list[Record], verdicts: list[Judgement], link: Link) -> Record | None:
-    """A paper's story, with the verdict on its first headline claim.
+@dataclass
+class Summaries:
+    """The book's records, ``found`` in reading order, as ``page`` shows them in HTML.
 
-    Where this build's pages tell no story, that verdict's own words stand in.
+    A summary is empty if the build lacks its records.
     """
-    row = next((row for row in verdicts if row.headline), None)
-    if not told and verdicts:
-        row = row or verdicts[0]
-        told = [{"claimed": row.claim, "arises": row.reproduced.finding, "left": row.holds.finding}]
-    verdict = f' <a href="{escape(link(row))}">{_badge(row, "Verdict: ")}</a>' if row else ""
-    return told[0] | {"verdict": verdict} if told else None
 
+    found: list[Record]
+    page: str
 
-def stories(papers: list[tuple[Chapter, Record]], link: Callable[[str], str]) -> str:
-    """A row for each paper: what it claimed, how that can arise, and what is left."""
-    rows = [(_paper(paper, link), *markup.story_parts(told, "question")) for paper, told in papers]
-    return markup.grid(["Paper", *markup.STORY.values()], rows, "verdicts stories") if rows else ""
+    def render(self, kind: str, *names: str) -> str:
+        if kind not in _KINDS:
+            raise BclitError(f"{self.page} asks for {kind!r}. {suggest(kind, _KINDS)}")
+        return getattr(self, kind)(*names)
 
+    def records(self, kind: str, chapter: str | None = None) -> list[Record]:
+        """The records of one kind, in the whole book or in a chapter."""
+        own = (record for record in self.found if record["kind"] == kind)
+        return [record for record in own if chapter in (None, chapter_of(record["page"]))]
 
-def _paper(chapter: Chapter, link: Callable[[str], str]) -> str:
-    doi = chapter.doi and f', <a href="https://doi.org/{escape(chapter.doi)}">DOI</a>'
-    return f"{_opener(chapter, link)}<br><small>{escape(chapter.authors)}{doi}</small>"
+    def link(self, other: str, suffix: str = ".html") -> str:
+        return relative_uri(f"{self.page}.html", other + suffix)
 
+    def parameters(self, name: str) -> str:
+        rows = parameter_rows(load_chapter(name))
+        cells = [(*map(markup.code, code), escape(meaning)) for *code, meaning in rows]
+        return markup.grid(["Name", "Type", "Default", "Meaning"], cells, "parameters")
 
-def _opener(chapter: Chapter, link: Callable[[str], str]) -> str:
-    return f'<a href="{link(f"book/chapters/{chapter.name}/index")}">{escape(chapter.title)}</a>'
+    def answer(self) -> str:
+        """Every finding's lead, and then the findings, each linked to its passage."""
+        findings = self.records("finding")
+        lead = markup.prose(" ".join(each["lead"] for each in findings))
+        items = "".join(
+            f'<li><a href="{self.link(each["page"])}#{each["anchor"]}"><strong>'
+            f"{markup.prose(each['topic'])}</strong></a>. {markup.prose(each['text'])}</li>"
+            for each in findings
+        )
+        body = f"<p><strong>{lead}</strong></p><ul>{items}</ul>"
+        return items and markup.notice("The answer", body, "tip answer")
+
+    def stories(self) -> str:
+        """A row for each paper: what it claimed, how that can arise, and what is left."""
+        rows = []
+        for paper in map(load_chapter, chapter_names()):
+            if paper.paper and (told := self._story(paper.name)):
+                doi = paper.doi and f', <a href="https://doi.org/{escape(paper.doi)}">DOI</a>'
+                title = f"{self._opener(paper.name)}<br><small>{escape(paper.authors)}{doi}</small>"
+                rows.append((title, *markup.story_parts(told, "question")))
+        headings = ["Paper", *markup.STORY.values()]
+        return markup.grid(headings, rows, "verdicts stories") if rows else ""
+
+    def ladders(self) -> str:
+        figures = "".join(
+            f'<p class="rubric">{escape(load_chapter(name).title)}</p>{figure}'
+            for name in chapter_names()
+            if (figure := self._ladder(name, ""))
+        )
+        return figures and f"<p>{markup.prose(markup.LADDER)}</p>{figures}"
+
+    def story(self, name: str) -> str:
+        told = self._story(name)
+        return markup.story(told) + self._ladder(name, markup.LADDER) if told else ""
+
+    def upshot(self, name: str) -> str:
+        """A chapter's headline claims, each with the numbers of its verdict."""
+        rows, items = self._verdicts(name), ""
+        for row in (row for row in rows if row.headline):
+            said = markup.prose(f"{row.holds.finding} {row.holds.remarks} {row.changed}".strip())
+            detail = f"<small>{said}{evidence_link(row, self._evidence)}</small>"
+            items += f"<li>{_badge(row)} {markup.prose(row.claim)}{detail}</li>"
+        opening = "The main claims, and how each fared in our test. Brackets hold 95% intervals."
+        if any(row.reproduced.result and not row.own_cohort for row in rows):
+            opening += " <strong>This run is on other patients than the paper's.</strong>"
+        body = f'<p>{opening}</p><ul class="upshot">{items}</ul>'
+        return items and markup.notice("What we found", body, "tip")
+
+    def verdicts(self, name: str) -> str:
+        rows = self._verdicts(name)
+        return self.scorecard(name) + verdict_table(rows, self._evidence) if rows else ""
+
+    def scorecard(self, *names: str) -> str:
+        """For each chapter, how many claims got each answer."""
+        cells, claims = [], []
+        for name in names or chapter_names():
+            if rows := self._verdicts(name):
+                answers = [row.reproduced for row in rows], [row.holds for row in rows]
+                cells.append((self._opener(name), str(len(rows)), *map(_tally, answers)))
+                claims += [ledger.claim_row(name, row) for row in rows]
+        said = (
+            "How many of each chapter's claims got each answer. This is no ranking of the papers: "
+            "several claims may restate one result, and a minor claim counts as much as a main one."
+        )
+        file, table = "_".join([*names, "claims.csv"]), markup.to_csv(ledger.CLAIM_COLUMNS, claims)
+        caption = markup.caption(said, markup.download_link(file, table, "Every claim (CSV)"))
+        return markup.grid(["Chapter", "Claims", *HEADINGS[1:]], cells, "scorecard") + caption
+
+    def _verdicts(self, name: str) -> list[Judgement]:
+        order = list(load_chapter(name).claims)
+        rows = ledger.judgements(self.records("verdicts", name))
+        return sorted(rows, key=lambda row: order.index(row.id))
+
+    def _evidence(self, row: Judgement) -> str:
+        return f"{self.link(row.page)}#{row.anchor}"
+
+    def _opener(self, name: str) -> str:
+        address = self.link(f"book/chapters/{name}/index")
+        return f'<a href="{address}">{escape(load_chapter(name).title)}</a>'
+
+    def _story(self, name: str) -> Record | None:
+        """A paper's story, with the verdict on its first headline claim.
+
+        Where this build's pages tell no story, that verdict's own words stand in.
+        """
+        if not (rows := self._verdicts(name)):
+            return next(iter(self.records("story", name)), None)
+        row = next((row for row in rows if row.headline), rows[0])
+        verdict = f' <a href="{self._evidence(row)}">{_badge(row, "Verdict: ")}</a>'
+        for told in self.records("story", name):
+            return told | {"verdict": verdict if row.headline else ""}
+        findings = {"arises": row.reproduced.finding, "left": row.holds.finding}
+        return {"claimed": row.claim, **findings, "verdict": verdict}
+
+    def _ladder(self, chapter: str, caption: str) -> str:
+        """The figure that ``Page.story`` drew."""
+        for figure in self.records("figure", chapter):
+            if figure["name"] == "story":
+                source = self.link(f"_images/{figure['file']}", "")
+                image = f'<img class="bclit-figure" src="{source}" alt="{escape(figure["alt"])}">'
+                address = f"{self.link(figure['page'])}#story-figure"
+                link = f'<a class="bclit-data" href="{address}">How it was made, and its data</a>'
+                return image + markup.caption(caption, link)
+        return ""
 
 
 def _badge(row: Judgement, before: str = "") -> str:
-    words = f"{before}{_HOLDS[row.holds.verdict]}".capitalize()
-    return f'<span class="verdict verdict-{row.holds.verdict}">{words}</span>'
+    return markup.badge(row.holds.verdict, f"{before}{_HOLDS[row.holds.verdict]}".capitalize())
 
 
-def scorecard(
-    verdicts: list[tuple[Chapter, list[Judgement]]], link: Callable[[str], str], download: str
-) -> str:
-    """For each chapter, how many claims got each answer."""
-
-    def tally(answers: Iterable[Answer]) -> str:
-        counts = Counter(answer.verdict for answer in answers)
-        return " ".join(
-            f'<span class="verdict verdict-{verdict}">{counts[verdict]} {verdict}</span>'
-            for verdict in Verdict
-            if counts[verdict]
-        )
-
-    rows = [
-        (_opener(chapter, link), str(len(own)), *map(tally, zip(*answers, strict=True)))
-        for chapter, own in verdicts
-        if (answers := [row.answers.values() for row in own])
-    ]
-    table = markup.grid(["Chapter", "Claims", *HEADINGS[1:]], rows, "scorecard")
-    said = (
-        "How many of each chapter's claims got each answer. This is no ranking of the papers: "
-        "several claims may restate one result, and a minor claim counts as much as a main one."
-    )
-    return table + markup.caption(said, download)
-
-
-def upshot(verdicts: list[Judgement], link: Link) -> str:
-    """A chapter's headline claims, each with the numbers of its verdict."""
-    items = "".join(_headline(row, link) for row in verdicts if row.headline)
-    opening = "The main claims, and how each fared in our test. Brackets hold 95% intervals."
-    if any(row.reproduced.result and not row.own_cohort for row in verdicts):
-        opening += " <strong>This run is on other patients than the paper's.</strong>"
-    return markup.notice("What we found", f'<p>{opening}</p><ul class="upshot">{items}</ul>', "tip")
-
-
-def _headline(row: Judgement, link: Link) -> str:
-    said = markup.prose(f"{row.holds.finding} {row.holds.remarks} {row.changed}".strip())
-    detail = f"<small>{said}{evidence_link(row, link)}</small>"
-    return f"<li>{_badge(row)} {markup.prose(row.claim)}{detail}</li>"
-
-
-def stand_in_notice(cohorts: list[Record]) -> str:
-    pairs = dict.fromkeys((c["name"], c["stands_in_for"]) for c in cohorts if c["stands_in_for"])
-    if not pairs:
-        return ""
-    names, wanted = (", ".join(dict.fromkeys(column)) for column in zip(*pairs, strict=True))
-    body = f"<p>{markup.prose(markup.stand_in_sentence(names, wanted))}</p>"
-    return markup.notice("Built on stand-in cohorts", body, "warning")
-
-
-def left_out_notice(pages: list[Record], link: Callable[[str], str]) -> str:
-    """The pages that the cohort cannot serve, by reason."""
-    links: dict[str, list[str]] = {}
-    for page in pages:
-        anchor = f'<a href="{link(page["page"])}">{escape(page["title"])}</a>'
-        links.setdefault(page["reason"], []).append(anchor)
-    body = "".join(
-        f"<p>{markup.prose(reason)} These pages are therefore left out, and their "
-        f"claims are untested: {'; '.join(own)}.</p>"
-        for reason, own in links.items()
-    )
-    return markup.notice("Some pages are left out", body, "warning") if pages else ""
-
-
-def part_notice(parts: Mapping[str, list[int]], chapter: str | None) -> str:
-    """How many notebooks were asked for, in each chapter that was not built whole."""
-    body = "".join(
-        f"<p>This build has {built} of the {whole} notebooks of <code>{escape(name)}</code>, "
-        "and its summaries count only those.</p>"
-        for name, (built, whole) in parts.items()
-        if chapter in (None, name)
-    )
-    return markup.notice("Part of a chapter", body) if body else ""
-
-
-def rerun_notice(changed: Mapping[str, Any], command: str) -> str:
-    """Which parameters differ from the defaults, and the command that repeats the run."""
-    if not changed:
-        return ""
-    values = ", ".join(f"<code>{escape(f'{name} = {x!r}')}</code>" for name, x in changed.items())
-    body = f"<p>These differ from the defaults: {values}.</p>"
-    if len(changed) > _MOST_UNFOLDED:
-        body = f"<details><summary>{len(changed)} values were changed</summary>{body}</details>"
-    if "--profile smoke" in command:
-        body = f"<p>This is a quick trial run, and its results mean little.</p>{body}"
-    body += f"<p>To repeat this run: <code>{escape(command)}</code></p>"
-    return markup.notice("A re-run with other parameters", body)
-
-
-def parameter_table(chapter: Chapter) -> str:
-    rows = [
-        (*(f"<code>{escape(text)}</code>" for text in code), escape(meaning))
-        for *code, meaning in parameter_rows(chapter)
-    ]
-    return markup.grid(["Name", "Type", "Default", "Meaning"], rows, "parameters")
+def _tally(answers: Iterable[Answer]) -> str:
+    counts = Counter(answer.verdict for answer in answers)
+    return " ".join(markup.badge(v, f"{counts[v]} {v}") for v in Verdict if counts[v])

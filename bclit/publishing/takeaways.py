@@ -1,4 +1,4 @@
-"""What a reader takes from the site: a page's notebook, the code that it imports, the results."""
+"""What a reader takes from the site: a page's notebook, and the code that it imports."""
 
 import ast
 from collections.abc import Iterator, Mapping
@@ -11,10 +11,10 @@ from nbformat.v4 import new_markdown_cell
 from sphinx.application import Sphinx
 
 from bclit import markup
-from bclit.chapters import ROOT, chapter_names, chapter_of, load_chapter
-from bclit.publishing import ledger, plain
-from bclit.publishing.computed import records, verdicts_of
+from bclit.chapters import ROOT, chapter_of, load_chapter
+from bclit.publishing import plain
 from bclit.publishing.parameters import notebook_parameters
+from bclit.publishing.summaries import Summaries
 
 _CHAPTERS = "bclit.notebooks."
 # In the browser, bclit.js completes the link's address with that of the site.
@@ -73,22 +73,22 @@ def toolbar(app: Sphinx, page: str, executed: Mapping[str, Any]) -> str:
     repository = app.config.html_theme_options.get("repository_url", "")
     notebook = clean_notebook(executed, page, repository)
     file = f"{chapter_of(page)}_{Path(page).name}.ipynb"
-    line = markup.saved_by_link(file, "application/x-ipynb+json", notebook, "Download the notebook")
+    line = markup.download_link(file, notebook, "Download the notebook")
     links = []
     for chapter, name in (each.split("/") for each in imported_code(executed)):
         other = f"notebooks/{chapter}/{name}"
         address = app.builder.get_relative_uri(page, other)
         if other not in app.env.found_docs:
             address = f"{app.builder.get_relative_uri(page, f'code/{chapter}')}#{name}"
-        links.append(f'<a href="{address}"><code>{escape(name)}</code></a>')
+        links.append(f'<a href="{address}">{markup.code(name)}</a>')
     if links:
         line += f" Code that it imports: {', '.join(links)}."
     return f'<p class="bclit-toolbar">{line}</p>'
 
 
-def code_pages(app: Sphinx) -> Iterator[tuple[str, dict[str, Any], str]]:
+def code_pages(app: Sphinx, book: Summaries) -> Iterator[tuple[str, dict[str, Any], str]]:
     """For each chapter, a page of the source that the site's notebooks import and do not show."""
-    wanted = {each for record in records(app, "imports") for each in record["code"]}
+    wanted = {each for record in book.records("imports") for each in record["code"]}
     highlighter = app.builder.highlighter  # type: ignore[attr-defined]
     for chapter in map(load_chapter, sorted({each.partition("/")[0] for each in wanted})):
         left_out = [
@@ -105,18 +105,3 @@ def code_pages(app: Sphinx) -> Iterator[tuple[str, dict[str, Any], str]]:
         )
         context = {"title": title, "body": f"<h1>{title}</h1>{body}"}
         yield f"code/{chapter.name}", context, "page.html"
-
-
-def write_results(app: Sphinx, error: Exception | None) -> None:
-    """Put on the site ``claims.csv``, and each static figure as SVG beside its data."""
-    if error:
-        return
-    rows = [ledger.claim_row(c, row) for c in chapter_names() for row in verdicts_of(app, c)]
-    files = {"claims.csv": markup.to_csv(ledger.CLAIM_COLUMNS, rows)}
-    for figure in records(app, "figure"):
-        for kind in ("svg", "csv"):
-            files[f"{chapter_of(figure['page'])}/{figure['name']}.{kind}"] = figure[kind]
-    for name, content in files.items():
-        file = Path(app.outdir, "results", name)
-        file.parent.mkdir(parents=True, exist_ok=True)
-        file.write_bytes(content.encode())

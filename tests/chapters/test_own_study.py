@@ -11,7 +11,6 @@ from bclit import evaluation as ev
 from bclit.chapters import ROOT, load_chapter
 from bclit.notebooks.own_study import opening, passages, word
 from bclit.page import Page
-from bclit.publishing import comparison
 from bclit.publishing.parameters import chapter_parameters
 
 CHAPTER = load_chapter("own_study")
@@ -85,15 +84,3 @@ def test_the_word_report_numbers_what_the_pages_show(example):
         "See Tables 1 and 2."
     )
     assert [cell.text for cell in document.tables[1].rows[1].cells][2:] == ["2,982", "686"]
-
-
-def test_a_comparison_of_runs_follows_the_readers_c_index(tmp_path):
-    for run, value in {"all": 0.7, "age": 0.56}.items():
-        (folder := tmp_path / "runs" / run / "own_study").mkdir(parents=True)
-        rows = f"b,5.0,the model,harrell_c,{value},0.5,0.8\nb,5.0,npi,harrell_c,0.1,0,1\n"
-        (folder / "performance.csv").write_text(
-            f"cohort,horizon,model,measure,value,low,high\n{rows}"
-        )
-    runs = ["all", "age"]
-    said = comparison._model_summary(runs, comparison._measured(runs, tmp_path))
-    assert "`age`" in said and "from 0.700 to 0.560" in said
