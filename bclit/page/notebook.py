@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 import warnings
 from dataclasses import asdict
-from functools import partial
 from types import SimpleNamespace
 from typing import Any
 
@@ -37,6 +36,9 @@ class Page(Outputs):
         The cohorts loaded so far.
     decided : list of Judgement
         The verdicts reached so far.
+    rounds : bool
+        Set it if any share could reveal a withheld count. A private page then gives every result
+        in its tables and figures to two decimals.
     """
 
     def __init__(self, chapter: str) -> None:
@@ -117,9 +119,10 @@ class Page(Outputs):
         reference : float, optional
             The value that a guess would get.
         """
-        values = "; ".join(f"{row.step}, {row.value:.2f}" for row in steps.itertuples())
-        draw = partial(plots.ladder, xlabel=measure, reference=reference)
-        self.figure("story", draw, steps, markup.LADDER, f"{measure}, step by step: {values}")
+        safe = self.masked(steps)
+        values = "; ".join(f"{row.step}, {row.value:.2f}" for row in safe.itertuples())
+        figure = plots.ladder(safe, measure, reference)
+        self.figure("story", figure, steps, markup.LADDER, f"{measure}, step by step: {values}")
         told = {"claimed": claimed, "arises": arises, "left": left}
         show(markup.story(told), " ".join(told.values()), kind="story", **told)
 

@@ -92,6 +92,7 @@ class Outputs(privacy.Gate):
         beside it becomes a range. A row is dropped if its ``support``, or else its ``patients``,
         is so small. A curve keeps only the rows whose running count ``so_far`` has moved by
         five, and ``at_risk`` is rounded down. ``support`` and ``so_far`` are never published.
+        Results that would reveal a withheld count through their digits are rounded.
         """
         if self._has_private_rows(data, patient_rows):
             self.say(caption, "This table has a row for each patient, so it is not shown.")

@@ -32,6 +32,7 @@ class Gate:
     """What a page may tell of the ``cohorts`` that it has loaded."""
 
     cohorts: list[Cohort]
+    rounds = False
 
     @property
     def private(self) -> bool:
@@ -107,13 +108,20 @@ class Gate:
         DataFrame
             On a private page, a small count is NaN and a range is its middle.
         """
-        return gate(data, counts, words=False) if self.private else data
+        return self._rounded(gate(data, counts, False, self._sizes)) if self.private else data
 
     def _gated(self, data: pd.DataFrame, counts: Iterable[Any]) -> tuple[pd.DataFrame, str]:
         """The table as it may be published, and a note for its caption if that changed it."""
         exact = data.drop(columns=UNSHOWN, errors="ignore")
-        safe = gate(data, counts) if self.private else exact
-        return safe, "" if safe.equals(exact) else f" {NOTE}"
+        safe = gate(data, counts, True, self._sizes) if self.private else exact
+        return self._rounded(safe), "" if safe.equals(exact) else f" {NOTE}"
+
+    def _rounded(self, data: pd.DataFrame) -> pd.DataFrame:
+        return coarse(data, np.ones(len(data), bool)) if self.private and self.rounds else data
+
+    @property
+    def _sizes(self) -> list[int]:
+        return list(map(len, self.cohorts))
 
     def _has_private_rows(self, data: pd.DataFrame, patient_rows: bool) -> bool:
         private = [cohort for cohort in self.cohorts if not cohort.public]
@@ -157,11 +165,13 @@ def bounds(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return low, high
 
 
-def gate(data: pd.DataFrame, counts: Iterable[Any] = (), words: bool = True) -> pd.DataFrame:
+def gate(
+    data: pd.DataFrame, counts: Iterable[Any] = (), words: bool = True, sizes: Iterable[int] = ()
+) -> pd.DataFrame:
     """What may be published of a table. :meth:`Page.table` describes the columns that it reads.
 
     A count that cannot be exact is given in ``words``, or else as NaN if it is small and as the
-    middle of its range if it is not.
+    middle of its range if it is not. ``sizes`` are those of the cohorts, which a reader knows.
     """
     rows, safe = flat(data).reset_index(drop=True), data.copy()
     rows = rows.loc[:, ~rows.columns.duplicated(keep="last")]
@@ -199,6 +209,9 @@ def gate(data: pd.DataFrame, counts: Iterable[Any] = (), words: bool = True) -> 
             values = np.array([getattr(x, "value", x) for x in data[column]], float)
             tells = vague & np.isclose(values, forms, rtol=0.01).any(axis=0)
             safe[column] = safe[column].mask(small | tells)
+    telling = (low < high).any(axis=1).to_numpy()
+    if "at_risk" in rows:
+        telling |= _reveals_a_few(rows, sizes)
     if "so_far" in rows:
         close = np.zeros(len(rows), bool)
         close[kept] = _too_close(rows[kept])
@@ -208,7 +221,31 @@ def gate(data: pd.DataFrame, counts: Iterable[Any] = (), words: bool = True) -> 
         kept &= ~close
     if "at_risk" in safe:
         safe["at_risk"] = safe["at_risk"] // FEWEST * FEWEST
-    return safe[kept].drop(columns=UNSHOWN, errors="ignore")
+    return coarse(safe, telling, names)[kept].drop(columns=UNSHOWN, errors="ignore")
+
+
+def coarse(data: pd.DataFrame, rows: np.ndarray, counts: Iterable[Any] = ()) -> pd.DataFrame:
+    """A table with some rows' results to two decimals: a share in full reveals its denominator."""
+
+    def rounded(cell: Any) -> Any:
+        if isinstance(cell, Estimate):
+            return Estimate(*map(rounded, (cell.value, cell.low, cell.high)))
+        return (round(cell, 2) or float(f"{cell:.1g}")) if isinstance(cell, float) else cell
+
+    exact = (*counts, *_PLACES, "level", "p", "adjusted p", "p-value")
+    data = data.copy()
+    for name in (name for name in data if name not in exact and rows.any()):
+        if data[name].dtype in (float, object):
+            data[name] = data[name].mask(rows, data[name].map(rounded))
+    return data
+
+
+def _reveals_a_few(curves: pd.DataFrame, sizes: Iterable[int]) -> bool:
+    """Whether the groups' sizes, which exact steps give away, leave out a few of a cohort."""
+    parts = sorted(_parts(curves, ["group", *_TOTALS]), key=min)
+    ends = np.cumsum([0, *(curves["at_risk"].iloc[part].max() for part in parts)])
+    together = np.subtract.outer(ends, ends)  # of each run of neighbouring groups
+    return any(is_small(size - together).any() for size in sizes)
 
 
 def _too_close(rows: pd.DataFrame) -> np.ndarray:

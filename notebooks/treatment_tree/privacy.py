@@ -1,11 +1,9 @@
 """A page on which a private cohort's shares are too coarse to give its class sizes back."""
 
-from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from bclit.claims import Evidence, Runs, Unclear
 from bclit.cohorts import Cohort
@@ -13,7 +11,6 @@ from bclit.evaluation import Estimate
 from bclit.page import Page
 
 DECIMALS = 2
-NOT_SHARES = ("time", "p", "adjusted p")
 
 
 class RoundingPage(Page):
@@ -21,6 +18,8 @@ class RoundingPage(Page):
 
     Give ``figure`` a function that draws, so that the drawing is made from the rounded values too.
     """
+
+    rounds = True
 
     @property
     def digits(self) -> int:
@@ -40,27 +39,10 @@ class RoundingPage(Page):
             )
         return patients
 
-    def masked(self, data: pd.DataFrame, counts: Iterable[Any] = ()) -> pd.DataFrame:
-        return self._coarse(super().masked(data, counts))
-
-    def story(self, steps: pd.DataFrame, measure: str, **told: Any) -> None:
-        super().story(self._coarse(steps), measure, **told)
-
     def decide(self, **evidence: tuple[Evidence, Evidence]) -> None:
         if self.private:
             evidence = {claim: (rounded(a), rounded(b)) for claim, (a, b) in evidence.items()}
         super().decide(**evidence)
-
-    def _gated(self, data: pd.DataFrame, counts: Iterable[Any]) -> tuple[pd.DataFrame, str]:
-        safe, note = super()._gated(data, counts)
-        return self._coarse(safe), note
-
-    def _coarse(self, data: pd.DataFrame) -> pd.DataFrame:
-        if not self.private:
-            return data
-        return data.apply(
-            lambda column: column if column.name in NOT_SHARES else column.map(rounded)
-        )
 
 
 def rounded(result: Any) -> Any:

@@ -5,6 +5,7 @@ import io
 
 import numpy as np
 import pandas as pd
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
@@ -119,3 +120,22 @@ def test_a_report_gets_what_the_page_would_show(private):
     assert Image.open(io.BytesIO(parts[2]["png"])).width == 2160
     private.file("report.docx", b"\x00\xff", "Report")
     assert base64.b64decode(private.shown[0][1]["bclit"]["base64"]) == b"\x00\xff"
+
+
+def test_the_digits_of_a_result_do_not_give_back_an_approximate_count(private):
+    share = ev.Estimate(7 / 301, 0.0101, 0.0456)
+    table = pd.DataFrame({"patients": [301, 97, 2], "auc": [200 / 301, 60 / 97, 1.0], "x": share})
+    private.table("t", table, "Groups.")
+    assert column(private, "auc") == ["0.66", str(60 / 97)]
+    assert column(private, "x") == ["0.02", str(7 / 301)]
+
+
+@pytest.mark.parametrize("unknown", [0, 3, 20])
+def test_curves_do_not_reveal_the_few_patients_who_are_in_no_group(private, unknown):
+    (patients,) = private.cohorts
+    known = np.arange(len(patients)) >= unknown
+    whole, drawn = ev.kaplan_meier_table(patients.y[known], np.arange(known.sum()) % 2), []
+    private.figure("f", lambda safe: drawn.append(safe) or plots.panels()[0], whole, "F.", "F.")
+    saved = pd.Series([float(text) for text in column(private, "value") if text])
+    for values in (saved, drawn[0].value.dropna()):
+        assert len(values) > 20 and values.equals(values.round(2)) == (unknown == 3)
