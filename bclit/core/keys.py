@@ -8,7 +8,7 @@ import re
 import sys
 import time
 from pathlib import Path
-from types import CodeType, FunctionType, MethodType, ModuleType, SimpleNamespace
+from types import CodeType, FunctionType, ModuleType, SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -96,25 +96,16 @@ class _Reader(pickle.Pickler):
             return "index", thing.name, str(thing.dtype), thing.tolist()
         if kind in (set, frozenset):
             return kind.__name__, sorted(thing, key=repr)
-        if kind is MethodType:
-            return "method", thing.__func__, thing.__self__
         if isinstance(thing, ModuleType):
             return "module", self._vouch(thing.__name__)
-        return self._callable(thing) if callable(thing) else None
-
-    def _callable(self, thing: Any) -> Any:
-        module, name = getattr(thing, "__module__", None), getattr(thing, "__qualname__", None)
-        if module and name and _find(module, name) is thing:
-            return "named", self._vouch(module), name
-        if isinstance(thing, FunctionType):
+        if kind is FunctionType and thing.__globals__.get("__name__", "").startswith("bclit."):
+            # Lambdas and closures have no name by which pickle could write them.
             enclosed = [cell.cell_contents for cell in thing.__closure__ or ()]
             defaults = thing.__defaults__, thing.__kwdefaults__
-            home = self._vouch(thing.__globals__.get("__name__", ""))
-            return "function", home, _instructions(thing.__code__), defaults, enclosed
-        if isinstance(thing, type) and module == "builtins":
-            return "named", module, name
-        if isinstance(thing, type) or hasattr(thing, "__wrapped__"):
-            raise pickle.PicklingError(f"{name} cannot be imported.")
+            home = self._vouch(thing.__globals__["__name__"])
+            return home, _instructions(thing.__code__), defaults, enclosed
+        if callable(thing):
+            self._vouch(getattr(thing, "__module__", None) or kind.__module__)
         return None
 
     def _version(self, name: str) -> str:
@@ -135,13 +126,6 @@ class _Reader(pickle.Pickler):
 @functools.cache
 def _library_folders() -> tuple[str, ...]:
     return tuple({f"{record.parent}/" for record in _libraries()})
-
-
-def _find(module: str, name: str) -> Any:
-    found: Any = sys.modules.get(module)
-    for part in name.split("."):
-        found = getattr(found, part, None)
-    return found
 
 
 def _instructions(code: CodeType) -> tuple:

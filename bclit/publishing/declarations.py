@@ -17,23 +17,20 @@ _ROLES = {"entrant": ("trees", "seed"), "our_genes": ("patients", "seed"), "publ
 
 def check_chapter(chapter: Chapter) -> None:
     """Refuse whatever in a chapter's declaration could not be used, naming its place."""
-    notebooks = [source.stem for source in chapter.notebooks]
-    _known(chapter, "cohort", [chapter.cohort], cohorts.NAMES)
-    _known(chapter, "stand_in", [chapter.stand_in], cohorts.NAMES)
-    _known(chapter, "also", chapter.also, cohorts.NAMES)
-    for key in ("slow", "examples", "page_needs"):
-        _known(chapter, key, getattr(chapter, key), notebooks)
+    parameters, notebooks = settable(chapter), [source.stem for source in chapter.notebooks]
+    choices: dict[str, Iterable[str]] = {"profiles": PROFILES, "league": _ROLES}
+    choices |= dict.fromkeys(("cohort", "stand_in", "also"), cohorts.NAMES)
+    choices |= dict.fromkeys(("slow", "examples", "page_needs"), notebooks)
+    for key in choices:
+        with _under(chapter, key):
+            _check_names(getattr(chapter, key), choices[key])
     for place, needs in {"needs": chapter.needs, **chapter.page_needs}.items():
-        _known(chapter, place, _mapping(chapter, place, needs), _NEEDS)
         with _under(chapter, place):
-            if not isinstance(needs.get("blocks", []), list):
+            if not isinstance(_mapping(needs, _NEEDS).get("blocks", []), list):
                 raise BclitError("Give blocks as a list, such as [expression].")
-    parameters = settable(chapter)
-    _known(chapter, "profiles", chapter.profiles, PROFILES)
     for profile, values in chapter.profiles.items():
-        _known(chapter, profile, _mapping(chapter, profile, values), parameters)
         with _under(chapter, profile):
-            for name, value in values.items():
+            for name, value in _mapping(values, parameters).items():
                 parameters[name].check(value)
 
 
@@ -47,7 +44,6 @@ def check_claims_and_league(chapter: Chapter) -> None:
 
         with _under(chapter, name):
             check_claim(claim)
-    _known(chapter, "league", chapter.league, _ROLES)
     for role in chapter.league:
         hook, arguments = chapter.hook(role), _ROLES[role]
         with _under(chapter, "league"):
@@ -64,17 +60,16 @@ def check_claims_and_league(chapter: Chapter) -> None:
                 raise BclitError(f"{chapter.league[role]} must be {wanted}.") from None
 
 
-def _known(chapter: Chapter, place: str, names: Iterable[Any], choices: Iterable[str]) -> None:
-    with _under(chapter, place):
-        for name in map(str, names):
-            if name not in choices:
-                raise BclitError(f"{name!r} is unknown. {suggest(name, choices)}")
+def _check_names(names: Iterable[Any], choices: Iterable[str]) -> None:
+    for name in [names] if isinstance(names, str) else map(str, names):
+        if name not in choices:
+            raise BclitError(f"{name!r} is unknown. {suggest(name, choices)}")
 
 
-def _mapping(chapter: Chapter, place: str, entry: Any) -> dict[str, Any]:
-    with _under(chapter, place):
-        if not isinstance(entry, dict):
-            raise BclitError("Give names with values, as in {name: value}.")
+def _mapping(entry: Any, choices: Iterable[str]) -> dict[str, Any]:
+    if not isinstance(entry, dict):
+        raise BclitError("Give names with values, as in {name: value}.")
+    _check_names(entry, choices)
     return entry
 
 

@@ -29,14 +29,9 @@ def write_manifest(folder: Path, ours: set[str]) -> None:
     (folder / MANIFEST).write_text("\n".join(sorted(ours)), encoding="utf-8")
 
 
-def is_output(folder: Path) -> bool:
-    """Whether some build writes to this folder."""
-    return folder.name in (WORK, *FOLDERS) and (folder.parent / WORK).is_dir()
-
-
 def check_place(out: Path) -> None:
-    """Refuse a place where the output would be taken for code or for a chapter's data."""
-    for folder in (PACKAGE, ROOT / "notebooks"):
+    """Refuse a place where the output would be taken for the book's own files."""
+    for folder in (PACKAGE, ROOT / "notebooks", ROOT / "book"):
         if out.resolve().is_relative_to(folder.resolve()) and not out.name.startswith("_build"):
             raise BclitError(f"{out} is inside the source folder {folder}. Choose another --out.")
 

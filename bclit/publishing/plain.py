@@ -24,7 +24,6 @@ _DIRECTIVE = re.compile(
     r"(?::[\w-]+:[^\n]*\n)*(?P<body>.*?)^(?P=fence) *$",
     re.M | re.S,
 )
-_LABELS = re.compile(r"^\([\w:-]+\)=\n|(?<=\$\$) *\([\w:-]+\) *$", re.M)
 # JupyterLab shows only the first line of a folded cell.
 _FOLDED = {
     "check": "# Self-check: run this cell.",
@@ -70,8 +69,6 @@ def plain_markdown(text: str, page: str, links: bool = True) -> str:
     def role(match: re.Match[str]) -> str:
         if match["role"] is None:
             return match[0]
-        if match["role"] == "math":
-            return f"${match['text']}$"
         words, target = _words_and_target(match["text"])
         if match["role"] != "doc":
             return f"*{words or target}*"
@@ -81,7 +78,7 @@ def plain_markdown(text: str, page: str, links: bool = True) -> str:
             return f"{words} (in the book)" if words else f"*{title(target)}* (in the book)"
         return f"[{words or title(target)}]({posixpath.relpath(target, folder)}.ipynb)"
 
-    return _ROLE.sub(role, _DIRECTIVE.sub(_directive, _LABELS.sub("", text)))
+    return _ROLE.sub(role, _DIRECTIVE.sub(_quoted, text))
 
 
 def title(page: str) -> str:
@@ -117,13 +114,7 @@ def _words_and_target(text: str) -> tuple[str, str]:
     return (match[1], match[2]) if match else ("", text)
 
 
-def _directive(match: re.Match[str]) -> str:
-    name, body = match["name"], _DIRECTIVE.sub(_directive, match["body"]).strip()
-    if name == "math":
-        return f"$$\n{body}\n$$"
-    if name == "div":
-        return body
-    if name == "dropdown":
-        return f"<details><summary>{match['title']}</summary>\n\n{body}\n\n</details>"
-    heading = f"**{match['title'] or name.capitalize()}**"
-    return textwrap.indent(f"{heading}\n\n{body}", "> ", lambda line: True)
+def _quoted(directive: re.Match[str]) -> str:
+    """A note, or another box, as a quotation under its title."""
+    heading = f"**{directive['title'] or directive['name'].capitalize()}**"
+    return textwrap.indent(f"{heading}\n\n{directive['body'].strip()}", "> ", lambda line: True)

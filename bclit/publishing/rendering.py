@@ -6,7 +6,7 @@ That project is kept between builds, so Sphinx renders only the pages that may h
 import json
 import re
 import shutil
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -37,7 +37,8 @@ def render(
         return page in notebooks if page.startswith("notebooks/") else chapter_of(page) in chapters
 
     toc = _only(whole, is_kept)
-    files = {str(file.relative_to(ROOT)): file.read_bytes() for file in _prose(ROOT / "book")}
+    prose = {str(file.relative_to(ROOT)): file for file in ROOT.glob("book/**/*") if file.is_file()}
+    files = {name: prose[name].read_bytes() for name in sorted(prose) if "/_build" not in name}
     files |= {f"{page}.ipynb": json.dumps(each).encode() for page, each in notebooks.items()}
     if comparison:
         files[f"{_COMPARISON}.md"] = comparison.encode()
@@ -88,15 +89,6 @@ def _update(project: Path, files: Mapping[str, bytes]) -> None:
         messages = re.sub(r"\x1b\[[\d;]*m", "", messages).replace(f"{project}/", "")
         warnings = re.findall(r"^.*(?:WARNING|ERROR|CRITICAL):.*$", messages, re.M)
         raise BclitError("Rendering the site failed:\n" + ("\n".join(warnings) or messages))
-
-
-def _prose(folder: Path) -> Iterator[Path]:
-    """The files under a folder, apart from the output of any build."""
-    for path in sorted(folder.iterdir()):
-        if path.is_file():
-            yield path
-        elif path.is_dir() and not output.is_output(path):
-            yield from _prose(path)
 
 
 def _only(entry: dict[str, Any], is_kept: Callable[[str], bool]) -> dict[str, Any]:

@@ -4,7 +4,7 @@ import pytest
 
 from bclit.chapters import ROOT
 from bclit.errors import BclitError
-from bclit.publishing import output, rendering
+from bclit.publishing import output
 from bclit.publishing.workspace import workspace
 
 
@@ -74,8 +74,8 @@ def test_a_cache_that_cannot_be_written_gives_way_to_a_temporary_folder(tmp_path
     assert not space.calls.exists()
 
 
-def test_output_is_never_taken_for_a_source(tmp_path):
-    write(tmp_path, "a.md", "site/.bclit/stage/a.md", "site/html/a.html", "results/b.md")
-    assert [path.name for path in rendering._prose(tmp_path)] == ["a.md", "b.md"]
+@pytest.mark.parametrize("folder", ["notebooks/gene_test", "book"])
+def test_output_is_never_taken_for_a_source(folder):
+    output.check_place(ROOT / folder / "_build")
     with pytest.raises(BclitError, match="inside the source folder"):
-        output.check_place(ROOT / "notebooks/gene_test/site")
+        output.check_place(ROOT / folder / "site")

@@ -228,8 +228,7 @@ def test_a_stub_has_only_what_the_question_and_the_check_need():
         ("`brier@{t}` and `auc`", "`brier@{t}` and `auc`"),
         ("```python\nf'{x}`a`'\n```", "```python\nf'{x}`a`'\n```"),
         ("```{note}\nA {term}`probe`.\n```", "> **Note**\n> \n> A *probe*."),
-        (":::{dropdown} Why?\nSo.\n:::", "<details><summary>Why?</summary>\n\nSo.\n\n</details>"),
-        ("(here)=\n$$\nx\n$$ (one)", "$$\nx\n$$"),
+        (":::{tip} Why?\nSo.\n:::", "> **Why?**\n> \n> So."),
     ],
 )
 def test_myst_becomes_plain(myst, plain):
