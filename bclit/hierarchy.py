@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
@@ -17,6 +17,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from bclit.core.checks import check_choice, check_classes, check_weights
 from bclit.core.fitting import fit_weighted
+from bclit.errors import BclitError
 from bclit.selection.held_out import held_out_score
 
 RULES = ("probability", "descent")
@@ -69,6 +70,8 @@ class GreedyHierarchy(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
         ``"probability"`` predicts the most probable class. ``"descent"`` sends a patient
         down the tree to the first node that says yes, as is always done without
         probabilities.
+    order : sequence, optional
+        The classes from first to last, to skip the search. Absent classes are passed over.
 
     Attributes
     ----------
@@ -98,6 +101,7 @@ class GreedyHierarchy(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
     cv: Any = 5
     scout: BaseEstimator | None = None
     rule: str = "probability"
+    order: Sequence[Any] | None = None
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Choose the order and fit the nodes. Weights go to every step that takes them.
@@ -120,8 +124,8 @@ class GreedyHierarchy(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
         values, labels = validate_data(self, X, y, dtype=None, ensure_all_finite=False)
         table = X if isinstance(X, pd.DataFrame) else values
         weight = check_weights(sample_weight, len(labels))
-        self.classes_, codes = check_classes(labels[weight > 0])
-        remaining = self.classes_[np.bincount(codes).argsort(kind="stable")].tolist()
+        self.classes_, _ = check_classes(labels[weight > 0])
+        remaining = self._starting_order(labels[weight > 0])
         self.nodes_: list[Node] = []
         while len(remaining) > 1:
             rows = np.flatnonzero(np.isin(labels, remaining) & (weight > 0))
@@ -133,11 +137,20 @@ class GreedyHierarchy(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
         self.order_ = [node.label for node in self.nodes_] + remaining
         return self
 
+    def _starting_order(self, labels: np.ndarray) -> list[Any]:
+        classes, sizes = np.unique(labels, return_counts=True)
+        present = classes[np.argsort(sizes, kind="stable")].tolist()
+        if self.order is None:
+            return present
+        if missing := [label for label in present if label not in list(self.order)]:
+            raise BclitError(f"order leaves out {missing}. List every class, or give no order.")
+        return sorted(present, key=list(self.order).index)
+
     def _fit_node(self, X: Any, labels: np.ndarray, weight: np.ndarray, classes: list[Any]) -> Node:
         # The last two classes pose one problem, whichever of them is called the rest.
-        tried = classes if len(classes) > 2 else classes[:1]
+        tried = [] if self.order is not None else classes if len(classes) > 2 else classes[:1]
         scores = {label: self._score(X, (labels == label).astype(int), weight) for label in tried}
-        best = max(scores, key=scores.__getitem__)
+        best = max(scores, key=scores.__getitem__, default=classes[0])
         model = fit_weighted(clone(self.estimator), X, (labels == best).astype(int), weight)
         rest = [label for label in classes if label != best]
         return Node(best, rest, model, self._genes(model), scores)

@@ -53,9 +53,10 @@ def test_accuracy_orders_by_class_size_when_there_is_nothing_to_learn():
 def test_chained_probabilities_recover_the_weighted_class_shares():
     X, y = patients()
     weight = np.linspace(1, 5, len(y))
-    tree = GreedyHierarchy(make_pipeline(MDLFilter(), DummyClassifier()))
+    tree = GreedyHierarchy(make_pipeline(MDLFilter(), DummyClassifier()), order=list("dzbca"))
     shares = pd.Series(weight).groupby(y).sum() / weight.sum()
     assert tree.fit(X, y, weight).predict_proba(X)[0] == pytest.approx(shares.to_numpy())
+    assert tree.order_ == list("dbca")
 
 
 def test_takes_a_scoring_function_samplers_and_classifiers_without_probabilities():
@@ -81,6 +82,8 @@ def test_works_in_a_grid_search():
 
 
 def test_bad_input_is_named():
+    with pytest.raises(BclitError, match=r"order leaves out \['d'\]"):
+        GreedyHierarchy(GaussianNB(), order=list("abc")).fit(*patients())
     with pytest.raises(BclitError, match=r"all in one class \(a\)"):
         GreedyHierarchy(GaussianNB()).fit(*patients((9, 0, 0, 0)))
 

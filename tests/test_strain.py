@@ -128,7 +128,7 @@ CASES = {
     "constant features": "Every feature is constant",
     "2 features": None,
     "no events": "Every patient is censored|one class|2 classes, not 1",
-    "one class": "No patient was followed to 5|one class|2 classes, not 1",
+    "one class": "No patient was followed to the horizon of 5|one class|2 classes, not 1",
     "tied times": "event by the horizon|another row outlives|one class|2 classes, not 1",
 }
 

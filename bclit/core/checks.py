@@ -51,6 +51,11 @@ def as_outcomes(y: Any) -> np.ndarray:
 def as_causes(y: Any, cause: int = 1) -> np.ndarray:
     """Any valid outcome, with ``cause`` 0 if censored, 1 for the event and 2 for any other."""
     status, time = _status_and_time(y, competing=True)
+    if status.min(initial=2) == 1 and status.max() == 2 and "cause" not in y.dtype.names:
+        raise BclitError(
+            "y has the event codes [1, 2] and nobody censored. If 1 means censored, as it often "
+            "does in R, subtract 1. If these are two kinds of event, name that field 'cause'."
+        )
     if check_count("cause", cause) > max(status.max(initial=0), 1):
         raise BclitError(f"No patient has the cause {cause}; y has {np.unique(status).tolist()}.")
     causes = np.empty(len(time), [("cause", int), ("time", float)])
@@ -99,11 +104,6 @@ def _status_and_time(y: Any, competing: bool) -> tuple[np.ndarray, np.ndarray]:
         raise BclitError(
             f"y has the event codes {np.unique(codes)[:6].tolist()}. Code an event as True "
             "and censoring as False. For competing events, wrap the model in RiskModel."
-        )
-    if competing and codes.min(initial=2) == 1 and codes.max() == 2 and "cause" not in fields:
-        raise BclitError(
-            "y has the event codes [1, 2] and nobody censored. If 1 means censored, as it often "
-            "does in R, subtract 1. If these are two kinds of event, name that field 'cause'."
         )
     return codes, time
 

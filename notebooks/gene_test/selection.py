@@ -401,7 +401,7 @@ def auc_of(model, probes):
 
 
 top = SelectKBest(k=20).fit_transform(noise, coin)
-print(f"Her AUC is {auc_of(SVM(kernel='linear'), top):.2f}.")
+page.say(f"Her AUC is {auc_of(SVM(kernel='linear'), top):.2f}.")
 
 # %% [markdown] tags=["exercise"]
 # Set `repaired` to a scikit-learn `Pipeline` that does the same job without the leak, and try it with `auc_of(repaired, noise)`.

@@ -562,7 +562,7 @@ noise = np.random.default_rng(0).normal(size=(60, 500))
 lives = Surv.from_arrays(np.ones(60, bool), np.arange(1, 61))
 hers = second_stage(trees=100, min_split=10, seed=0).set_params(step=0.3)
 few = clone(hers).fit_transform(noise, lives)
-print(f"Her out-of-bag C-index is {clone(hers.estimator).fit(few, lives).oob_score_:.2f}.")
+page.say(f"Her out-of-bag C-index is {clone(hers.estimator).fit(few, lives).oob_score_:.2f}.")
 
 
 def tested(model, genes):

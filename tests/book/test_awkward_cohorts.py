@@ -1,6 +1,7 @@
 """Every notebook, on cohorts too uniform for its methods. test_whole_book has a very small one."""
 
 import cProfile
+import io
 import json
 import re
 import warnings
@@ -8,6 +9,7 @@ import warnings
 import jupytext
 import numpy as np
 import pytest
+from PIL import Image
 from sklearn.dummy import DummyRegressor
 
 import bclit.page
@@ -32,6 +34,8 @@ def cohort_file(folder, patients, genes=30, events=None, time=None):
     y, ids = source.y, [f"p{number:02d}" for number in range(patients)]
     if events is not None:
         y["event"][np.flatnonzero(y["event"])[events:]] = False
+        # Otherwise the genes would foretell who is censored early, and weights could not work.
+        y["time"][~y["event"]] = np.random.default_rng(0).permutation(y["time"][~y["event"]])
     table = source.clinical.assign(id=ids, time=time or y["time"], event=y["event"].astype(int))
     table.to_csv(folder / "patients.csv", index=False)
     expression = source.blocks["expression"].iloc[:, :genes].set_axis(ids)
@@ -46,9 +50,10 @@ def cohort_file(folder, patients, genes=30, events=None, time=None):
 def shown(monkeypatch, tmp_path):
     """The text that notebooks show. Figures are made but not drawn, to save time."""
     texts = []
+    Image.new("L", (1, 1)).save(dot := io.BytesIO(), "png")
     monkeypatch.setenv("BCLIT_WORK", str(tmp_path / "work"))
     monkeypatch.setenv("BCLIT_JOBS", "1")
-    monkeypatch.setattr(plots, "to_images", lambda figure: (b"", "", 1))
+    monkeypatch.setattr(plots, "to_images", lambda *_: (dot.getvalue(), "", 1))
     monkeypatch.setattr(
         bclit.page.outputs, "display", lambda data, **_: texts.append(data.get("text/plain", ""))
     )

@@ -190,7 +190,7 @@ def said(monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("BCLIT_DATA", raising=False)
     monkeypatch.setenv("BCLIT_JOBS", "1")
-    monkeypatch.setattr(plots, "to_images", lambda figure: (b"", "", 1))
+    monkeypatch.setattr(plots, "to_images", lambda *_: (b"", "", 1))
     monkeypatch.setattr(
         "bclit.page.outputs.display", lambda data, **_: texts.append(data.get("text/plain"))
     )
