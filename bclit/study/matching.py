@@ -113,7 +113,8 @@ def _same_categories(ours: pd.Series, theirs: pd.Series) -> tuple[pd.Series, tup
 
 def _other_scale(ours: pd.Series, theirs: pd.Series) -> tuple[str, ...]:
     """A phrase for each of two columns that seem to be in different units or codes."""
-    if ours.nunique() <= MOST_CODES and (ours % 1 == 0).all():
+    is_count = variable_of(str(ours.name)) == "nodes" and ours.max() > 3
+    if ours.nunique() <= MOST_CODES and (ours % 1 == 0).all() and not is_count:
         unseen = ~theirs.isin(ours)
         codes, others = (examples(each.map("{:g}".format)) for each in (ours, theirs[unseen]))
         differ = unseen.mean() > (0 if ours.nunique() == 2 else 0.05)

@@ -98,7 +98,11 @@ def units_of(plan: Study, stated: Mapping[str, str]) -> dict[str, str]:
     units, standard = {}, plan.development.standard
     for name, values in plan.X[plan.predictors].select_dtypes("number").items():
         same = (u for key, u in known.items() if key in standard and _same(standard[key], values))
-        unit = "1 or 0" if values.dropna().isin([0, 1]).all() else "as in the cohort's table"
+        unit = (
+            "1 if yes or positive"
+            if values.dropna().isin([0, 1]).all()
+            else "as in the cohort's table"
+        )
         units[name] = stated.get(name) or next(same, "fmol/mg" if name.endswith("_fmol") else unit)
     return units
 
@@ -237,7 +241,7 @@ def internal(page: Page, plan: Study, held_out: CrossValidation | None) -> None:
         page.warn("Some measures are withheld", reason)
     risk = study.fit(plan).predict_risk(plan.X, [plan.horizon])[:, 0]
     apparent = ev.validate(cohort.y_competing, risk, plan.horizon).loc[scores.index, ["value"]]
-    tables[ev.TRIVIAL] = tables[ev.TRIVIAL].loc[["brier"]]
+    tables[ev.TRIVIAL] = tables[ev.TRIVIAL].loc[["brier"], ["value"]]
     page.table(
         "internal",
         stacked({"apparent": apparent} | tables, "model"),

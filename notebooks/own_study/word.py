@@ -51,7 +51,7 @@ def _references(parts: list[dict[str, Any]]) -> str:
         if own := [part["label"].split()[1] for part in parts if part["label"].startswith(kind)]:
             joint = " and " if len(own) == 2 else " to "
             found.append(f"{kind}s {own[0]}{joint}{own[-1]}" if own[1:] else f"{kind} {own[0]}")
-    return ", and ".join(found)
+    return " and ".join(found)
 
 
 def _typeset(cell: str) -> str:

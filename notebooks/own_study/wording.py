@@ -14,6 +14,7 @@ from bclit.cohorts.own.headings import usual_name
 from bclit.core.fitting import steps_of
 from bclit.evaluation.curves import kind_of
 from bclit.evaluation.follow_up import FollowUp
+from bclit.evaluation.risk_model import FEWEST_COMPETING
 from bclit.page import Page
 from bclit.study import judging, sample_size
 from bclit.study.design import WITHOUT_GENES, WITHOUT_MARKERS, Study
@@ -150,6 +151,8 @@ def kind_of_model(plan: Study) -> str:
     fitted = f"follow-up cut at {years(adapter.horizon)}" if adapter.cut else "all of the follow-up"
     if kind_of(plan.pipeline) in ("class", "number"):
         fitted = f"each patient's status at {years(adapter.horizon)}, weighted for censoring"
+    elif other and _competing_events(plan) < FEWEST_COMPETING:
+        fitted += f", with one hazard of {other} for everyone, as such events are too few to model"
     elif other:
         fitted += (
             f", once for the hazard of {plan.development.endpoint} and once for that of {other}"
@@ -162,13 +165,20 @@ def kind_of_model(plan: Study) -> str:
     return said
 
 
+def _competing_events(plan: Study) -> int:
+    y = plan.development.y_competing
+    return ((y["cause"] == 2) & (y["time"] <= max(plan.horizons))).sum()
+
+
 def comparators(plan: Study, given: bool = True) -> list[str]:
     """What each other model contains, ending with the trivial one."""
     said = []
     if entry := plan.entries.get(ev.CLINICAL_ONLY):
         same = plan.measured and adapter_of(plan.entries[study.MODEL].model) is entry.model
         kind = "the same model without the signature" if same else _KINDS["ridge_cox"]
-        said.append(f"The clinical model is {kind}, fitted to {listed(entry.columns, '`')}.")
+        said.append(
+            f"The clinical model is {kind}, fitted in `{plan.development.name}` to {listed(entry.columns, '`')}."
+        )
         if not (plan.develops or plan.validation):
             said.append("Its risks are cross-validated.")
     if WITHOUT_MARKERS in plan.entries:
@@ -176,7 +186,17 @@ def comparators(plan: Study, given: bool = True) -> list[str]:
             f"The model without markers is built just as the model is, but lacks {listed(plan.markers, '`')}."
         )
     names = dict.fromkeys(name for name, _ in plan.given if given and name != study.MODEL)
-    said += [f"The model is also compared with {source(plan, name)}." for name in names]
+    if names:
+        said.append(
+            f"The model is compared with {'; and with '.join(source(plan, n) for n in names)}."
+        )
+    for name in names:
+        made = plan.given[name, int(bool(plan.validation))]
+        ranked = [year for year, each in zip(plan.horizons, made, strict=True) if each.ranks_only]
+        if 0 < len(ranked) < len(made):
+            said.append(
+                f"At {years(*ranked)}, {title(name)} gives no risks, so only its ranking is judged."
+            )
     return [
         *said,
         f"The trivial model gives everyone the average risk in `{plan.development.name}`.",
@@ -242,7 +262,7 @@ def faults(scores: pd.DataFrame) -> list[str]:
 
 def calibration(scores: pd.DataFrame) -> str:
     if "slope" not in scores.index:
-        return "Calibration cannot be judged: with no baseline survival for this horizon, the model gives scores but no risks."
+        return "Calibration cannot be judged, because the model gives only a score. To make that a risk takes a baseline survival."
     if scores.value[["observed_to_expected", "slope"]].isna().any():
         return " ".join(
             scores.attrs.get("withheld") or ["Calibration cannot be judged on these patients."]

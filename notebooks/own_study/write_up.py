@@ -63,6 +63,7 @@ def summary(
     else:
         for where, scores in judged.items():
             results += [wording.discrimination(scores, where), wording.calibration(scores)]
+        results = list(dict.fromkeys(results[::-1]))[::-1]  # What holds for all is said once.
     results += findings.pooled_sentences(findings.performance(cases), [plan.horizon])
     where, paired = findings.main_gains(plan, cases)
     gains |= paired
@@ -160,8 +161,8 @@ def methods(page: Page, plan: Study, held_out: CrossValidation | None, resamples
         )
     gaps = [X.isna().any(axis=None) for X in plan.tables]
     filled = (
-        "Wherever a patient was scored, her missing terms were filled by linear regression on her "
-        "other terms, learnt from the training patients alone and without any outcome."
+        "Wherever a fitted model scored a patient, her missing terms were filled by linear regression "
+        "on her other terms, learnt from the training patients alone and without any outcome."
         + " Columns after the first 40 were filled by their mean." * (plan.X.shape[1] > 40)
         + " A model with an imputer of its own used that instead." * (".py" in plan.model_name)
     )

@@ -243,3 +243,11 @@ def test_a_covariate_called_signature_is_modelled_as_any_other():
     renamed = replace(cohort, clinical=cohort.clinical.rename(columns={"age": "signature"}))
     plans = [study.plan(each, model="cox") for each in (cohort, renamed)]
     np.testing.assert_allclose(*(study.fit(plan).risk(plan.X) for plan in plans))
+
+
+def test_a_small_cohorts_few_node_counts_are_not_taken_for_codes(development, validation):
+    ours = changed(development, nodes=np.resize([0, 0, 1, 2, 6], 300))
+    theirs = changed(validation, nodes=np.resize([0, 3, 4, 11], 300))
+    assert study.plan(ours, theirs).tables[1].nodes.max() == 11
+    with pytest.raises(BclitError, match="its codes are"):
+        study.plan(changed(ours, nodes=ours.clinical.nodes.clip(upper=1)), theirs)
