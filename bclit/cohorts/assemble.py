@@ -9,6 +9,7 @@ from bclit.cohorts.cohort import PER_YEAR, STANDARD, Cohort
 from bclit.cohorts.own.headings import counts_every_death, usual_name
 
 TREATMENTS = ("chemotherapy", "hormone_therapy", "radiotherapy", "mastectomy")
+NODES = ("node_positive", "nodes", "node_stage", "node_group")
 # A tumour counts as ER-positive from this concentration, in fmol.
 ER_THRESHOLD = 10
 
@@ -41,20 +42,6 @@ def _competing_times(
     return {name: times for name, times in found.items() if times.count()}
 
 
-def _first_events(
-    endpoints: dict[str, pd.DataFrame], competing: dict[str, pd.Series]
-) -> pd.DataFrame | None:
-    """``Cohort.competing``: for the selected endpoint if it can be, or else for cancer death."""
-    selected = next(iter(endpoints))
-    if not (names := sorted(competing, key=lambda name: (name != selected, "death" not in name))):
-        return None
-    own, other = endpoints[names[0]], competing[names[0]]
-    codes = other.notna().map({True: 1, False: -1}).mask(own["event"].fillna(False), 0)
-    causes = [names[0], "other death" if "death" in names[0] else "death"]
-    cause = pd.Categorical.from_codes(codes, causes)
-    return pd.DataFrame({"time": other.fillna(own["time"]), "cause": cause})
-
-
 def assemble(
     title: str,
     clinical: pd.DataFrame,
@@ -84,10 +71,8 @@ def assemble(
     if "er_fmol" in standard:
         standard = standard.assign(er=standard["er_fmol"] >= ER_THRESHOLD)
     standard = standard.assign(**fields.pop("standard", {}))
-    for nodes in standard.filter(["node_positive", "nodes", "node_stage", "node_group"]).columns[
-        :1
-    ]:
-        standard["node_positive"] = standard[nodes].clip(upper=1)
+    if nodes := [column for column in NODES if column in standard]:
+        standard["node_positive"] = standard[nodes[0]].clip(upper=1)
     clinical = align(clinical)
     endpoints = {name: align(table) for name, table in endpoints.items()}
     known = {k: align(t.to_frame())[t.name] for k, t in fields.pop("competing_times", {}).items()}
@@ -97,7 +82,6 @@ def assemble(
         title,
         clinical.astype(dict.fromkeys(clinical.select_dtypes(object), "category")),
         {key: align(block).astype(float, copy=False) for key, block in blocks.items()},
-        competing=_first_events(endpoints, competing_times),
         outcomes=endpoints.pop(endpoint),
         endpoint=endpoint,
         endpoints=endpoints,
@@ -112,7 +96,7 @@ def assemble(
     cohort, has_outcome = everyone, everyone.outcomes.notna().all(axis=1)
     if not has_outcome.all():
         others = everyone.take(~has_outcome)
-        others = replace(others, outcomes=others.outcomes[[]], endpoints={}, competing=None)
+        others = replace(others, outcomes=others.outcomes[[]], endpoints={})
         cohort = replace(everyone.take(has_outcome, "no outcome"), without_outcome=others)
     if cohort.has_follow_up:
         cohort = replace(cohort, outcomes=cohort.outcomes.astype({"event": bool}))

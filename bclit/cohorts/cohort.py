@@ -37,9 +37,6 @@ class Cohort:
         What an event is, such as ``"death"``.
     endpoints : dict of DataFrame
         Further endpoints by name, each with ``time`` and ``event``, which may be missing.
-    competing : DataFrame or None
-        ``time`` to the first event and its categorical ``cause``, missing where censored. It
-        describes one pair of competing events, whichever endpoint is selected.
     competing_times : dict of Series
         For each endpoint that has a competing event, the time of that event, missing for those who
         did not have it. Each Series is named after the event. :attr:`y_competing` reads them.
@@ -83,7 +80,6 @@ class Cohort:
     outcomes: pd.DataFrame
     endpoint: str = "event"
     endpoints: dict[str, pd.DataFrame] = field(default_factory=dict)
-    competing: pd.DataFrame | None = None
     competing_times: dict[str, pd.Series] = field(default_factory=dict)
     treatments: tuple[str, ...] = ()
     standard: pd.DataFrame = field(default_factory=pd.DataFrame)
@@ -223,7 +219,6 @@ class Cohort:
             blocks={name: cut(block) for name, block in self.blocks.items()},
             outcomes=cut(self.outcomes),
             endpoints={name: cut(table) for name, table in self.endpoints.items()},
-            competing=None if self.competing is None else cut(self.competing),
             competing_times={name: cut(times) for name, times in self.competing_times.items()},
             standard=cut(self.standard),
             annotations=cut(self.annotations),

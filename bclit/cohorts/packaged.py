@@ -217,4 +217,4 @@ def rotterdam() -> Cohort:
 def rott2() -> Cohort:
     """The Rotterdam patients as the data set of that name has them, with deaths but no relapses."""
     whole = rotterdam()
-    return replace(whole, endpoints={}, competing=None, competing_times={}, notes=whole.notes[:1])
+    return replace(whole, endpoints={}, competing_times={}, notes=whole.notes[:1])

@@ -52,12 +52,10 @@ def describe(cohort: Cohort) -> dict[str, Any]:
     classes = pd.Series(dtype=int) if labels is None else labels.value_counts(sort=False)
     if not cohort.public and (rare := classes < FEWEST).any():
         classes = pd.concat([classes[~rare], pd.Series({"rarer classes": classes[rare].sum()})])
-    causes = None if cohort.competing is None else cohort.competing["cause"]
     competing = {name: int(times.count()) for name, times in cohort.competing_times.items()}
     return summary | {
         "labels": classes.to_dict(),
         "endpoints": {name: int(table["event"].sum()) for name, table in cohort.endpoints.items()},
-        "competing": {} if causes is None else causes.value_counts(sort=False).to_dict(),
         "competing_event": cohort.competing_event,
         "competing_events": competing.get(cohort.endpoint, 0),
         "clinical": list(cohort.clinical),

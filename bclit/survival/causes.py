@@ -11,7 +11,6 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, clone
 
@@ -19,13 +18,6 @@ from bclit.core.checks import cause_of
 from bclit.survival.cox import Cox
 
 STEPS = 40  # to the horizon, within each of which the causes' hazards are taken as proportional
-
-
-def by_cause(competing: pd.DataFrame) -> np.ndarray:
-    """``Cohort.competing`` as an array of ``cause`` (from 1, or 0 if censored) and ``time``."""
-    y = np.empty(len(competing), dtype=[("cause", int), ("time", float)])
-    y["cause"], y["time"] = competing["cause"].cat.codes + 1, competing["time"]
-    return y
 
 
 def one_event(y: np.ndarray, counted: np.ndarray) -> np.ndarray:

@@ -99,8 +99,8 @@ page.say(
 
 # %% tags=["hide-input"]
 patients = lesson.load(page, cohort, lesson.with_causes, seed)
-data = patients.competing.assign(cause=patients.competing.cause.cat.codes.astype(int) + 1)
-causes = dict(enumerate(patients.competing.cause.cat.categories, start=1))
+data = pd.DataFrame(patients.y_competing, patients.clinical.index)
+causes = {1: patients.endpoint, 2: patients.competing_event}
 counts = data.cause.value_counts()
 page.say(
     f"In the table `data`, the first event was {causes[1]} (cause 1) for {counts[1]:,} patients "

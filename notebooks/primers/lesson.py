@@ -101,19 +101,17 @@ def _indicators(values: pd.Series) -> pd.DataFrame:
 
 
 def with_causes(patients: Cohort, seed: int) -> Cohort:
-    """Patients who may have either of two events; any further causes join the second."""
+    """Patients followed to an endpoint with a competing event: their own, or else cancer death."""
     need = Lacking("two competing kinds of event, each seen in at least ten patients")
+    if not patients.competing_times:
+        raise need
+    if not patients.competing_event:
+        endpoint = max(patients.competing_times, key=lambda name: "death" in name)
+        patients = patients.with_endpoint(endpoint)
     patients = _at_most(patients, MOST_PATIENTS, seed)
-    if patients.competing is None:
+    if np.bincount(patients.y_competing["cause"], minlength=3)[1:].min() < 10:
         raise need
-    cause = patients.competing["cause"].cat.remove_unused_categories()
-    names = list(cause.cat.categories)
-    if len(names) > 2:
-        cause = cause.cat.add_categories("any other").mask(cause.cat.codes > 0, "any other")
-        cause = cause.cat.remove_unused_categories()
-    if len(names) < 2 or cause.value_counts().min() < 10:
-        raise need
-    return replace(patients, competing=patients.competing.assign(cause=cause))
+    return patients
 
 
 def with_genes(patients: Cohort, seed: int) -> Cohort:

@@ -54,13 +54,13 @@ metabric = page.load("auto", paper="metabric", stand_in="rotterdam")
 # Each patient's outcome is a time and a *cause*: 1 for the event of interest, 2 for the competing event, or 0 if she had neither when last seen.
 
 # %%
-studies = {study.name: study for study in (rotterdam, metabric)}
-outcomes = {name: causes.by_cause(s.competing) for name, s in studies.items()}
+endpoints = {"rotterdam": "relapse", "metabric": "cancer death"}
+studies = {s.name: s.with_endpoint(endpoints[s.name]) for s in (rotterdam, metabric)}
+outcomes = {name: s.y_competing for name, s in studies.items()}
 clinical = {name: variables.as_numbers(s.clinical) for name, s in studies.items()}
 
 # %% tags=["remove-input"]
-kinds = {name: list(study.competing["cause"].cat.categories) for name, study in studies.items()}
-kinds["rotterdam"][1] = "death without relapse"
+kinds = {name: [s.endpoint, s.competing_event] for name, s in studies.items()}
 page.say("The parameter `cohort` does not change the patients on this page.")
 for name, y in outcomes.items():
     (first, second), (_, ones, twos) = kinds[name], np.bincount(y["cause"])

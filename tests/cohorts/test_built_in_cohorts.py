@@ -91,10 +91,17 @@ def test_other_endpoints(get, name, endpoint, expected):
     assert other.with_endpoint("death").outcomes.equals(cohort.outcomes.loc[other.clinical.index])
 
 
-def test_competing_events(get):
-    assert describe(get("rotterdam"))["competing"] == {"relapse": 1518, "death": 195}
-    assert describe(get("nki"))["competing"] == {"metastasis": 92, "death": 5}
-    assert describe(get("metabric"))["competing"] == {"cancer death": 622, "other death": 480}
+@pytest.mark.parametrize(
+    ("name", "endpoint", "counts"),
+    [
+        ("rotterdam", "relapse", [1518, 195]),
+        ("nki", "metastasis", [92, 5]),
+        ("metabric", "cancer death", [622, 480]),
+    ],
+)
+def test_competing_events(get, name, endpoint, counts):
+    summary = describe(get(name).with_endpoint(endpoint))
+    assert [summary["events"], summary["competing_events"]] == counts
 
 
 @pytest.mark.parametrize(
@@ -144,7 +151,7 @@ def test_nki_annotations(get):
 
 def test_metabric_treatments_give_the_papers_arms(get):
     cohort = get("metabric")
-    living_or_of_cancer = ~cohort.outcomes["event"] | (cohort.competing["cause"] == "cancer death")
+    living_or_of_cancer = ~cohort.outcomes["event"] | cohort.endpoints["cancer death"]["event"]
     arms = cohort.clinical[living_or_of_cancer].value_counts(list(cohort.treatments))
     assert [arms[0, 0, 0, 1], arms[0, 0, 1, 0], arms[0, 1, 0, 0]] == [168, 153, 26]
 
@@ -192,7 +199,9 @@ def test_take_by_mask_position_or_identifier():
     cohort = load("rotterdam")
     for rows in (np.isin(range(len(cohort)), [0, 5]), [0, 5], cohort.clinical.index[[0, 5]]):
         part = cohort.take(rows, "a test")
-        assert part.competing.equals(cohort.competing.iloc[[0, 5]])
+        assert part.competing_times["relapse"].equals(
+            cohort.competing_times["relapse"].iloc[[0, 5]]
+        )
         assert part.excluded == {"a test": 2980}
 
 

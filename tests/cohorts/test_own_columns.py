@@ -37,7 +37,7 @@ def test_several_causes(study):
         study.load(patients)
     cohort = study.load(patients, event_values="died of disease", competing_values="Other")
     assert describe(cohort)["events"] == 10
-    assert describe(cohort)["competing"] == {"event": 10, "competing event": 10}
+    assert describe(cohort)["competing_events"] == 10
     with pytest.raises(BclitError, match="never has the value 'dead'"):
         study.load(patients, event_values="Dead")
 

@@ -194,6 +194,11 @@ def test_an_unnamed_cause_specific_endpoint_is_not_taken_for_any_death():
         ("0:ALIVE OR DEAD TUMOR FREE", "alive"),
         ("Alive, disease free", "well"),
         ("not dead", "well"),
+        ("niet overleden", "well"),
+        ("pas de décès", "well"),
+        ("未死亡", "well"),
+        ("OtherDeath", "other death"),
+        ("died of brain mets", "cancer death"),
         ("died of cancer of the lung", "other death"),
         ("died of disease of the heart", "other death"),
         ("died of progressive heart failure", "other death"),
@@ -320,6 +325,7 @@ def test_every_wording_of_a_death_from_breast_cancer_counts(read, ours, other):
     [
         {"RFS months": UNTIL, "RFS (0=relapse, 1=no relapse)": 1 - BACK},
         {"RFS months": UNTIL, "Relapse (0=relapse, 1=relapse free)": 1 - BACK},
+        {"RFS months": UNTIL, "Relapse (no=1, yes=0)": 1 - BACK},
         {"os_months": MONTHS, "os_status": words("1:Vivant", "0:Mort", "0:Mort")},
         {"os_months": MONTHS, "os_status": words("1:Vivant", "0:Décédé", "0:Décédé")},
     ],
@@ -329,14 +335,63 @@ def test_codes_that_may_be_turned_round_are_asked_about(read, columns):
         read(columns)
 
 
-def test_a_death_in_another_language_is_not_censored_unasked(read):
-    columns = {"os_months": MONTHS, "os_status": words("lebt", "verstorben", "verstorben, Tumor")}
+@pytest.mark.parametrize("heading", ["CNSR", "zensiert", "lebt", "vivant"])
+def test_a_flag_of_censoring_or_of_life_is_not_taken_for_the_event(heading):
+    table = CORE.assign(months=MONTHS, **{heading: 1 - DEAD})
+    with pytest.raises(BclitError, match="not clear"):
+        from_frames(table, time="months", event=heading)
+    check(from_frames(table, time="months", event=heading, event_values=0), DEAD)
+
+
+@pytest.mark.parametrize(
+    "three",
+    [
+        ("lebt", "verstorben", "verstorben, Tumor"),
+        ("lebend", "Tod durch Tumor", "Tod andere Ursache"),
+        ("Vivante", "Décès par cancer", "Décès autre cause"),
+        ("Viva", "Muerte por cáncer", "Muerte por otra causa"),
+        ("Vivo", "Óbito por câncer", "Óbito por outras causas"),
+        ("存活", "死于乳腺癌", "其他原因死亡"),
+        ("NED", "DOD", "DWD"),
+    ],
+)
+def test_a_death_in_other_words_is_not_censored_unasked(read, three):
     with pytest.raises(BclitError, match="read as deaths"):
-        read(columns, "event_values: verstorben")
+        read({"os_months": MONTHS, "os_status": words(*three)}, f"event_values: {three[1]}")
 
 
-def test_a_legend_that_turns_a_variable_round_is_followed(read):
-    columns = {"ER (0=positive, 1=negative)": 1 - ODD, "Node status (0=N+, 1=N0)": 1 - BACK}
+def test_a_death_from_the_cancer_is_not_taken_for_death_without_relapse(read):
+    status = FIRST.map({0: "None", 1: "Relapse", 2: "Died of other causes"})
+    columns = {"rfs_months": UNTIL, "relapse": status.mask(FATE == 1, "Died of disease")}
+    with pytest.raises(BclitError, match="read as deaths: 'Died of disease'"):
+        read(columns, "event_values: Relapse")
+    check(read(columns, "event_values: [Relapse, Died of disease]"), FIRST, UNTIL)
+
+
+def test_a_third_code_that_is_censored_by_default_is_pointed_out(read):
+    columns = {"os_months": MONTHS, "status": FATE}
+    cohort = read(columns, "event_values: 1")
+    check(cohort, FATE == 1)
+    assert "censored only because" in str(cohort.notes)
+    for key in ("competing_values", "censored_values"):
+        assert "only because" not in str(read(columns, f"event_values: 1\n{key}: 2").notes)
+
+
+def test_days_counted_by_sas_are_dates_though_written_as_decimals(read):
+    start = (START - pd.Timestamp("1972-01-01")).dt.days.astype(float)
+    dates = {"dx_date": start, "last_seen_date": start + (MONTHS * 30.4375).round()}
+    check(read(dates | {"status": VITAL}), DEAD)
+
+
+def test_millimetres_under_a_heading_of_centimetres_are_no_standard_size(read):
+    columns, size = {"os_months": MONTHS, "os_status": VITAL}, pd.Series(np.arange(SIZE) % 50 + 9)
+    assert "size_mm" not in read(columns | {"Size (cm)": size}).standard
+    assert np.allclose(read(columns | {"Size (cm)": size / 10}).standard["size_mm"], size)
+
+
+@pytest.mark.parametrize("legend", ["0=positive, 1=negative", "negative=1, positive=0"])
+def test_a_legend_that_turns_a_variable_round_is_followed(read, legend):
+    columns = {f"ER ({legend})": 1 - ODD, "Node status (0=N+, 1=N0)": 1 - BACK}
     standard = read({"os_months": MONTHS, "os_status": VITAL} | columns).standard
     assert list(standard["er"]) == list(ODD) and list(standard["node_positive"]) == list(BACK)
 

@@ -139,12 +139,10 @@ def standardised(known: pd.DataFrame) -> pd.DataFrame:
     found = dict.fromkeys(["age", "size_mm", "grade", "nodes", "node_positive", "er"], float("nan"))
     for column in sorted(known, key=is_vague)[::-1]:
         values, name, variable = as_numbers(known[column]), snake(column), variable_of(column)
+        values *= 10 if variable == "size" and name.endswith("cm") else 1
         written = in_usual_coding(known[column].astype("string"), column).count()
-        if (
-            values.count() <= 0.8 * written
-            or values.min() < 0
-            or not is_plausible(values, variable)
-        ):
+        usable = values.count() > 0.8 * written and values.min() >= 0
+        if not (usable and is_plausible(values, variable)):
             continue
         binary = values.dropna().isin([0, 1]).all()
         if variable in ("nodes", "n") and (binary or values.min() == 0):
@@ -159,8 +157,7 @@ def standardised(known: pd.DataFrame) -> pd.DataFrame:
         }
         if variable in ("size", "nodes") and is_grouped(column):
             continue
-        if fits.get(variable) and variable == "size":
-            found["size_mm"] = values * (10 if name.endswith("cm") else 1)
-        elif fits.get(variable):
-            found[variable] = values.where(values.between(1, 3)) if variable == "grade" else values
+        if fits.get(variable):
+            values = values.where(values.between(1, 3)) if variable == "grade" else values
+            found["size_mm" if variable == "size" else variable] = values
     return pd.DataFrame(found, known.index)

@@ -163,9 +163,6 @@ def build(
         excluded=excluded,
         public=settings.private == "false",
     )
-    if settings.competing_values and cohort.competing is not None:  # They need not be deaths.
-        cause = cohort.competing["cause"].cat.rename_categories(["event", "competing event"])
-        cohort = replace(cohort, competing=cohort.competing.assign(cause=cause))
     return subgroup(usable(cohort, table.name, "Check event and event_values"), settings.where)
 
 

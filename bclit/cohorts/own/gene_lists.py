@@ -13,11 +13,11 @@ from bclit.errors import BclitError
 
 # The first form that a heading fits gives its role.
 _ROLES = {
-    "ratio": r"(?!.*(log|ln))(\w+_)?(hr|hazard|e(xp)?_(coef|beta|b|β))(_\w+)?",
+    "ratio": r"(?!.*(log|ln))(\w+_)?(hr|haz(ard)?|ratio|e(xp)?_(coef|beta|b|β))(_\w+)?",
     "other": r"(?!(coef\w*|beta|β)_se$)(\w+_)?(se|exp|err\w*|p|pval\w*|ci|lower|upper|molecular"
     r"|correlation|variation)(_\w+)?",
     "weight": r"\w*(weight|coef|beta|β|(log|ln)_?(hr|hazard))\w*|b|parameter_estimate|direction"
-    r"|sign|s\d|lambda_\w+",
+    r"|sign|s\d|lambda_\w+|koeff\w+|gewicht|poids|peso",
     "symbol": r"(\w+_)?(symbols?|hugo|hgnc)",
     "gene": r"(gene_?)?(gene?s?|names?)|gene_list|features?|variables?|terms?|markers?",
     "probe": r"probe\w*|(\w+_)?id|entrez\w*|accession\w*",
@@ -25,12 +25,13 @@ _ROLES = {
 }
 _NAMES = ("symbol", "gene", "probe")
 # A direction in words is no gene either, though it must be given as a number.
-_NUMBER = r"(?i)[-+−–<]?[\d.,·]*\d(e[-+]?\d+)?[.)]?( ?[(\[*†].*)?|high|low|[-+−]"
+_NUMBER = r"(?i)[-+−–<]?[\d.,·]*\d(e[-+]?\d+)?[.)]?( ?[(\[*†].*)?|high|low|[-+−↑↓]"
 _NUMBER += "|(up|down)([- ]?regulated)?|pos(itive)?|neg(ative)?"
 # A gene may be named by a whole number, and a probe may have two genes.
 _GENE = r"\d+|(?![-\d.,]+$)\w([\w.|@/:+-]| /// )*"
 _TITLE = r"[A-Z][a-z]{6,}|[A-Z]{4,}(_[A-Z]\w*){2,}"  # Such as HALLMARK_E2F_TARGETS.
-_REMARK = r"(?<=\S) ?(\(.*\)|[*†‡§]+|[,;:])$"
+# What follows a name or a number; but a decimal in brackets after a name may be its weight.
+_REMARK = r"^(?![A-Za-z].*\(\W?\d*[.,]\d+\)$)(.*?\S) ?(\(.*\)|[*†‡§]+|[,;:])$"
 _HEAD_THEM = "Keep one column headed 'gene' and, for any coefficients, one headed 'weight'."
 
 
@@ -55,7 +56,7 @@ def read_gene_list(path: Path, left_out: list[str]) -> list[str] | dict[str, flo
         _check_one_set(name, list(table[column].dropna().unique()))
     # A probe stands in where there is no symbol.
     names = table[[c for c in named if c == named[0] or c not in roles.get("text", [])]]
-    genes = names.bfill(axis=1).iloc[:, 0].fillna("")
+    genes = names.T.bfill().iloc[0].fillna("")
     if "weight" not in roles:
         return _plain_list(name, genes[genes != ""].to_frame())
     weights = table[roles["weight"][0]]
@@ -63,7 +64,7 @@ def read_gene_list(path: Path, left_out: list[str]) -> list[str] | dict[str, flo
     # Reference genes have no weight, and a lasso gives most genes a weight of zero.
     kept = ~weights.fillna("0").str.fullmatch(r"-?0([.,]0*)?(e\+00)?")
     kept &= ~genes.str.fullmatch(r"(?i)\(?intercept\)?|constant|_cons")
-    left_out += list(genes[~kept])
+    left_out += filter(None, genes[~kept])
     _plain_list(name, genes[kept].to_frame())
     # Two probes of one gene add their weights, since a cohort has one column for the gene.
     probes = names.fillna("").agg(" ".join, axis=1).str.strip()[kept]
@@ -113,7 +114,7 @@ def _header_and_body(
     header, body, above = rows[start] if found else [], list[list[str | None]](), {}
     width = np.median([len(row) for row in rows[start + 1 :]] or [0])
     left_out += [" ".join(filter(None, row)) for row in rows[: max(start, 0)]]
-    for row in ([re.sub(_REMARK, "", cell) for cell in row] for row in rows[start + 1 :]):
+    for row in ([re.sub(_REMARK, r"\1", cell) for cell in row] for row in rows[start + 1 :]):
         cells = list(filter(None, row))
         if re.fullmatch(TOTAL, cells[0]) or _is_remark(cells, len(row) == width):
             above[len(body)] = " ".join(cells)
@@ -134,7 +135,7 @@ def _is_remark(cells: list[str], usual_width: bool) -> bool:
     sentence = len(words) > len(cells) / 2 and len(known_symbols(words)) < len(words)
     phrase = bool(words and " " in cells[0]) or bool(re.fullmatch(_TITLE, cells[0]))
     prose = phrase if len(cells) == 1 else sentence and not usual_width
-    marked = cells[0].startswith(tuple("*†‡§")) or _role(cells[0]) in _NAMES
+    marked = cells[0].startswith((*"*†‡§", "Abbrev", "Note")) or _role(cells[0]) in _NAMES
     return not _has_number(cells) and (prose or marked)
 
 
@@ -152,10 +153,11 @@ def _roles(header: list[str], table: pd.DataFrame) -> dict[str, list[int]]:
             # Positive numbers that pass 1 may as well be hazard ratios, ranks or identifiers.
             values = pd.to_numeric(cells.str.replace(",", "."), errors="coerce").astype(float)
             doubtful = values.min() > 0 and values.max() > 1 and values.nunique() > 2
+            doubtful |= len(cells) < len(table) / 2
             role = "weight" if unheaded and roles and not doubtful else "numbers"
         elif snake(header[column]) == "term" and {"gene", "symbol"} & {*map(_role, header[1:])}:
             role = "set"
-        elif role in _NAMES and cells.str.contains(" ").mean() > 0.5:
+        elif role in _NAMES and cells.str.contains(" [^(]").mean() > 0.5:
             role = "description"
         elif not role:
             role = "text"

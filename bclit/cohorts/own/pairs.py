@@ -174,7 +174,7 @@ def _is_sparse(table: Table, column: str) -> bool:
 def _is_date(table: Table, column: str) -> bool:
     text = table.rows(column).dropna()
     # A spreadsheet's count of days, or 20240131.
-    counted = "date" in bare(column) and text.str.fullmatch(r"[1-6]\d{4}|\d{8}").any()
+    counted = "date" in bare(column) and text.str.fullmatch(r"([1-6]\d{4}|\d{8})(\.0)?").any()
     return bool(counted or text.str.fullmatch(_DATE).sum() > len(text) / 2)
 
 

@@ -13,16 +13,18 @@ from bclit.errors import BclitError
 
 EVENT, COMPETING, CENSORED = "an event", "a competing event", "censored"
 FATAL = {*DEATHS, "other death"}
-_DIED = r"dead|died|death|deceased|expired|(ver|ge)storben|d[eé]c[eé]d\w+|fallecid[ao]|overleden"
+_DIED = r"dead|died|deaths?|deceased|expired|passed away|exitus|dwd|(ver|ge)storben|to[dt]|d[öø]d"
+_DIED += r"|d[eé]c[eéè](d\w+|s)|m(o|ue)rt[aeo]?|falle?cid[ao]|[oó]bito|overleden|zmar\w+|\w*死\w*"
+_NOT = "no[tn]?|n[aã]o|nie|niet|nicht|keine?|geen|ej|ikke|inte|pas( de)?|sans|sin|sem|[未无無]"
 _HAPPENED = "event|relapsed?|recurred(/progressed)?|recurrence|progress(ed|ion)|metastasis"
-_BREAST = r"\b(breast|mamm|brust|borst|sein\b|m?bc\b|br ?ca\b|c50|174)"
+_BREAST = r"\b(breast|mamm|mama\b|brust|borst|sein\b|m?bc\b|br ?ca\b|c50|174)"
 _CANCER = r"(the |this |metastatic |progressive )?(cancer|disease|tumou?r|progression|relapse"
 _CANCER += r"|recurrence|carcinomatosis)"
 _CANCER += r"(?=\W*($|related|specific|death|dx|progression|recurrence))"
 _DENIAL = r".*\b(others?|unrelated|intercurrent|second|non\w*|not?|nicht|without|before|free)\b.*"
 # The first form that fits a value gives its kind.
 _KINDS = (
-    ("well", rf"censor(ed)?|none|lost.*|ned|disease.?free|(no[tn]?|nicht) ({_DIED}|{_HAPPENED})"),
+    ("well", rf"censor(ed)?|none|lost.*|ned|disease.?free|({_NOT})\W*({_DIED}|{_HAPPENED})"),
     ("well", r"(alive|living)(\W+(without|no|with no|and well|ned|(?!or ).*free)\b.*)?"),
     ("alive", r"(alive|living)\b.*|awd"),
     ("event", f"((local|(loco-?)?regional|distant) )?({_HAPPENED})"),
@@ -33,7 +35,7 @@ _KINDS = (
     ("death", r".*\b(unknown|not known|missing|uncertain|unspecified|undetermined|any|all)\b.*"),
     ("other death", _DENIAL),
     ("cancer death", rf"(.*(of|from|to|{_DIED})\W+)?{_CANCER}.*"),
-    ("cancer death", r".*(of|from|to) (\w+ )?metastas[ei]s"),
+    ("cancer death", r".*(of|from|to) (\w+ )?met(astas[ei])?s"),
     ("other death", r".*\b(of|from|due to|cardi\w+)\b.*"),
     ("death", ".*"),
 )
@@ -41,6 +43,7 @@ _FLAGS = dict.fromkeys(["1", "yes", "y", "true", "t"], EVENT)
 _FLAGS |= dict.fromkeys(["0", "no", "n", "false", "f"], CENSORED)
 # Under such a heading, 1 means an event in some data sets and the opposite in others.
 _TWO_FACED = r"cens|alive|living|vital|life|^v(it)?_?s(tat|$)|0_(dea|die|yes|ev)|d(ea|ie)d_0$"
+_TWO_FACED += "|cnsr|zens|lebt|lebend|leven|(^|_)viv(ant|[ao])"
 _TWO_FACED += "|cause(?<!all_cause)(?<!any_cause)(?!_spec)|^cod$"
 _TWO_FACED += "|^(?!.*(status|event|dea[dt]|died)).*(surviv|free)"
 MOST_STATUSES = 20
@@ -48,7 +51,8 @@ MOST_STATUSES = 20
 
 def kind_of(value: str, column: str = "") -> str:
     """What a status says: "well", "alive", "event", one of ``FATAL``, or "" if it is unclear."""
-    text = re.sub(r"^\d+\s*(:|=|- )\s*", "", value.casefold()).replace("_", " ")
+    text = re.sub(r"_|(?<=[a-z])(?=[A-Z][a-z])", " ", value).casefold()
+    text = re.sub(r"^\d+\s*(:|=|- )\s*", "", text)
     kind = next(kind for kind, form in _KINDS if re.fullmatch(form, text[:200]))
     if kind in ("", "event") and endpoint_of(column) == "cause" and re.search("[a-z]", text):
         return "well" if text == "no" else kind_of(f"died of {text}")
@@ -89,6 +93,13 @@ def read_statuses(table: Table, settings: Endpoint, endpoint: str, notes: list[s
         said.append("a blank is no event")
         said += ["so a death with no cause given competes"] if endpoint == "cancer death" else []
     notes.append(f"For {endpoint}, in {column!r} before exclusions, {', '.join(said) or 'none'}.")
+    unlisted = [kinds[v] for v in kinds if v not in listed and roles[v] == CENSORED]
+    if settings.event_values and len(unlisted) > 1 and {"", "event"} & set(unlisted):
+        notes.append(
+            f"Several values of {column!r} are censored only because the cohort file does not list "
+            "them. If one is an event or a competing event, the risks are wrong until it is listed "
+            "under event_values or competing_values."
+        )
     statuses = text.map(roles).astype("string")
     return statuses.fillna(CENSORED) if settings.blank_event == "censored" else statuses
 
@@ -109,8 +120,9 @@ def _listed(table: Table, settings: Endpoint, held: list[str]) -> dict[str, str]
 
 def _beside_listed(kinds: dict[str, str], events: set[str], endpoint: str) -> dict[str, str]:
     """The roles of values that are not among the events. A death is never censored unasked."""
-    competing = {"other death", *(["death"] if events == {"cancer death"} else [])}
-    competing = set() if counts_every_death(endpoint) else competing if events & FATAL else FATAL
+    # A death from the cancer does not compete with a relapse, since it may imply one.
+    competing = {"other death"} if events & {"death", "other death"} else {"other death", "death"}
+    competing = set() if counts_every_death(endpoint) else competing
     return {
         value: COMPETING if kind in competing else CENSORED
         for value, kind in kinds.items()

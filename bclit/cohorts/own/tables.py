@@ -38,7 +38,7 @@ from bclit.errors import BclitError, suggest
 ROW_ID = "row id"
 # The GDC has a row for each visit and each recurrence: the last visit counts, and the first event.
 _GDC_REPEATS = {"daystofollowup": -1, "daystorecurrence": 1, "daystoprogression": 1}
-TOTAL = r"(?i)(grand )?totals?:?|sum|mean|average"
+TOTAL = r"(?i)(grand )?totals?:?|sum|mean|average|summe|gesamt"
 # The coefficients of coxph and glmnet, among whatever else R prints.
 _PRINTED_BY_R = r"(?m)^ +(?:coef +exp\(coef\).*|s\d+|s=\S+|lambda\S*|1)((?:\n[\w(`].*)+)"
 # The parsers raise many kinds of error for a damaged file.

@@ -25,7 +25,9 @@ _SHOWS_DECIMAL = (
     r"[-+]?(0?{0}\d+|[\d{1}]+{0}(\d\d?|\d{{4,}})|\d{{4,}}{0}\d+|\d+({1}\d{{3}})+{0}\d+)"
 )
 _SIGN = r"[<>!]=|[<>+]|(?<=[\w(])-(?=$|[\s/)])|(?<= )-$"
-_PLAIN_SIGNS = str.maketrans({"≤": "<=", "≥": ">=", "≠": "!=", "−": "-", "–": "-", "·": "."})
+_PLAIN_SIGNS = str.maketrans(
+    {"≤": "<=", "≥": ">=", "≠": "!=", "·": "."} | dict.fromkeys("−–‐", "-")
+)
 _UNIT = r"\s*(%|mm|cm|years?|yrs?|months?|days?)$"
 _WHOLE = re.compile(r"^(-?\d+)[.,](0|00|0{4,})$")
 UNKNOWN_CODES = (-9999, -999, -99, 888, *range(988, 1000), 8888, *range(9990, 10000), 99999)
@@ -75,9 +77,9 @@ def is_reversed(heading: str) -> bool:
     """Whether a legend in the heading, such as "(0=yes, 1=no)", turns 0 and 1 round."""
     yes = r"yes|pos|present|n?\+|dead|died|dece|event|relap|recur|metas|progr"
     no = r"no\b|not\b|none|neg|absent|n0|alive|living|cens"
-    return bool(
-        re.search(rf"\b0 ?[=:] ?({yes})(?![^,;=]*\bfree)|\b1 ?[=:] ?({no})", heading.casefold())
-    )
+    code_first = rf"\b0 ?[=:-] ?({yes})(?![^,;=]*\bfree)|\b1 ?[=:-] ?({no})"
+    code_last = rf"[(\[,;/] ?(({yes})\w* ?= ?0|({no})[\w ]*= ?1)\b"
+    return bool(re.search(f"{code_first}|{code_last}", heading.casefold()))
 
 
 def recogniser(meanings: dict[str, str], padding: str) -> Callable[[str], str]:
@@ -173,7 +175,7 @@ def dates(columns: list[pd.Series], where: str, date_format: str | None) -> list
     if date_format:
         readings = [pd.to_datetime(text, format=date_format, errors="coerce", utc=True)]
     else:
-        day = text.str.replace(r"[ T:]\d\d?:\d\d.*", "", regex=True)
+        day = text.str.replace(r"[ T:]\d\d?:\d\d.*|\.0$", "", regex=True)
         # SAS and Stata print 31JAN2024.
         day = day.str.replace(r"^(\d\d?)([A-Za-z]{3})(\d+)$", r"\1/\2/\3", regex=True)
         day = day.str.replace(r"^(\d{4})(\d\d)(\d\d)$", r"\1/\2/\3", regex=True)
