@@ -228,7 +228,7 @@ def _answer(claim: Mapping[str, Any], question: str, evidence: Evidence, differs
     percent = question == "holds" and isinstance(plain, Mapping) and plain.get("percent", False)
     result = _printed(estimate, margin, percent)
     if estimate is not found:
-        result = result.replace("(", f"({len(runs.defined)} single runs, central 95%: ")
+        result = result.replace("(", f"(mean of {len(runs.defined)} runs; one typically gives ")
     if isinstance(evidence, Unclear):
         verdict, reason = Verdict.UNCLEAR, evidence.reason
     elif question == "holds":
@@ -242,7 +242,7 @@ def _answer(claim: Mapping[str, Any], question: str, evidence: Evidence, differs
         reason += f" But a model with no predictors would agree too: it gets {runs.trivial:.3f}."
     ends = (estimate.value, estimate.low, estimate.high)
     value, low, high = (float(x) if math.isfinite(x) else None for x in ends)
-    notes = differs and f"Where we differ from the paper: {differs}.", runs.reading.rstrip(".")
+    notes = differs and f"A caveat on our data or settings: {differs}.", runs.reading.rstrip(".")
     return Answer(verdict, reason, margin.measure, margin.limits, result, value, low, high, *notes)
 
 
@@ -262,15 +262,15 @@ def _reproduces_number(margin: Margin, runs: Estimate, published: Any) -> tuple[
         return Verdict.NO, f"{missed}, and it is not."
     if runs.low <= published <= runs.high:
         return Verdict.YES, f"The paper's {published} is inside that range, so one run can give it."
-    return Verdict.NO, f"{missed}. It is not, and our 95% range misses the paper's {published}."
+    return Verdict.NO, f"{missed}, and it is not. Nor is {published} a typical result of one run."
 
 
 def _reproduces_words(margin: Margin, values: np.ndarray) -> tuple[Verdict, str]:
     met, total = sum(value in margin for value in values), len(values)
-    count = {0: "none", total: "all"}.get(met, met)
-    runs = f"That is so in {count} of our {total} single runs."
-    one = f"Our result is{'' if met else ' not'}."
-    reason = f"The claim needs it to be {margin}. {runs if total > 1 else one}"
+    count = {0: "none", total: "each"}.get(met, met)
+    found = f". That is so in {count} of our {total} runs."
+    one = f", and it is{'' if met else ' not'}."
+    reason = f"The claim needs it to be {margin}{found if total > 1 else one}"
     if 2 * met > total:
         return Verdict.YES, reason
     if 20 * met < total:
@@ -290,5 +290,5 @@ def _holds(margin: Margin, estimate: Estimate, limit: str) -> tuple[Verdict, str
     says = "confirms that" if verdict == Verdict.YES else "rules that out"
     wider = Estimate(value, low - LEEWAY * abs(value - low), high + LEEWAY * abs(high - value))
     if margin.verdict(wider) != verdict:
-        return Verdict.UNCLEAR, f"{needs}. The 95% interval ends too near that limit to decide."
+        return Verdict.UNCLEAR, f"{needs}. The 95% interval only just {says}; a repeat might not."
     return verdict, f"{needs}, and the 95% interval {says}."

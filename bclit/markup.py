@@ -9,10 +9,10 @@ from html import escape
 from typing import Any
 
 LADDER = (
-    "From the paper's number to the corrected estimate. Read downwards: each joined row says what "
-    "we changed from the one before. Horizontal lines, where drawn, are 95% intervals. Orange rows "
-    "are not yet fully corrected. A cross shows the same steps on shuffled outcomes, where there "
-    "is nothing to find. The rows show how a number can arise, not what the authors did."
+    "Follow the grey line down from the paper's approach to the corrected estimate: each row on it "
+    "says what we changed from the row above. Orange points are not yet fully corrected, and bars "
+    "are 95% intervals. A cross repeats its row with the outcomes shuffled among the patients, so "
+    "that there is nothing to find. The rows show how a number can arise, not what the authors did."
 )
 STORY = {
     "claimed": "What the paper claimed",

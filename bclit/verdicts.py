@@ -69,7 +69,7 @@ class Answer:
     def finding(self) -> str:
         """The result, the reason and the reading, in the one wording that every page uses."""
         result = self.result and f"{self.measure}: **{self.result}**."
-        reading = self.reading and f"This rests on one reading of the paper: {self.reading}."
+        reading = self.reading and f"This rests on an assumption of ours: {self.reading}."
         return " ".join(filter(None, (result, self.reason, reading)))
 
 
@@ -153,14 +153,14 @@ def verdict_table(
         return note and f' {what} (<a href="#verdict-note-{number}">note {number}</a>).'
 
     def cell(question: str, answer: Answer) -> str:
-        note = cite(answer.remarks, "See how our data or settings differ")
+        note = cite(answer.remarks, "See the caveat")
         label = f'<span class="question">{question}</span> {markup.badge(answer.verdict)}'
         return f"{label}<br><small>{markup.prose(answer.finding)}{note}</small>"
 
     def claim(row: Judgement) -> str:
         printed = row.reproduced.measure and f" In the paper: **{row.published}**."
         source = markup.prose(f"Source: {row.where}.{printed}")
-        source += cite(row.changed, "We changed this test after seeing results")
+        source += cite(row.changed, "We changed how we judge this after seeing results")
         return f"{markup.prose(row.claim)}<br><small>{source}{evidence_link(row, link)}</small>"
 
     cells = [(claim(row), *(cell(*pair) for pair in row.answers.items())) for row in rows]

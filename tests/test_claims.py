@@ -55,7 +55,7 @@ def test_words_are_reproduced_by_most_single_runs_and_the_count_is_given(met, ve
     # The leads are so large that their mean is above zero, which must not decide.
     leads = Runs([100] * met + [-0.01] * (40 - met) + [np.nan])
     answer = judge(CLAIM | first, leads, NEAR, True).reproduced
-    assert answer.verdict == verdict and f"{met or 'none'} of our 40 single runs" in answer.reason
+    assert answer.verdict == verdict and f"{met or 'none'} of our 40 runs" in answer.reason
 
 
 def test_one_table_rests_on_one_reading():
@@ -118,9 +118,9 @@ def test_a_claim_that_cannot_be_judged_is_refused(change, said):
 
 def test_an_interval_that_barely_clears_the_margin_is_unclear_either_way():
     barely_in, barely_out = Estimate(0.6, 0.51, 0.69), Estimate(0.4, 0.31, 0.49)
-    for estimate in (barely_in, barely_out):
+    for estimate, says in ((barely_in, "confirms"), (barely_out, "rules that out")):
         answer = judge(CLAIM, NEAR, estimate, True).holds
-        assert answer.verdict == "unclear" and "too near that limit" in answer.reason
+        assert answer.verdict == "unclear" and f"only just {says}" in answer.reason
         assert (answer.low, answer.high) == (estimate.low, estimate.high)
     assert answers(Estimate.exact(0.95), Estimate.exact(0.5)) == ("yes", "no")
 

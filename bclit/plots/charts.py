@@ -85,7 +85,8 @@ def ladder(steps: pd.DataFrame, xlabel: str, reference: float | None = None) -> 
     ----------
     steps : DataFrame
         A row for each ``step``, with its ``protocol``, ``value``, ``low`` and ``high``, and
-        ``shuffled``, its value on shuffled outcomes.
+        ``shuffled``, its value on shuffled outcomes. A line joins the steps, but for controls
+        and those that begin "For comparison".
     xlabel : str
         The axis label.
     reference : float, optional
@@ -101,7 +102,8 @@ def ladder(steps: pd.DataFrame, xlabel: str, reference: float | None = None) -> 
     figure, (ax,) = panels(height=1.25 + max(0.42, 0.18 * lines) * len(steps))
     rows = steps.reindex(columns=["protocol", "value", "low", "high", "shuffled"])
     rows = rows.astype(dict.fromkeys(rows.columns[1:], float)).assign(_place=range(len(steps)))
-    walked = rows[~rows["protocol"].isin([CLINICAL_ONLY, TRIVIAL])]
+    aside = steps["step"].str.startswith("For comparison")
+    walked = rows[~(aside | rows["protocol"].isin([CLINICAL_ONLY, TRIVIAL]))]
     ax.plot(walked["value"], walked["_place"], color="#cccccc", linewidth=1, zorder=1)
     _dots(ax, _series(rows, rows, "protocol"), 8, reference)
     if rows["shuffled"].notna().any():

@@ -169,11 +169,10 @@ def legend_below(figure: Figure) -> None:
     entries: dict[str, Any] = {}
     for ax in figure.axes:
         handles, labels = ax.get_legend_handles_labels()
-        entries |= dict(zip(labels, handles, strict=True))
-    if "in the paper" in entries:  # Beside that, "as published" would seem to say the same.
-        entries = {
-            k.replace(ev.AS_PUBLISHED, "our run of its steps"): v for k, v in entries.items()
-        }
+        for label, handle in zip(labels, handles, strict=True):
+            # "As published" would pass for a number that the authors printed.
+            plain = label.replace(ev.AS_PUBLISHED, "our run of the paper's steps")
+            entries["trivial model" if label == ev.TRIVIAL else plain] = handle
     if len(entries) > 1:
         columns = max(1, min(len(entries), 110 // (max(map(len, entries)) + 5)))
         figure.legend(

@@ -82,7 +82,7 @@ def toolbar(app: Sphinx, page: str, executed: Mapping[str, Any]) -> str:
             address = f"{app.builder.get_relative_uri(page, f'code/{chapter}')}#{name}"
         links.append(f'<a href="{address}">{markup.code(name)}</a>')
     if links:
-        line += f" Code that it imports: {', '.join(links)}."
+        line += f" It imports these files of the book's code: {', '.join(links)}."
     return f'<p class="bclit-toolbar">{line}</p>'
 
 

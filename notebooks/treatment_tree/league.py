@@ -13,9 +13,9 @@ from .runs import chosen, fit_nodes
 
 
 def entrant(trees: int, seed: int) -> tuple[Pipeline, Any]:
-    """One of the paper's yes-or-no classifiers, with ten genes, tells an early event from none.
+    """One of the paper's yes-or-no classifiers uses ten genes to predict relapse by the horizon.
 
-    We balance the classes by weights, and not by adding synthetic patients.
+    We give the rarer outcome more weight, where the paper adds synthetic patients.
     """
     node = make_node(pool=50, sizes=[10], trees=trees, seed=seed)
     gene_step = make_pipeline(AtHorizon(node["filter"]), AtHorizon(node["wrapper"]))
