@@ -68,6 +68,10 @@ def _column_text(column: pd.Series, digits: int) -> pd.Series:
             return str(value)
         if counts or abs(float(value)) >= (100 if float(value).is_integer() else 1000):
             return f"{value:z.0f}"
-        return f"{value:.1g}" if 0 < abs(float(value)) < 10**-digits / 2 else f"{value:z.{digits}f}"
+        size = abs(float(value))
+        if not 0 < size < 10**-digits / 2:
+            return f"{value:z.{digits}f}"
+        # Too small for the column's digits, but not zero. Few readers know the form 4e-05.
+        return f"{value:.1g}" if size >= 1e-4 else "< 0.0001" if value > 0 else "> -0.0001"
 
     return column.map(text)

@@ -90,3 +90,8 @@ def test_a_notebook_takes_a_cohort_made_from_frames(page):
         event="event",
     )
     assert page.load(mine) is mine and not page.own_cohort
+
+
+def test_a_tiny_value_is_shown_neither_as_zero_nor_with_an_exponent():
+    shown = as_text(pd.DataFrame({"p": [0.25, 3e-4, 4e-5, -4e-5, 0.0]}), None, 3)
+    assert list(shown["p"]) == ["0.250", "0.0003", "< 0.0001", "> -0.0001", "0.000"]
