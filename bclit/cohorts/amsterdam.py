@@ -122,8 +122,8 @@ def nki() -> Cohort:
     return _nki_cohort(
         clinical,
         {"expression": expression},
-        "The 1,553 probes were picked from the whole array before the extract was shared.",
-        "The extract's column esr1 repeats the probe NM_000125 and is left out.",
+        "The 1,553 gene measurements were picked from a larger set before the extract was shared.",
+        "One more column, esr1, is a copy of one of them (NM_000125) and is left out.",
         symbols=reporter_symbols(expression.columns),
     )
 

@@ -87,7 +87,7 @@ def tcga_gpmkl() -> Cohort:
         for block, x in arrays.items()
     }
     return _cohort(
-        "the TCGA women of the GPMKL study",
+        "the TCGA women in the table that Sun and others shared",
         table.assign(**labels),
         blocks,
         "The features were selected, with all patients' labels, before they were shared. "

@@ -19,8 +19,8 @@ seed: int = 0  # Seeds every split and shuffle (0 to 1000000000)
 horizon: float = 5.0  # Years that divide short-term from long-term survivors (0.1 to 50)
 repeats: int = 20  # Random splits into training and test patients (2 to 1000)
 test_size: float = 0.3  # Share of the patients held out for testing (0.1 to 0.5)
-threshold: str = "youden"  # How the threshold between short-term and long-term survivors is set in the training patients (one of: youden, share)
-event: str = "status_file"  # What counts as the event when the steps of the paper are run on the table of Sun and others (one of: death, status_file)
+threshold: str = "youden"  # The risk that divides predicted short-term from long-term survivors: youden maximises sensitivity plus specificity, and share matches their shares in the training patients (one of: youden, share)
+event: str = "status_file"  # What the as-published models predict on the table of Sun and others: death, or with status_file the last visit of a woman who was alive and well (one of: death, status_file)
 max_missing: float = 0.1  # Features missing in more than this share of patients are dropped (0 to 1)
 clusters: int = 5  # Clusters for k-means imputation, which the paper does not give (1 to 50)
 max_p: float = 0.5  # Genes pass the differential-expression filter below this p-value (0.000001 to 1)
@@ -89,8 +89,8 @@ def pipelines(group, prepare, sets, model):
 # We start from the {term}`clinical model`, a {term}`Cox model` of those variables, and add the block's features to it.
 # A {term}`penalty` shrinks the coefficients, to limit overfitting.
 # If all were shrunk alike, the few clinical variables would be lost among hundreds of features, so they keep the clinical model's own penalty.
-# A block gets a ridge penalty equal to its number of features times the parameter `block_penalty`.
-# That is fixed beforehand, and gives a large block about as much influence as a small one.
+# The more features a block has, the harder we shrink each one, so that a large block has about as much influence as a small one.
+# Its ridge penalty is its number of features times the parameter `block_penalty`, which is fixed beforehand.
 
 
 # %%
@@ -115,7 +115,8 @@ corrected = pipelines(unselected, prepare, combinations(blocks), model)
 corrected |= pipelines(unselected, prepare, added, BesideClinical(standardise=False))
 
 # %% [markdown]
-# We make both tests in the corrected run, and the first also with the paper's steps.
+# The corrected run does all of this.
+# Our run of the paper's steps only takes each block alone and leaves each out, since the paper's models use no clinical variables.
 
 
 # %%
@@ -228,7 +229,7 @@ def evidence(claim):
     if claim not in possible:
         return (Untested("This cohort lacks the blocks that the claim compares."),) * 2
     first, second = (results.by_split((name, ev.AS_PUBLISHED), "auc") for name in possible[claim])
-    reading = f"{events.get(event, patients.endpoint)} is the event, and each split is one run"
+    reading = f"the model predicts {runs.predicted(patients, event)}"
     return Runs(first - second, reading), results.difference(*possible[claim], "uno_c")
 
 
@@ -243,7 +244,7 @@ if gaps:
         for (claim, each), gap in gaps.items()
     )
     caption = f"Our run of the paper's steps on {first_cohort}, with 95% intervals for the mean. "
-    caption += "The verdicts below give the range of single splits instead."
+    caption += "The verdicts below instead give the range that holds 95% of the single splits."
     page.table("block_readings", readings, caption, across="event", digits=3)
 
 # %% tags=["hide-input"]

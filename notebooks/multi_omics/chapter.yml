@@ -24,7 +24,7 @@ claims:
     published: 0.64
     headline: true
     <<: &inputs
-      differs: we have the table of features that Sun and others shared and our own code for the models, and we must guess how events were coded
+      differs: we use Sun's table in place of the paper's own, we wrote the models ourselves, and we must guess which event they were trained to predict
       corrected_differs: the data that we rebuilt have partly different women, far fewer genes and methylation sites, and other image features
     changed: We first judged the corrected run by Uno's C-index up to five years. We now use the paper's own measure, Harrell's C-index over all follow-up, with the same limit.
     reproduced: {measure: Harrell's C-index over all follow-up, within: 0.05}
@@ -39,7 +39,7 @@ claims:
     claim: The women labelled short-term survivors (445 in the paper) died within five years.
     where: Table 3
     published: 445
-    reproduced: {measure: Number of women whose recorded time is shorter than the horizon, within: 0}
+    reproduced: {measure: "Number of women whose follow-up ended before the horizon, whether or not they died", within: 0}
     holds: {measure: "Share of the labelled women who are known to have had the event (in the paper, death)", at_least: 0.9}
   long_survivors:
     claim: The other women (133 in the paper) were long-term survivors.
@@ -53,10 +53,10 @@ claims:
     published: 0.85
     <<: *inputs
     changed: &seven >-
-      We once judged whether the paper's accuracy and six AUCs hold by comparing them with our
-      corrected C-index. We withdrew those tests, since the paper's own C-index would have failed them.
-      A model's row now counts as reproduced only if its AUC is within 0.05 of the paper's, and
-      its eight measures other than the hazard ratio are within 0.05 on average.
+      At first we asked our corrected C-index to come near the paper's accuracy and AUCs. That was
+      unfair, since even the paper's own C-index does not, so we no longer ask whether they hold.
+      A model's row of Table 5 now counts as reproduced only if our AUC is within 0.05 of the paper's,
+      and the row's measures, leaving out the hazard ratio, are within 0.05 on average.
     reproduced: {measure: Accuracy for the paper's label, within: 0.05}
     holds: &needs_status >-
       The corrected run measures no accuracy or AUC, because too few of the paper's women were
@@ -100,11 +100,11 @@ claims:
     where: Section 4.4 and Table 5
     published: an AUC of 0.85, level with ELMCoxEN
     <<: *inputs
-    changed: We first asked ELMBoost for a strict lead. We now allow it to trail by 0.005, because it only ties with ELMCoxEN in the paper's own table.
+    changed: We first required ELMBoost to be ahead of all five. We now allow it to trail by 0.005, because it only ties with ELMCoxEN in the paper's own table.
     reproduced: {measure: ELMBoost's AUC minus that of the best of the other five, at_least: -0.005}
     holds: {measure: ELMBoost's C-index (Uno's) minus that of the best of the other five, above: 0}
   ensembles:
-    claim: The two ensembles, ELMBJEN and ELMCoxEN, beat the single models from which they are made (in the paper, by 0.0075 in AUC on average).
+    claim: The two ensembles, ELMBJEN and ELMCoxEN, which each average many models, beat a single such model (in the paper, by 0.0075 in AUC on average).
     where: Section 4.4 and Table 5
     published: 0.0075
     <<: *inputs

@@ -56,8 +56,8 @@ check_parameters(patients, {"horizon": horizon})
 #
 # We do not have the paper's own table.
 # The paper builds on a study by Sun and others, who shared theirs, and that has the same numbers of patients and features.
-# But its 350 features had already been selected, and we cannot repeat that selection without the test patients.
-# That is why the corrected run needs the rebuilt data.
+# But it holds only the 350 features that were selected, with the help of all its patients.
+# To select again with the test patients left out, we need the discarded features too, and so the corrected run uses the rebuilt data.
 
 # %% tags=["remove-input"]
 widths = pd.DataFrame(
@@ -86,7 +86,7 @@ if page.own_cohort and is_tcga:
         "the rebuilt data alone, so the paper's data could carry information that we miss.",
     )
 if left_out := [f"{why} ({page.count(n)})" for why, n in patients.excluded.items()]:
-    page.say(f"We left out these patients before counting {where}: {', '.join(left_out)}.")
+    page.say(f"The size of {where} does not count those whom we left out: {', '.join(left_out)}.")
 
 # %% [markdown]
 # In TCGA, each laboratory measured a different set of tumours.
@@ -310,7 +310,8 @@ page.table(
 # This chapter therefore judges every corrected run by the C-index.
 #
 # Our usual check, a run with {term}`shuffled outcomes`, would not reveal the bias, because shuffling also breaks the link between the features and the date.
-# So `bclit.evaluation.evaluate` tests for it directly, on your own cohort too: if a model's predictions reveal who was followed to the horizon, it withholds the weighted measures and says why.
+# So the book's function `evaluate` checks every model for it, on your own cohort too.
+# If a model's predictions reveal who was followed to the horizon, `evaluate` leaves out the measures that need those weights, and says why.
 #
 # ## Verdicts
 

@@ -55,12 +55,12 @@ def introduce(page: Page) -> None:
         return
     page.say(
         "Both cohorts come from The Cancer Genome Atlas (TCGA).",
-        "We call the first **Sun's table**, after the earlier study (GPMKL) that shared it. It has",
-        "the paper's numbers of women and measurements, or features, but those were selected",
-        "beforehand. We use it for our run of the paper's steps, which we call **as published**.",
-        "We call the second the **rebuilt data**, because we put it together without selecting",
-        "features. We use it for the **corrected** run, in which test patients play no part in",
-        "building a model.",
+        "The first, **Sun's table**, is from a study on which the paper builds. It holds only the",
+        "measurements, or features, that were selected there. We run the paper's steps on it, and",
+        "label those results **as published**.",
+        "The second, the **rebuilt data**, we put together ourselves, with no features yet",
+        "selected. We use it for the **corrected** run, in which test patients play no part in",
+        "selecting features or fitting a model.",
     )
 
 

@@ -19,8 +19,8 @@ seed: int = 0  # Seeds every split and shuffle (0 to 1000000000)
 horizon: float = 5.0  # Years that divide short-term from long-term survivors (0.1 to 50)
 repeats: int = 20  # Random splits into training and test patients (2 to 1000)
 test_size: float = 0.3  # Share of the patients held out for testing (0.1 to 0.5)
-threshold: str = "youden"  # How the threshold between short-term and long-term survivors is set in the training patients (one of: youden, share)
-event: str = "status_file"  # What counts as the event when the steps of the paper are run on the table of Sun and others (one of: death, status_file)
+threshold: str = "youden"  # The risk that divides predicted short-term from long-term survivors: youden maximises sensitivity plus specificity, and share matches their shares in the training patients (one of: youden, share)
+event: str = "status_file"  # What the as-published models predict on the table of Sun and others: death, or with status_file the last visit of a woman who was alive and well (one of: death, status_file)
 reported: str = "best"  # Whether our run of the steps of the paper reports its best split or the mean of them all (one of: best, mean)
 max_missing: float = 0.1  # Features missing in more than this share of patients are dropped (0 to 1)
 clusters: int = 5  # Clusters for k-means imputation, which the paper does not give (1 to 50)
@@ -65,11 +65,11 @@ recipe |= {"clusters": clusters, "max_p": max_p, "baseline_width": baseline_widt
 # The features are prepared as in {doc}`/notebooks/multi_omics/preparation`, and {doc}`/notebooks/multi_omics/twelve_models` describes the models.
 # We run each model in two ways, on the same patients and the same random splits into training and test patients.
 #
-# - **As published**, features are selected from all the patients before the split. They are selected by *the paper's label*, which counts everyone with under five years of {term}`follow-up` as a short-term survivor.
-# - **Corrected**, features are selected from the training patients alone, by who really had the event.
+# - In the **as-published** run, features are selected from all the patients before the split. They are selected by *the paper's label*, which counts everyone with under five years of {term}`follow-up` as a short-term survivor.
+# - In the **corrected** run, features are selected from the training patients alone, by who really had the event.
 #
 # We then repeat both with {term}`shuffled outcomes`: each patient's outcome is paired with another patient's features, so that there is nothing to find.
-# All four runs start from features that nobody has yet selected.
+# To compare them fairly, all four runs use the rebuilt data here, even those that are called as published.
 
 
 # %%
@@ -115,7 +115,7 @@ page.figure(
 page.say(
     f"Corrected, ELMBoost has a C-index (Uno's) of **{results.estimate('ELMBoost', 'uno_c'):.2f}**.",
     "That is the highest of the twelve." if best == "ELMBoost" else
-    f"The highest of the twelve is {best}, with {results.estimate(best, 'uno_c'):.2f}.",
+    f"Of the twelve models, {best} has the highest, at {results.estimate(best, 'uno_c'):.2f}.",
 )
 if has_clinical:
     wins, losses = sum(gain.high < 0 for gain in gains), sum(gain.low > 0 for gain in gains)
@@ -137,7 +137,7 @@ if has_clinical:
 #
 # After shuffling there is nothing to find, so an unbiased {term}`AUC` or C-index is 0.5.
 # Anything clearly above that comes from {term}`leakage`: the test patients helped to select the features.
-# Each split has a shuffle of its own, so these intervals are narrower than those for real outcomes, whose splits overlap.
+# We shuffle afresh for each split, so luck averages out over the splits, and these intervals are narrower than those for real outcomes.
 
 # %% tags=["hide-input"]
 def own_measure(protocol):
@@ -180,9 +180,10 @@ page.say(
 # The paper also reports Harrell's C-index over all follow-up, which is 0.64 for ELMBoost.
 # To compare like with like, we use that measure at every step below, so the values differ a little from Uno's above.
 #
-# Our first step is the {doc}`reading of the paper that matches its AUCs </notebooks/multi_omics/twelve_models>`.
-# By default, that step reports only the split with the best AUC.
-# On Sun's table, it also takes the table's *status column* as the event, although that column marks the women who were alive and well at their last visit.
+# By default we start from the two choices that {doc}`best match the paper's AUCs </notebooks/multi_omics/twelve_models>`, and undo them one at a time.
+# One is to report only the split whose test set gives the best AUC.
+# The other is to take the event from the *status column* of Sun's table, which marks the women who were alive and well at their last visit.
+# The model then predicts the time to that visit, and not to death.
 
 # %%
 def real_and_shuffled(real, shuffled, event):
@@ -209,68 +210,71 @@ single, null = (
     for protocol in (ev.AS_PUBLISHED, ev.AS_PUBLISHED_SHUFFLED)
 )
 in_paper, ours = TABLE_5.loc["ELMBoost"], single.mean()
-how = "Our run of its steps"
-if columns.preselected(patients):
-    how += " on Sun's table" + ", with the status column as the event" * by_status
-steps = [{"step": "In the paper", "protocol": "in the paper", "value": in_paper.harrell_c}]
+how = "Our run of its steps" + ", predicting the last visit in place of death" * by_status
+outcome = runs.predicted(patients)
+steps = [{"step": "The best model in the paper", "protocol": "in the paper", "value": in_paper.harrell_c}]
 if reported == "best":
-    first = {"step": f"{how}: the split with the best AUC", "protocol": ev.AS_PUBLISHED}
+    first = {"step": f"{how}: the test set with the best AUC", "protocol": ev.AS_PUBLISHED}
     steps.append(first | {"value": ours.harrell_c, "shuffled": null.harrell_c.mean()})
-steps.append(step(f"Average all {repeats} splits" if reported == "best" else how, start))
+steps.append(step(f"Average over all {repeats} test sets" if reported == "best" else how, start))
 if by_status:
-    steps.append(step(f"Take {patients.endpoint} as the event", by_death))
-new_data = "Change to the rebuilt data: partly other women, and other features"
+    steps.append(step(f"Predict {outcome}", by_death))
+new_data = "Change to data that we rebuilt, with partly different women and measurements"
 if unselected is not patients:
     steps.append(step(new_data, results))
-last = "Select features within the training patients, and by who really had the event"
+last = f"Choose measurements that predict {outcome}, without using the test patients"
 steps.append(step(last, results, ev.CORRECTED))
 falls = pd.DataFrame(steps[1:]).set_index("step").value.diff()
 corrected = results.estimate("ELMBoost", "harrell_c")
 if has_clinical:
     clinical = results.estimate(ev.CLINICAL_ONLY, "harrell_c")
-    name = "The clinical model, on the same patients"
+    name = "For comparison: clinical model"
     steps.append({"step": name, "protocol": ev.CLINICAL_ONLY} | vars(clinical))
 
 # %% tags=["remove-input"]
-choices = ["predicting a woman's last visit (the status column) in place of her death"] * by_status
-choices += [f"reporting the best of {repeats} test sets"] * (reported == "best")
-arises = "The paper's label counts a woman with short follow-up as a short-term survivor. "
-arises += f"By {' and '.join(choices)}, we" if choices else "With its steps, we"
+choices = ["do the same"] * by_status
+choices += [f"report the best of {repeats} random test sets"] * (reported == "best")
+arises = "The paper's short-term survivors include living women with short follow-up. "
+arises += "Code from a study that it builds on predicts a woman's last visit, not her death. " * by_status
+arises += f"If we {' and '.join(choices)}, we" if choices else "With the paper's steps, we"
 arises += f" get an AUC of **{ours.auc:.3f}** and a C-index of {ours.harrell_c:.3f}."
 missed = measures.missed(ours, in_paper)
 if not page.own_cohort:
     arises += " These are not the paper's patients."
 elif "auc" not in missed:
-    arises += " We chose these steps because their AUC matches"
-    arises += f"; they miss {len(missed)} of the paper's other measures." if missed else "."
+    arises += " We chose this method because it matches the paper's AUC"
+    arises += f", but it fails to match {len(missed)} of the paper's eight other measures." if missed else "."
 
 left = "Corrected, the C-index is"
 if unselected is not patients:
     before, after = (r.estimate(("ELMBoost", ev.AS_PUBLISHED), "harrell_c") for r in (by_death, results))
     largest = falls.idxmin() == new_data and after.value < before.value
     left = (
-        f"On the paper's cohort, with true deaths but features already selected, we get a C-index "
-        f"of {before.value:.3f}. To redo that selection we had to rebuild the data, and this change "
-        f"of data alone gives {'the largest fall, to ' * largest}{after.value:.3f}. Corrected, it is"
+        f"Predicting death gives a C-index of {before.value:.3f}, but the test patients had helped to "
+        "choose the model's measurements. To choose again we had to rebuild the data from their "
+        f"source, and that change alone gives {'the largest fall, to ' * largest}{after.value:.3f}. "
+        "Choosing without the test patients then gives"
     )
 left += f" **{corrected}**"
 left += f", against {clinical.value:.3f} for the clinical model." if has_clinical else "."
 page.story(
     pd.DataFrame(steps, columns=["step", "protocol", "value", "low", "high", "shuffled"]),
-    "ELMBoost's C-index (Harrell's; 0.5 is chance)",
+    "Harrell's C-index (0.5 is chance, 1 is perfect)",
     claimed="Five kinds of tumour data together predict survival. The best model has a C-index "
-    f"(Harrell's) of **{in_paper.harrell_c:.2f}** for who dies first, and an AUC of "
-    f"{in_paper.auc:.2f} for who is labelled a five-year survivor. Guessing gives 0.5 for both.",
+    f"of **{in_paper.harrell_c:.2f}** for who dies first, and an AUC of {in_paper.auc:.2f} for "
+    "telling five-year survivors from short-term survivors. Guessing gives 0.5 for both.",
     arises=arises,
     left=left,
     reference=0.5,
 )
+
+# %% tags=["remove-input"]
 if page.own_cohort and missed:
-    page.say(f"Our run of the paper's steps misses its {figures.listed(missed)} by more than 0.05.")
+    page.say(f"Our run of the paper's steps is more than 0.05 from its table in {figures.listed(missed)}.")
 if columns.preselected(patients):
     page.say(
-        "The features of Sun's table were selected before we got them, so the crosses in its rows",
-        "cannot show how much that selection adds.",
+        "Our first rows use Sun's table, whose features were selected before we could shuffle the",
+        "outcomes. So the crosses there cannot show how much that selection inflates the result.",
     )
 
 # %% tags=["hide-input"]
@@ -280,7 +284,7 @@ page.decide(concordance=(Runs(single.harrell_c, reading), corrected))
 # %% [markdown]
 # ## What leakage alone can add
 #
-# The corrected step above changes two things: which patients select the features, and by which label.
+# The last correction above changes two things: which patients select the features, and by which label.
 # To isolate the first, we select features by who really had the event, but still from all the patients before the split.
 # This run differs from the corrected one only in its leakage.
 # It can give a higher C-index than the paper's steps do, because the selection now sees the very outcome by which the test patients are judged.

@@ -114,9 +114,9 @@ def preparation(patients, censored, features=features, **recipe):
 # Here is how we read them; a parameter changes each of the first four.
 #
 # - It removes “10% missing values”. We take that to mean the features that are missing in more than that share of the patients; `max_missing` sets the share.
-# - It filters genes by a test that it does not name, at $p < 0.5$, which half of all uninformative genes would pass. We use a t-test at that level; set `max_p` to 0.05 if you think that a misprint.
-# - It reports 130 image features in one place and 196 in another. We keep 130, as Sun's table does; `features` can ask for 196.
-# - It calls an expression of zero the baseline, but does not say on what scale. We count as baseline every value near the gene's median; `baseline_width` says how near, in standard deviations.
+# - It filters genes by a test that it does not name, at $p < 0.5$, which half of all uninformative genes would pass. We use a t-test at that level; if you think that 0.5 is a misprint for 0.05, change `max_p`.
+# - It reports 130 image features in one place and 196 in another. We keep 130, as Sun's table does; the parameter `features` can ask for 196.
+# - In step 3 it calls a gene's expression “baseline” if it is zero, but does not say on what scale. We count as baseline every value near the gene's median; `baseline_width` says how near, in standard deviations.
 # - It does not say how it cut 1,991 image features down, and does not scale them. We leave those of Sun's table as they are. Any others come in very different units, so we rank and scale them as we do protein.
 #
 # Filtering and ranking need a yes-or-no label, and there are two ways to make one.

@@ -78,12 +78,18 @@ def _run(
     return ev.evaluate(models, X, task, splits, protocol, seed=design.seed)
 
 
+def predicted(patients: Cohort, event: str = "death") -> str:
+    """What the models are trained to predict, as a sentence names it."""
+    if event == "status_file" and preselected(patients):
+        return "the last visit (the status column) in place of death"
+    return "the event" if patients.endpoint == "event" else patients.endpoint
+
+
 def reading(patients: Cohort, design: Design, event: str, reported: str) -> str:
     """The reading of the paper on which every claim from its Table 5 rests."""
-    status = event == "status_file" and preselected(patients)
-    fitted = "the status column" if status else patients.endpoint
     which = "the best" if reported == "best" else "any one"
-    return f"{fitted} is the event, and {which} of {design.repeats} splits is reported"
+    fitted = f"the models predict {predicted(patients, event)}"
+    return f"{fitted}, and {which} of {design.repeats} splits is reported"
 
 
 def controls(patients: Cohort, design: Design, protocol: str, event: str = "death") -> ev.Results:

@@ -192,9 +192,11 @@ amounts = whole.rename_axis("measure").to_frame("amount")
 page.table(
     "tile_measures",
     amounts,
-    "Measures of the whole picture, under their names in the table that the program writes. The first "
-    "count the nuclei and the tissue that holds them (mm2 is square millimetres). Those named "
-    "haematoxylin describe the amount of that stain, and how it varies (1um is over one micrometre).",
+    "Measures of the whole picture, under the names that `bclit slides` gives them. The count of "
+    "nuclei includes those at the edge, and mm2 is square millimetres. The two shares are the part "
+    "of the tissue that nuclei cover, and the part of the picture that is tissue. The next rows give "
+    "the mean amount of haematoxylin, its standard deviation, and how sharply it changes over one "
+    "micrometre.",
     digits=4,
     most=8,
 )

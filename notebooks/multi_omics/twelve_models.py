@@ -19,8 +19,8 @@ seed: int = 0  # Seeds every split and shuffle (0 to 1000000000)
 horizon: float = 5.0  # Years that divide short-term from long-term survivors (0.1 to 50)
 repeats: int = 20  # Random splits into training and test patients (2 to 1000)
 test_size: float = 0.3  # Share of the patients held out for testing (0.1 to 0.5)
-threshold: str = "youden"  # How the threshold between short-term and long-term survivors is set in the training patients (one of: youden, share)
-event: str = "status_file"  # What counts as the event when the steps of the paper are run on the table of Sun and others (one of: death, status_file)
+threshold: str = "youden"  # The risk that divides predicted short-term from long-term survivors: youden maximises sensitivity plus specificity, and share matches their shares in the training patients (one of: youden, share)
+event: str = "status_file"  # What the as-published models predict on the table of Sun and others: death, or with status_file the last visit of a woman who was alive and well (one of: death, status_file)
 reported: str = "best"  # Whether our run of the steps of the paper reports its best split or the mean of them all (one of: best, mean)
 max_missing: float = 0.1  # Features missing in more than this share of patients are dropped (0 to 1)
 clusters: int = 5  # Clusters for k-means imputation, which the paper does not give (1 to 50)
@@ -77,7 +77,7 @@ recipe |= {"clusters": clusters, "max_p": max_p, "baseline_width": baseline_widt
 #
 # The paper gives a setting called *alpha* without defining it: 0 for ELMCoxEN, and 0.5 for four other models.
 # We read it as the share of the {term}`LASSO` in the elastic net, which is our parameter `l1_ratio`.
-# So it applies to ELMCox, and makes ELMCoxEN a pure ridge model.
+# ELMCox then has a penalty that is half LASSO and half ridge, and ELMCoxEN has a pure ridge penalty.
 # Our ELMBJ, ELMCoxBoost and ELMBoost have no elastic net, so they ignore it.
 
 # %% tags=["method", "hide-input"]
@@ -159,7 +159,7 @@ def experiment(group, protocol, event="death", models=None):
 # The natural answer is death.
 # But Sun's table has a *status column*, in which 1 marks the women who are alive and whose cancer has not progressed, and Sun's script passes that column to its survival models as the event.
 # A model fitted in that way learns when {term}`follow-up` ends, which is mostly what the paper's label records.
-# No other cohort has such a column.
+# On Sun's table we try both events; on any other cohort we use only the real one.
 #
 # **Which of the twenty splits is reported?**
 # The paper says that the process was "iterated 20 times", and that "the desired results and performance was achieved in 20 epochs".
@@ -168,7 +168,7 @@ def experiment(group, protocol, event="death", models=None):
 #
 # **Are the blocks on one scale?**
 # The paper scales some blocks from 0 to 1 and others to a variance of 1, which gives the second kind more influence on the kernel.
-# We also try giving every feature a variance of 1.
+# We also try giving every feature a variance of 1, which the tables call *equal variances*.
 #
 # Last, we repeat the chosen reading with {term}`shuffled outcomes`, to see what it gives when there is nothing to find.
 
@@ -237,7 +237,7 @@ page.say(
     f"Our verdicts rest on the reading in which {reading}.",
     f"It gives the six models a mean AUC of **{means.auc[chosen]:.3f}**, against",
     f"{means.auc['in the paper']:.3f} in the paper and {means.auc[null]:.3f} with shuffled outcomes.",
-    f"It misses the paper's **{figures.listed(missed)}** by more than 0.05." if missed else "",
+    f"It is more than 0.05 from the paper in **{figures.listed(missed)}**." if missed else "",
 )
 if columns.preselected(patients):
     page.say(
@@ -371,8 +371,8 @@ def row_evidence(model):
     if gap <= measures.NEAR:
         return found
     by = f"{gap:{precision(gap, measures.NEAR)}}"
-    why = "The AUC alone is not enough, and the row's eight measures miss the paper's"
-    return Unclear(found, f"{why} by {by} on average, where we allow {measures.NEAR}.")
+    why = "The rest of the row must match too, but our eight measures differ from the paper's"
+    return Unclear(found, f"{why} by {by} on average, and we allow only {measures.NEAR}.")
 
 
 not_measured = Untested("The corrected run measures no accuracy or AUC.")

@@ -40,9 +40,9 @@ claims:
     where: Table 2
     published: first of five
     differs: &settings the paper gives no settings for its models, so we use common ones
-    changed: &one_reading At first each claim from Table 2 rested on whichever reading suited it best. All three now rest on the same one.
-    reproduced: &best {measure: The forest's accuracy minus that of the best other classifier, above: 0}
-    holds: *best
+    changed: &one_reading The paper does not say whether Table 2 is for training or test patients. At first we took whichever suited each claim best. All three now use test patients.
+    reproduced: &best {measure: The forest's accuracy minus that of whichever rival did best in the same run, above: 0}
+    holds: &best_mean {measure: The forest's mean accuracy minus that of the rival with the best mean, above: 0}
   best_on_genes:
     claim: The random forest is the most accurate of five classifiers on genes.
     where: Table 2
@@ -50,7 +50,7 @@ claims:
     differs: *settings
     changed: *one_reading
     reproduced: *best
-    holds: *best
+    holds: *best_mean
   best_on_both:
     claim: The random forest is the most accurate of five classifiers on clinical variables and genes together.
     where: Table 2 and Section 8
@@ -58,7 +58,7 @@ claims:
     differs: *settings
     changed: *one_reading
     reproduced: *best
-    holds: *best
+    holds: *best_mean
   brier_score:
     claim: The survival forest predicts survival from clinical variables, with an integrated Brier score of 0.161.
     where: Table 3
@@ -102,7 +102,7 @@ claims:
     reproduced: &diameter {measure: The minimal depth of the best other variable minus that of size, above: 0}
     holds: *diameter
   treatments_below:
-    claim: Every treatment has a permutation importance below -0.0022.
+    claim: Every treatment has a permutation importance below -0.0022, which the paper takes as a sign that it works.
     where: Section 6.2
     published: all below -0.0022
     differs: *settings
@@ -115,7 +115,7 @@ claims:
     reproduced: The paper's data record only one kind of event, so there is no such analysis to repeat.
     holds: {measure: "The importance of grade or size, whichever is lower, minus that of the best other variable, in a cohort with competing events", above: 0}
   about_ten:
-    claim: Backward elimination ends with about ten genes.
+    claim: Dropping the least important genes step by step ends with about ten.
     where: Section 7.2
     published: 10
     reproduced: {measure: The number of genes that gives the least out-of-bag error, within: 5}
@@ -128,22 +128,22 @@ claims:
     reproduced: &better {measure: Harrell's C-index with ten genes minus that with all genes, above: 0}
     holds: *better
   named_genes:
-    claim: The method selects the 18 genes that the paper names.
-    where: Section 7.2, written as a share, so that 1.0 means all of them
+    claim: The method selects all 18 genes that the paper names (a share of 1.0).
+    where: Section 7.2
     published: 1.0
-    differs: many probes have no gene symbol, and the paper may have taken some of these genes from other classifiers
+    differs: we cannot tell which gene many of the measurements belong to, and the paper may have taken some of these genes from other classifiers
     changed: >-
       At first it was enough that some single runs selected half of the named genes. Now the
       average run must.
     reproduced: &named {measure: "The share of these genes that pass the first stage, counting only those that the cohort measures", at_least: 0.5}
     holds: *named
   forest_genes:
-    claim: The method selects the six genes that the paper credits to the forest alone.
-    where: Section 7.2, written as a share, so that 1.0 means all of them
+    claim: The method selects all six genes that, in the paper, only the forest found (a share of 1.0).
+    where: Section 7.2
     published: 1.0
     changed: >-
       We added the claim about six genes after a first run, and ask for the same share as for all 18.
-      We also identified two of its probes only after they had ranked high.
+      We also matched two of the six to their measurements only after those had ranked high.
     reproduced: *named
     holds: *named
   myb_harms:
@@ -152,7 +152,7 @@ claims:
     published: no figure given
     changed: At first we counted our own hazard ratio for MYB as a failure to reproduce the paper, which reports none.
     reproduced: The paper argues for this but gives no estimate, so there is nothing to reproduce.
-    holds: {measure: "The hazard ratio for one standard deviation more MYB, adjusted for the clinical variables", above: 1}
+    holds: {measure: "The factor by which one standard deviation more MYB multiplies the rate of the event (its hazard ratio), adjusted for the clinical variables", above: 1}
   stable_error:
     claim: The forest's error is stable from 100 to 1,000 trees.
     where: Figure 4

@@ -96,14 +96,14 @@ if page.own_cohort and cohorts.available("nki295"):
         f"diagnosis; the extract has {early_here or 'none'} of them.",
         f"Five-year survival is {ev.survival_at(whole, 5):.1%} in the series "
         f"and {ev.survival_at(y, 5):.1%} in the extract.",
-        "So whether a patient is in the extract depends on what happened to her later, "
-        "which no analysis of ours can undo.",
+        "So patients were left out because of what happened after their diagnosis, and no "
+        "analysis of ours can undo the bias that this may cause.",
     )
 
 # %% [markdown]
 # The NKI file also holds two follow-up times and three columns that identify the patient.
 # The times give the outcome away, and even the identifiers are related to it, so we use none of them as a predictor.
-# The file's genes were picked from a larger set before it was shared; if the outcomes guided that choice, no check of ours can detect it.
+# We do not know how the file's genes were picked; if the outcomes guided that choice, no check of ours can detect it.
 #
 # ## Two meanings of "died"
 #
@@ -311,7 +311,8 @@ page.figure(
 # ## Which predictors does each classifier rely on?
 #
 # We now fit each classifier to all patients, with the paper's label, and rank its predictors.
-# For logistic regression and LDA we rank by the size of the coefficients, and we do the same for an SVM refitted with a linear kernel.
+# For logistic regression and LDA we rank by the size of the coefficients.
+# An SVM has a coefficient for each predictor only in its linear form, so we fit that form and do the same.
 # For the tree and the forest we rank by how much a predictor's splits help to separate the two outcomes (Gini importance).
 
 # %% tags=["hide-input"]
@@ -386,7 +387,9 @@ page.table(
     "accuracy_readings",
     pd.DataFrame(rows),
     f"Mean accuracy in {the_cohort} with the paper's label, under every reading that we tried. "
-    "The forest wins a run if it is more accurate than all four rivals; a tie is not a win.",
+    "The forest wins a run if it is more accurate than all four rivals; a tie is not a win. Under "
+    "“Reproduced?” below, it meets whichever rival did best in each run. That is a harder test, so "
+    "it can trail by more there than these means suggest.",
     digits=3,
 )
 

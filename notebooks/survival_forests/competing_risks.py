@@ -61,7 +61,7 @@ clinical = {name: variables.as_numbers(s.clinical) for name, s in studies.items(
 
 # %% tags=["remove-input"]
 kinds = {name: [s.endpoint, s.competing_event] for name, s in studies.items()}
-page.say("The parameter `cohort` does not change the patients on this page.")
+page.say("This page needs two kinds of event, so it ignores any cohort that you choose for the chapter.")
 for name, y in outcomes.items():
     (first, second), (_, ones, twos) = kinds[name], np.bincount(y["cause"])
     page.say(f"In `{name}`, the first event was {first} for {ones:,} patients and {second} for {twos:,}.")
@@ -210,8 +210,8 @@ for name, result in results.items():
     against_cox = result.difference("log-rank forest", "Cox for each cause", "brier")
     mistake = excess(name, "forest that censors") - excess(name, "log-rank forest")
     page.say(
-        f"In `{name}`, the mean risk from the forest that censors the competing event, minus that "
-        f"from the log-rank forest, is **{interval(name, mistake):+.3f}**.",
+        f"In `{name}`, censoring the competing event changes the mean predicted risk by "
+        f"**{interval(name, mistake):+.3f}**, compared with the log-rank forest.",
         f"The log-rank forest's Brier score minus that of Cox regression is {against_cox:+.4f}.",
     )
 
@@ -222,7 +222,7 @@ for name, result in results.items():
 # A variable's {term}`permutation importance` is then the rise in the forest's error for that cause when the variable's values are shuffled.
 # The error is 1 minus Harrell's {term}`C-index`, measured with the trees that did not see each patient.
 # Among the variables, `nodes` counts the lymph nodes that the cancer had reached, and `cellularity` is how densely the sample was packed with tumour cells.
-# Names that begin with `er`, `pr` and `her2` describe the tumour's oestrogen, progesterone and {term}`HER2` receptors.
+# Names that begin with `er`, `pr` and `her2` describe the tumour's oestrogen, progesterone and {term}`HER2` receptors (`fmol` marks a measured amount).
 
 # %%
 def forest_for(cause):
@@ -253,7 +253,7 @@ for name, by_cause in importances.items():
     page.say(*(f"For {kind}, the most important are **{two}**." for kind, two in leaders.items()))
 
 # %% [markdown]
-# The paper's claim is about death from cancer, so we judge it in METABRIC.
+# The paper claims that grade and size are the two most important variables for death from cancer, so we judge that in METABRIC.
 # We refit the forest on each training set, to see how much the ranking would vary between cohorts.
 # If METABRIC's files are not available, we use relapse in Rotterdam instead.
 

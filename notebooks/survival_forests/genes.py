@@ -78,9 +78,10 @@ to_the_end = first_stage(screened=None).fit(complete, y["event"])
 # %% [markdown]
 # The same patients choose the genes and then test them, so the out-of-bag error is too low.
 # The paper's remedy is the {term}`bootstrap`: draw patients with replacement, repeat the *whole* selection on them, and test on the patients who were not drawn.
-# Such a sample holds only about 63.2% of the patients, which makes that error a little too high.
-# The *.632+* estimate therefore takes a weighted mean of it and the error on the training patients, giving the training error less weight the more the model overfits.
-# A forest's training error is near zero whatever the data, so even that mean can be too optimistic, and we show its parts as well.
+# Each sample holds only about 63.2% of the patients, so the model learns from fewer, and its error on those not drawn is a little too high.
+# Its error on its own training patients is too low.
+# The *.632+* estimate is a weighted mean of these two errors, in which the training error counts for less the more the model overfits.
+# A forest's training error is near zero whatever the data, so even that mean can be too optimistic, and we show both errors as well.
 #
 # We also try a corrected label, status at a fixed {term}`horizon`, which does not depend on how long a patient happened to be followed.
 
@@ -185,7 +186,7 @@ page.say(
 # To measure it, we split the patients into a training set and a test set many times, and follow two protocols.
 #
 # - **As published** is our run of the paper's steps. The genes are selected on all patients, with a new random seed for each split, and only the final forest is limited to the training set.
-# - **Corrected**, both stages see only the training set, and the first stage uses status at the horizon as its label.
+# - In the **corrected** run, both stages see only the training set, and the first stage uses status at the horizon as its label.
 #
 # A third run selects on the training set but keeps the paper's label, to separate the effect of the leak from that of the label.
 # We also run both protocols on {term}`shuffled outcomes`, where there is nothing to find.
@@ -264,7 +265,8 @@ page.figure(
     main,
     f"The C-index in {the_cohort}, as a mean over {gene_repeats} splits with its 95% interval. The "
     "dashed line at 0.5 is chance, so a run on shuffled outcomes that lies clearly to its right "
-    "shows leakage. “As many as chosen” is the number of genes with the least out-of-bag error.",
+    "shows leakage. In the row “as many as chosen”, each run keeps the number of genes that gave its "
+    "least out-of-bag error.",
     alt="The C-index of forests on selected genes and on all genes under each protocol, beside "
     "the controls.",
 )
@@ -286,6 +288,7 @@ def out_of_bag_c(protocol):
 
 
 ten = "ten genes" if top_size >= 10 else counted(top_size, "gene")
+event = "the event" if patients.endpoint == "event" else patients.endpoint
 clinical_c = results.estimate(ev.CLINICAL_ONLY, "harrell_c")
 steps = pd.DataFrame([
     {
@@ -294,25 +297,28 @@ steps = pd.DataFrame([
         "value": out_of_bag_c(ev.AS_PUBLISHED),
         "shuffled": out_of_bag_c(ev.AS_PUBLISHED_SHUFFLED),
     },
-    step("Tested on a test set, which still helped to choose the genes", ev.AS_PUBLISHED),
-    {"step": "Genes chosen without the test set", "protocol": ev.AS_PUBLISHED}
+    step("Tested on patients set aside, who still helped to choose the genes", ev.AS_PUBLISHED),
+    {"step": "Genes chosen without those test patients", "protocol": ev.AS_PUBLISHED}
     | vars(same_label.estimate("10 genes", "harrell_c")),
-    step(f"Genes chosen to predict the event within {horizon:g} years, not at any time", ev.CORRECTED),
-    step("For comparison: all genes", ev.CORRECTED, model="all genes"),
+    step(f"Genes chosen to predict {event} within {horizon:g} years, not at any time", ev.CORRECTED),
+    step(f"All the genes in place of {ten}", ev.CORRECTED, model="all genes"),
     {"step": "For comparison: clinical model", "protocol": ev.CLINICAL_ONLY, **vars(clinical_c)},
 ])[["step", "protocol", "value", "low", "high", "shuffled"]]
 advantage = results.difference("10 genes", "all genes", "harrell_c")
 
 # %% tags=["remove-input"]
-_, leaky, _, corrected, _, _ = steps.itertuples()
+_, leaky, _, corrected, every, _ = steps.itertuples()
 page.story(
     steps,
     "Harrell's C-index (0.5 is chance, 1 is perfect)",
-    claimed="**Ten genes**, chosen by forests, predict survival a little better than all 1,554.",
-    arises=f"Chosen with the test patients included, {ten} reach a C-index of "
-    f"**{leaky.value:.2f}**, and {leaky.shuffled:.2f} even on shuffled outcomes. Chance is 0.5.",
-    left=f"Chosen without them, {ten} reach {corrected.value:.2f}, and the clinical model "
-    f"{clinical_c.value:.2f}. Using {ten} in place of all changes the C-index by **{advantage}**.",
+    claimed="**Ten genes**, chosen by machine learning, predict survival a little better than all "
+    "1,554 that were measured.",
+    arises=f"If the patients on whom the model is tested also help to choose its genes, {ten} reach "
+    f"a C-index of **{leaky.value:.3f}**. They reach {leaky.shuffled:.3f} even on shuffled outcomes, "
+    "where a sound method gets 0.5.",
+    left=f"Chosen without the test patients, {ten} reach {corrected.value:.3f} and all the genes "
+    f"{every.value:.3f}, a difference of **{advantage}**. The clinical model reaches "
+    f"{clinical_c.value:.3f}.",
     reference=0.5,
 )
 
@@ -359,7 +365,8 @@ page.figure(
     figures.stability(stability),
     stability,
     f"The genes that the corrected protocol chose most often in {the_cohort}. If the method were "
-    "stable, every bar would reach 1.",
+    "stable, every bar would reach 1. The colour says whether the gene is also in the list above, "
+    "which was chosen on all patients with the paper's label.",
     alt="Bar chart of how often each gene was chosen across training sets.",
 )
 page.say(
@@ -377,7 +384,7 @@ page.decide(about_ten=too_few or (rerun_sizes, rerun_sizes))
 # ## The genes that the paper names
 #
 # Our copy of the paper has no list of the selected genes, but its discussion names eighteen.
-# It credits six of them to the forest alone, and *TYMP* to other classifiers.
+# It says that six of them were found by the forest and no other classifier, and that at least one, *TYMP*, came from other classifiers.
 # Asking the forest to find all eighteen may therefore be unfair, so we judge the six separately.
 #
 # The NKI file names each column by its {term}`probe`, the spot on the array that measures a gene, and we translate probes to genes with the array's own annotation.
@@ -388,9 +395,9 @@ page.decide(about_ten=too_few or (rerun_sizes, rerun_sizes))
 measured = patients.find_genes(paper.GENES)
 position = expression.columns.get_indexer(list(measured.values()))
 fits = {
-    "share of runs passed, on all patients": reruns,
-    "share of training sets passed": same_label.kept["10 genes", ev.CORRECTED],
-    "share of training sets passed, with the corrected label": selections,
+    "how often kept: all patients": reruns,
+    "how often kept: training sets": same_label.kept["10 genes", ev.CORRECTED],
+    "how often kept: training sets, corrected label": selections,
 }
 passes = {
     name: pd.DataFrame([np.isin(position, fit.top_) for fit in each], columns=list(measured))
@@ -410,7 +417,8 @@ if measured:
         named.sort_values("rank in first stage"),
         f"The paper's genes in {the_cohort}. The ranks, out of {X.shape[1]:,} genes, come from one "
         f"run on all patients, and the top {top_size} pass the first stage. The last three columns "
-        "give the share of repeated runs in which the gene passes that stage.",
+        "give the share of repeated runs in which that stage keeps the gene, when it is run on all "
+        "patients, on training sets, and on training sets with the corrected label.",
     )
 
 # %% tags=["hide-input"]
@@ -430,7 +438,7 @@ def passing_share(genes, whose):
 if absent := [gene for gene in paper.GENES if gene not in measured]:
     page.say(f"We cannot find {', '.join(absent)} among this cohort's genes.")
 page.say(f"A gene picked at random has a {top_size / X.shape[1]:.1%} chance of passing the first stage.")
-credited = f"the six genes credited to the forest alone ({', '.join(paper.FOREST_GENES)})"
+credited = f"the six genes that only the paper's forest found ({', '.join(paper.FOREST_GENES)})"
 page.decide(
     named_genes=passing_share(paper.GENES, f"the paper's {len(paper.GENES)} genes"),
     forest_genes=passing_share(paper.FOREST_GENES, credited),
@@ -580,7 +588,8 @@ page.say(f"On test patients the C-index is {tested(repaired, noise):.2f}.")
 
 # %% [markdown] tags=["solution"]
 # Her out-of-bag patients had helped to choose the genes.
-# As a step of the pipeline the elimination sees only training patients, and noise gives a C-index of about 0.5.
+# As a step of the pipeline the elimination sees only training patients.
+# The true C-index on noise is 0.5, but with only 60 patients, chance alone can move the estimate by about 0.1.
 
 # %% tags=["check"]
 def selects_inside(answer):

@@ -23,7 +23,7 @@ ranking_trees: int = 1000  # Trees in a forest that ranks variables (25 to 20000
 min_split: int = 30  # Fewest patients in a survival node that is split, at most a fifth of the cohort; not given by the paper (2 to 1000)
 cox_penalty: float = 1.0  # A slight ridge penalty, which keeps Cox regression finite for rare categories (0.001 to 1000)
 rank_repeats: int = 30  # Forests behind each ranking of the clinical variables (2 to 1000)
-cut: float = -0.0022  # The importance below which the paper sees a treatment effect (-1 to 1)
+cut: float = -0.0022  # The paper takes a permutation importance below this as a sign that a treatment works; moves the tables and figures, not the verdict (-1 to 1)
 correlated: float = 0.2  # Conditional importance allows for variables correlated above this (0 to 1)
 
 # %% tags=["hide-input"]
@@ -53,6 +53,9 @@ the_cohort = f"the `{patients.name}` cohort"
 #
 # - A variable's {term}`permutation importance` is how much that error rises when the variable's values are shuffled. A *large* number means an important variable.
 # - Its {term}`minimal depth` is how many splits below the top of a tree it is first used, on average. A *small* number means an important variable.
+#
+# A useless variable has an importance near zero, which chance can make negative.
+# The paper takes an importance below a cut-off of −0.0022 as a sign that a treatment works, and we test that idea at the end of this page.
 
 # %%
 node, complete = variables.node_size(min_split, patients), variables.filled(clinical)
@@ -73,9 +76,9 @@ threshold = depth["threshold"].iloc[0]
 page.table(
     "ranking",
     ranked,
-    f"One forest on all patients of {the_cohort}; compare the paper's Table 5. The paper takes an "
-    f"importance below a cut-off, here {cut:g}, as a sign that a treatment works. A variable that "
-    f"the trees picked only by chance would have a minimal depth of about {threshold:.2f}.",
+    f"One forest on all patients of {the_cohort}; compare the paper's Table 5. A variable that "
+    f"the trees picked only by chance would have a minimal depth of about {threshold:.2f}, and the "
+    "last column says whether each depth is less than that.",
     digits=4,
 )
 page.say(
@@ -90,7 +93,7 @@ page.say(
 # We grow many forests in each of three ways.
 #
 # - **As published** is our run of the paper's steps. Every forest has all the patients, so only its own randomness can change the order.
-# - **Corrected**, each forest has a different random part of the patients. These parts share many patients, so their results vary less than those of separate cohorts would. We widen the intervals to make up for that, by a method called the *delete-d jackknife*.
+# - In the **corrected** run, each forest has a different random part of the patients. These parts share many patients, so their results vary less than those of separate cohorts would. We widen the intervals to make up for that, by a method called the *delete-d jackknife*.
 # - With {term}`shuffled outcomes`, we see what each variable gets when none of them matters.
 
 # %%
@@ -159,20 +162,27 @@ below = (refits["shuffled"]["importance"] < cut).to_numpy().mean()
 page.say(
     f"Of the {rank_repeats} corrected forests, "
     f"{', '.join(f'{count} put {name} first' for name, count in firsts.items())} by importance.",
-    f"With shuffled outcomes, where no variable has any effect, {below:.0%} of importances still "
-    f"fall below the paper's cut-off, and the least minimal depth goes to {' and '.join(nearest)}.",
+    f"With shuffled outcomes, where no variable has any effect, {below:.0%} of importances "
+    "fall below the cut-off that is meant to show that a treatment works.",
+    f"Minimal depth then favours {' and '.join(nearest)}.",
 )
 
 # %% [markdown]
+# If minimal depth were unbiased, all variables would have the same depth when the outcomes are shuffled.
+# But a size in millimetres offers dozens of places to cut and a yes-or-no variable offers one, so size wins more splits by luck.
+#
 # The paper does not say how large its trees were or how many cut-points they tried, and either can swap two variables that rank close together.
 
 # %% tags=["hide-input"]
+reading = "the trees use the usual rule for choosing splits, not the paper's approximate one"
+
+
 def leads(standard, measure, sign):
     """How far a variable is ahead of the best other one: seed by seed, and for other patients."""
     if (column := variables.column_for(patients, standard)) is None:
         return (Untested("No covariate gives this variable as a number."),) * 2
     by_seed, by_patients = (sign * refits[protocol][measure] for protocol in designs)
-    single = Runs(ranking.single_leads(by_seed, column), "trees split by the usual log-rank rule")
+    single = Runs(ranking.single_leads(by_seed, column), reading)
     return single, ranking.lead(by_patients, [column], splits, possible[measure][1])
 
 
@@ -182,16 +192,16 @@ page.decide(
 )
 
 # %% [markdown]
-# If minimal depth were unbiased, all variables would have the same depth when the outcomes are shuffled.
-# But a size in millimetres offers dozens of places to cut and a yes-or-no variable offers one, so size wins more splits by luck.
-#
 # ## Four other ways to measure importance
 #
-# The paper mentions two ways to stop a forest from favouring variables that have many values or are correlated with others.
-# One is to sample each tree's patients *without replacement*.
-# The other is *conditional importance*, which shuffles a variable only among patients who are alike in the variables that are correlated with it.
-# A third remedy is the *conditional inference forest* of {doc}`survival_models`, which gives every variable one chance at each split.
-# The trees choose their splits by the {term}`log-rank test`; the paper also tries an *approximate* formula for that test, and so do we.
+# Would another kind of forest give another order?
+# We try four variants that the paper mentions.
+# The last three are meant to stop a forest from favouring variables that have many values or are correlated with others.
+#
+# - The trees choose their splits by an *approximate* formula for the {term}`log-rank test`, in place of the usual one.
+# - Each tree's patients are sampled *without replacement*.
+# - *Conditional importance* shuffles a variable only among patients who are alike in the variables that are correlated with it.
+# - The *conditional inference forest* of {doc}`survival_models` gives every variable one chance at each split.
 
 # %%
 subsampled = clone(forest).set_params(bootstrap=False, max_samples=0.632)
@@ -338,7 +348,7 @@ if treatments:
     greatest = -ev.least(-ev.refitted_interval(x, treated_splits, len(treatments)) for x in each)
     greatest = greatest.clipped(-1, 1)
     if ev.AS_PUBLISHED in treated_refits:
-        single = Runs(treated_refits[ev.AS_PUBLISHED][treatments].max(axis=1), "trees split by the usual log-rank rule")
+        single = Runs(treated_refits[ev.AS_PUBLISHED][treatments].max(axis=1), reading)
 page.decide(treatments_below=(single, greatest))
 
 # %% [markdown]

@@ -75,8 +75,8 @@ page.table(
     "hazard_ratios",
     ratios.rename(columns={"p, constant over time": "p-value for proportional hazards"}),
     f"Cox regression in {the_cohort}. The estimate is the hazard ratio for one more unit of each "
-    "variable, with the others held fixed, and its 95% interval. A small p-value is evidence that "
-    "the ratio changes with time.",
+    "variable, with the others held fixed, and its 95% interval. A category in brackets is compared "
+    "with the commonest one. A small p-value is evidence that the ratio changes with time.",
     digits=3,
 )
 clear = ratios.index[(ratios.low > 1) | (ratios.high < 1)]
@@ -131,8 +131,10 @@ impute = ("impute", variables.imputer())
 models = {name: Pipeline([impute, ("model", e)]) for name, e in estimators.items()}
 
 # %% [markdown]
-# The paper's closing section says that Cox regression and the conditional forest find grade significant, and a sentence later that they find only age significant.
-# A forest has no p-values, but the test that chooses its trees' first split does.
+# Which variables are significant?
+# The paper gives two answers for Cox regression and the conditional forest: grade in one sentence, and only age in the next.
+# We gave our answer for Cox regression above.
+# A conditional forest has no p-values of its own, so we use the test that chooses its trees' first split.
 # It gives each patient a *log-rank score*, which is high if she had the event early and low if she stayed free of it for long.
 # It then asks whether each variable is correlated with those scores.
 
@@ -159,8 +161,8 @@ page.say(
 #
 # Here $\mathbf{1}[T_i > t]$ is 1 if patient $i$ was still free of the event at $t$, and $\hat S$ is her predicted chance of that.
 # The {term}`censoring weights` $w_i(t)$ let the patients who are still followed stand in for those who are not.
-# The *integrated* Brier score is the average of the Brier score from time 0 to a chosen end.
-# We also give Uno's {term}`C-index`, the chance that the risks predicted for that end point put two patients in the right order.
+# The *integrated* Brier score is the average of the Brier score from time 0 to a chosen last year.
+# We also give Uno's {term}`C-index`, the chance that the risks predicted for that year put two patients in the right order.
 #
 # We compare the paper's models with two others.
 # The *trivial* model gives everyone the same Kaplan-Meier curve.
@@ -234,8 +236,8 @@ page.table(
 # ## Over how many years should the error be averaged?
 #
 # That choice can change the integrated Brier score more than the choice of model does, and late times rest on few patients.
-# So we show the result for every end point.
-# The corrected verdicts use the one nearest to the book's {term}`horizon`, which is five years unless you change it.
+# So we show the result for each choice of the last year.
+# The corrected verdicts use the year nearest to the book's {term}`horizon`, which is five years unless you change it.
 
 # %% tags=["hide-input"]
 def integrated_brier(name):
@@ -278,7 +280,7 @@ page.figure(
     plots.explorer(integrated, "model", "Years averaged over", *labels, start=start),
     integrated,
     f"The integrated Brier score in {the_cohort}. Move the slider to average it over more or fewer "
-    "years. A published value cannot be judged without knowing that end point, and what the "
+    "years. A published value cannot be judged without knowing that number, and what the "
     "trivial model gets.",
     alt="An interactive chart of each model's integrated Brier score, with a slider for the "
     "years integrated.",
@@ -288,8 +290,8 @@ page.figure(
     figures.gains_by_horizon(gains, time),
     gains,
     f"How much lower the survival forest's error is than each rival's in {the_cohort}, with 95% "
-    "bands. The forest is clearly ahead where the whole band lies above the dashed line. The dotted "
-    "line marks the horizon.",
+    "bands. Kaplan-Meier is the trivial model. The forest is clearly ahead where the whole band lies "
+    "above the dashed line. The dotted line marks the horizon.",
     alt="The survival forest's gain over Kaplan-Meier, Cox regression and the conditional forest, "
     "against the years integrated.",
 )
@@ -365,7 +367,7 @@ if len(lowest):
 # %% [markdown]
 # The C-index asks only whether patients are put in the right order.
 # The paper's Figure 1 shows the survival forest far ahead by this measure, but does not say on which patients it was tested.
-# So we try both readings: new test patients, and the training patients to whom each model was fitted.
+# So we try both *readings* of the paper: new test patients, and the training patients to whom each model was fitted.
 #
 # To follow the C-index over time we use Uno's version, which allows for censoring.
 # The paper defines Harrell's version over the whole of follow-up, so we use that to judge whether its result is reproduced.
@@ -426,12 +428,12 @@ page.say(
     f"Harrell's C-index puts the three models in the paper's order **on {where}**."
     if where
     else "Harrell's C-index puts the three models in the paper's order under neither reading.",
-    "The same order appears on training patients with shuffled outcomes, so there it shows only how "
-    "much each model memorises." if in_order.iloc[2] > 0 else "",
+    "That order appears on training patients even when the outcomes are shuffled, so it may show "
+    "only how much each model memorises." if in_order.iloc[2] > 0 else "",
 )
 
 # %% tags=["hide-input"]
-page.decide(concordance_order=(Runs([in_order[kindest]], f"the models are tested on their {kindest}"), corrected))
+page.decide(concordance_order=(Runs([in_order[kindest]], f"the models are tested on the {kindest}"), corrected))
 
 # %% [markdown]
 # ## Can the risks be taken at face value?

@@ -7,6 +7,7 @@ import pytest
 from bclit import cohorts, plots
 from bclit.errors import BclitError
 from bclit.evaluation import CLINICAL_ONLY, PROTOCOLS, TRIVIAL, Estimate
+from bclit.page.tables import as_text
 
 MARKUP = "</script><img src=x onerror=alert(1)> $\\oops$"
 
