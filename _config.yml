@@ -41,6 +41,7 @@ sphinx:
     autodoc_default_options: {members: true, inherited-members: true}
     napoleon_google_docstring: false
     napoleon_use_ivar: true
+    strip_signature_backslash: true  # Keeps the final underscore of a fitted attribute's name.
     napoleon_use_rtype: false
     toc_object_entries_show_parents: hide
     # Docstrings name other libraries' types, and the site is built without the network.

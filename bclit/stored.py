@@ -39,7 +39,8 @@ def load_model(path: str | os.PathLike[str]) -> Any:
     Parameters
     ----------
     path : str or path-like
-        A file that ``pickle.dump`` or ``joblib.dump`` wrote, or a model file (``.yml``).
+        A file that ``pickle.dump`` or ``joblib.dump`` wrote, or a ``.yml`` model file, which
+        lists a Cox model's coefficients as a paper would print them.
 
     Returns
     -------

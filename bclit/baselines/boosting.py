@@ -65,8 +65,8 @@ class GradientBoost(ProportionalHazards, _GradientBoosted):
         Whether each feature is first scaled to unit variance, so that its unit does not
         matter.
     cv : int or None, default=3
-        The number of cross-validation folds that choose among the candidates. None keeps
-        the most complex.
+        The number of cross-validation folds that choose the penalty or the number of steps.
+        None takes the smallest penalty, or all the steps.
     n_steps : int, default=100
         The most steps; cross-validation may stop sooner.
     learning_rate : float, default=0.1
@@ -97,8 +97,8 @@ class CoxBoost(ProportionalHazards, _Boosted):
         Whether each feature is first scaled to unit variance, so that its unit does not
         matter.
     cv : int or None, default=3
-        The number of cross-validation folds that choose among the candidates. None keeps
-        the most complex.
+        The number of cross-validation folds that choose the penalty or the number of steps.
+        None takes the smallest penalty, or all the steps.
     n_steps : int, default=100
         The most steps; cross-validation may stop sooner.
     penalty : float, default=9
@@ -141,8 +141,8 @@ class BoostCI(_GradientBoosted):
         Whether each feature is first scaled to unit variance, so that its unit does not
         matter.
     cv : int or None, default=3
-        The number of cross-validation folds that choose among the candidates. None keeps
-        the most complex.
+        The number of cross-validation folds that choose the penalty or the number of steps.
+        None takes the smallest penalty, or all the steps.
     n_steps : int, default=100
         The most boosting steps. Cross-validation may stop sooner.
     learning_rate : float, default=0.1

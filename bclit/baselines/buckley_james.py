@@ -93,8 +93,8 @@ class BuckleyJames(PredictsTime, Tuned):
         Whether each feature is first scaled to unit variance, so that its unit does not
         matter.
     cv : int or None, default=3
-        The number of cross-validation folds that choose among the candidates. None keeps
-        the most complex.
+        The number of cross-validation folds that choose the penalty or the number of steps.
+        None takes the smallest penalty, or all the steps.
     alpha : float or sequence of float, default=(1000, 100, 10, 1, 0.1)
         The penalty, as in scikit-learn's ``Ridge``, or candidates to cross-validate.
     n_iter : int, default=20

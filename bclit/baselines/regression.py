@@ -25,8 +25,8 @@ class ElasticNetCox(ProportionalHazards, Tuned):
         Whether each feature is first scaled to unit variance, so that its unit does not
         matter.
     cv : int or None, default=3
-        The number of cross-validation folds that choose among the candidates. None keeps
-        the most complex.
+        The number of cross-validation folds that choose the penalty or the number of steps.
+        None takes the smallest penalty, or all the steps.
     l1_ratio : float, default=0.5
         The lasso's share of the penalty, above 0 and at most 1; glmnet calls it alpha.
     alpha : float or sequence of float, optional
@@ -89,8 +89,8 @@ class Weibull(ProportionalHazards, Tuned):
         Whether each feature is first scaled to unit variance, so that its unit does not
         matter.
     cv : int or None, default=3
-        The number of cross-validation folds that choose among the candidates. None keeps
-        the most complex.
+        The number of cross-validation folds that choose the penalty or the number of steps.
+        None takes the smallest penalty, or all the steps.
     alpha : float or sequence of float, default=(10000, 1000, 100, 10)
         The penalty, as in :class:`Cox`, or candidates to cross-validate.
 
@@ -164,8 +164,8 @@ class SuperPC(ProportionalHazards, Tuned):
         Whether each feature is first scaled to unit variance, so that its unit does not
         matter.
     cv : int or None, default=3
-        The number of cross-validation folds that choose among the candidates. None keeps
-        the most complex.
+        The number of cross-validation folds that choose the penalty or the number of steps.
+        None takes the smallest penalty, or all the steps.
     n_features : int or sequence of int, default=(1, 2, 5, 10, 25, 50, 100)
         How many features to keep, or candidates to cross-validate.
     n_components : int, default=1

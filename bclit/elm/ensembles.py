@@ -73,7 +73,7 @@ class _Bagged(KernelModel):
 
 @dataclass(repr=False, eq=False, kw_only=True)
 class ELMBJEN(PredictsTime, _Bagged):
-    """The mean of bagged :class:`ELMBJ` members. ``predict_time`` gives a time.
+    """The mean of many :class:`ELMBJ` models, each fitted to random patients and features.
 
     Parameters
     ----------
@@ -84,7 +84,8 @@ class ELMBJEN(PredictsTime, _Bagged):
         The hidden layer: a linear, radial or polynomial kernel, or sigmoid units with
         random weights.
     gamma : float, default=1.0
-        The sharpness of the kernel, in units of the features' total variance.
+        Higher values make a nonlinear hidden layer more sensitive to differences between
+        patients. It is divided by the features' total variance.
     degree : int, default=2
         The degree of the polynomial kernel.
     n_hidden : int, default=100
@@ -94,13 +95,13 @@ class ELMBJEN(PredictsTime, _Bagged):
     random_state : int or None, default=0
         The seed for sampling patients and features, and for random weights.
     n_estimators : int, default=100
-        The number of members, each fitted to a bootstrap sample of the patients.
+        The number of models, or members, each fitted to a bootstrap sample of the patients.
     max_features : int, optional
         How many features each member draws. None means the square root of their number.
     alpha : float or sequence of float, default=(100, 10, 1)
-        The members' ridge penalty, or candidates to compare out of bag.
+        The members' ridge penalty, or candidates to compare on out-of-bag patients.
     n_iter : int, default=20
-        Rounds of imputation.
+        How often the censored times are replaced with their expected values.
 
     Attributes
     ----------
@@ -127,7 +128,7 @@ class ELMBJEN(PredictsTime, _Bagged):
 
 
 class ELMCoxEN(ProportionalHazards, _Bagged):
-    """The mean log hazard of bagged ridge Cox regressions on the columns of the kernel matrix.
+    """The mean of many ELMs with ridge Cox regression, each on random patients and features.
 
     Parameters
     ----------
@@ -138,7 +139,8 @@ class ELMCoxEN(ProportionalHazards, _Bagged):
         The hidden layer: a linear, radial or polynomial kernel, or sigmoid units with
         random weights.
     gamma : float, default=1.0
-        The sharpness of the kernel, in units of the features' total variance.
+        Higher values make a nonlinear hidden layer more sensitive to differences between
+        patients. It is divided by the features' total variance.
     degree : int, default=2
         The degree of the polynomial kernel.
     n_hidden : int, default=100
@@ -148,7 +150,7 @@ class ELMCoxEN(ProportionalHazards, _Bagged):
     random_state : int or None, default=0
         The seed for sampling patients and features, and for random weights.
     n_estimators : int, default=100
-        The number of members, each fitted to a bootstrap sample of the patients.
+        The number of models, or members, each fitted to a bootstrap sample of the patients.
     max_features : int, optional
         How many features each member draws. None means the square root of their number.
     alpha : float or sequence of float, default=(100, 10, 1)

@@ -15,7 +15,7 @@ class _Machine(KernelModel, LinearRisk):
 
     @property
     def coef_(self) -> np.ndarray:
-        """The output weights: the change in risk for one unit of each hidden unit."""
+        """The change in the risk score when each hidden unit rises by one."""
         return self.weights_
 
     def _fit_design(self, X: np.ndarray) -> np.ndarray:
@@ -28,9 +28,10 @@ class _Machine(KernelModel, LinearRisk):
 
 @dataclass(repr=False, eq=False, kw_only=True)
 class ELMBJ(_Machine, BuckleyJames):
-    """Kernel ridge regression of log times that Buckley and James's method has completed.
+    """Ridge regression of the log survival time on the hidden units, by Buckley and James's method.
 
-    ``predict`` gives risk, and ``predict_time`` a time.
+    That method replaces each censored time with its expected value under the model, fits again,
+    and repeats. ``predict`` gives a risk score, and ``predict_time`` a time.
 
     Parameters
     ----------
@@ -38,17 +39,18 @@ class ELMBJ(_Machine, BuckleyJames):
         Whether each feature is first scaled to unit variance, so that its unit does not
         matter.
     cv : int or None, default=3
-        The number of cross-validation folds that choose among the candidates. None keeps
-        the most complex.
+        The number of cross-validation folds that choose the penalty or the number of steps.
+        None takes the smallest penalty, or all the steps.
     alpha : float or sequence of float, default=(1000, 100, 10, 1, 0.1)
         The penalty, as in scikit-learn's ``Ridge``, or candidates to cross-validate.
     n_iter : int, default=20
-        Rounds of imputation. The number is fixed, because the rounds may cycle for ever.
+        How often the censored times are replaced. It is fixed, since the fit may never settle.
     kernel : {"linear", "rbf", "poly", "random"}, default="linear"
         The hidden layer: a linear, radial or polynomial kernel, or sigmoid units with
         random weights.
     gamma : float, default=1.0
-        The sharpness of the kernel, in units of the features' total variance.
+        Higher values make a nonlinear hidden layer more sensitive to differences between
+        patients. It is divided by the features' total variance.
     degree : int, default=2
         The degree of the polynomial kernel.
     n_hidden : int, default=1000
@@ -57,11 +59,6 @@ class ELMBJ(_Machine, BuckleyJames):
         with the cohort.
     random_state : int or None, default=0
         The seed for sampling patients and features, and for random weights.
-
-    Attributes
-    ----------
-    coef_ : ndarray
-        The change in risk for one unit of each hidden unit.
 
     References
     ----------
@@ -77,7 +74,7 @@ class ELMBJ(_Machine, BuckleyJames):
 
 @dataclass(repr=False, eq=False, kw_only=True)
 class ELMCox(_Machine, ElasticNetCox):
-    """Elastic-net Cox regression on the columns of the kernel matrix.
+    """Elastic-net Cox regression on the hidden units.
 
     Parameters
     ----------
@@ -85,18 +82,19 @@ class ELMCox(_Machine, ElasticNetCox):
         Whether each feature is first scaled to unit variance, so that its unit does not
         matter.
     cv : int or None, default=3
-        The number of cross-validation folds that choose among the candidates. None keeps
-        the most complex.
+        The number of cross-validation folds that choose the penalty or the number of steps.
+        None takes the smallest penalty, or all the steps.
     l1_ratio : float, default=0.5
         The lasso's share of the penalty, above 0 and at most 1; glmnet calls it alpha.
     alpha : float or sequence of float, optional
         The penalty (glmnet's lambda), or candidates. By default there are eight, from just
-        under the least that empties the model to a tenth of that.
+        under the penalty that sets every coefficient to zero, down to a tenth of that.
     kernel : {"linear", "rbf", "poly", "random"}, default="linear"
         The hidden layer: a linear, radial or polynomial kernel, or sigmoid units with
         random weights.
     gamma : float, default=1.0
-        The sharpness of the kernel, in units of the features' total variance.
+        Higher values make a nonlinear hidden layer more sensitive to differences between
+        patients. It is divided by the features' total variance.
     degree : int, default=2
         The degree of the polynomial kernel.
     n_hidden : int, default=1000
@@ -105,11 +103,6 @@ class ELMCox(_Machine, ElasticNetCox):
         with the cohort.
     random_state : int or None, default=0
         The seed for sampling patients and features, and for random weights.
-
-    Attributes
-    ----------
-    coef_ : ndarray
-        The change in risk for one unit of each hidden unit.
 
     References
     ----------
@@ -123,7 +116,7 @@ class ELMCox(_Machine, ElasticNetCox):
 
 @dataclass(repr=False, eq=False, kw_only=True)
 class ELMCoxBoost(_Machine, CoxBoost):
-    """Likelihood-based boosting on the columns of the kernel matrix.
+    """Likelihood-based boosting on the hidden units.
 
     Parameters
     ----------
@@ -131,17 +124,19 @@ class ELMCoxBoost(_Machine, CoxBoost):
         Whether each feature is first scaled to unit variance, so that its unit does not
         matter.
     cv : int or None, default=3
-        The number of cross-validation folds that choose among the candidates. None keeps
-        the most complex.
+        The number of cross-validation folds that choose the penalty or the number of steps.
+        None takes the smallest penalty, or all the steps.
     n_steps : int, default=100
         The most steps; cross-validation may stop sooner.
     penalty : float, default=9
-        The penalty on a step, for each event. With 9, a step goes about a tenth of the way.
+        The penalty on a step, as a multiple of the number of events. With 9, a step is about
+        a tenth of what it would be without a penalty.
     kernel : {"linear", "rbf", "poly", "random"}, default="linear"
         The hidden layer: a linear, radial or polynomial kernel, or sigmoid units with
         random weights.
     gamma : float, default=1.0
-        The sharpness of the kernel, in units of the features' total variance.
+        Higher values make a nonlinear hidden layer more sensitive to differences between
+        patients. It is divided by the features' total variance.
     degree : int, default=2
         The degree of the polynomial kernel.
     n_hidden : int, default=1000
@@ -150,11 +145,6 @@ class ELMCoxBoost(_Machine, CoxBoost):
         with the cohort.
     random_state : int or None, default=0
         The seed for sampling patients and features, and for random weights.
-
-    Attributes
-    ----------
-    coef_ : ndarray
-        The change in risk for one unit of each hidden unit.
 
     References
     ----------
@@ -168,7 +158,7 @@ class ELMCoxBoost(_Machine, CoxBoost):
 
 @dataclass(repr=False, eq=False, kw_only=True)
 class ELMBoost(_Machine, GradientBoost):
-    """Component-wise gradient boosting on the columns of the kernel matrix.
+    """Component-wise gradient boosting on the hidden units.
 
     Parameters
     ----------
@@ -176,8 +166,8 @@ class ELMBoost(_Machine, GradientBoost):
         Whether each feature is first scaled to unit variance, so that its unit does not
         matter.
     cv : int or None, default=3
-        The number of cross-validation folds that choose among the candidates. None keeps
-        the most complex.
+        The number of cross-validation folds that choose the penalty or the number of steps.
+        None takes the smallest penalty, or all the steps.
     n_steps : int, default=100
         The most steps; cross-validation may stop sooner.
     learning_rate : float, default=0.1
@@ -186,7 +176,8 @@ class ELMBoost(_Machine, GradientBoost):
         The hidden layer: a linear, radial or polynomial kernel, or sigmoid units with
         random weights.
     gamma : float, default=1.0
-        The sharpness of the kernel, in units of the features' total variance.
+        Higher values make a nonlinear hidden layer more sensitive to differences between
+        patients. It is divided by the features' total variance.
     degree : int, default=2
         The degree of the polynomial kernel.
     n_hidden : int, default=1000
@@ -195,11 +186,6 @@ class ELMBoost(_Machine, GradientBoost):
         with the cohort.
     random_state : int or None, default=0
         The seed for sampling patients and features, and for random weights.
-
-    Attributes
-    ----------
-    coef_ : ndarray
-        The change in risk for one unit of each hidden unit.
 
     References
     ----------

@@ -79,8 +79,10 @@ class ShrunkenLogistic(ClassifierMixin, BaseEstimator):
     ----------
     alpha_ : float
         The penalty that was chosen.
-    coef_, intercept_ : ndarray
+    coef_ : ndarray
         The coefficients, as in scikit-learn's ``LogisticRegression``.
+    intercept_ : ndarray
+        The intercept.
     """
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:

@@ -46,10 +46,17 @@ def validate(
     Returns
     -------
     DataFrame
-        ``value, low, high`` of ``harrell_c``, ``uno_c`` and ``auc`` (discrimination), ``brier``
-        and ``scaled_brier`` (error), and ``observed_to_expected``, ``slope``, ``ici``, ``e50``
-        and ``e90`` (calibration). The 95% intervals are for other such patients and the same
-        model. A measure that is undefined, such as the slope of a constant, is NaN. So is one that
+        A row for each measure, with its ``value`` and its 95% interval, ``low`` to ``high``.
+
+        - Discrimination: Harrell's and Uno's C-index (``harrell_c``, ``uno_c``) and the ``auc``.
+        - Error: the Brier score (``brier``), and the share of the trivial model's Brier score
+          that the risks remove (``scaled_brier``).
+        - Calibration: the ratio of observed to predicted risk (``observed_to_expected``) and the
+          calibration ``slope``, both ideally 1; and the mean, median and 90th percentile of the
+          gap between predicted and observed risk (``ici``, ``e50``, ``e90``), all ideally 0.
+
+        The intervals allow for the sampling of these patients, but not for fitting the model
+        again. A measure that is undefined, such as the slope of a constant, is NaN. So is one that
         the follow-up cannot support, and ``attrs["withheld"]`` then gives the reason.
 
     References

@@ -48,8 +48,8 @@ class ClassificationForest(ClassifierMixin, Forest):
     bootstrap : bool, default=True
         Whether each tree's rows are drawn with replacement.
     max_samples : int or float, optional
-        How many rows are drawn, or their multiple of all rows. None draws as many as there
-        are. With ``bootstrap=False`` this subsamples.
+        How many rows each tree draws; a float is a fraction of all rows, and may exceed 1
+        with the bootstrap. None draws as many as there are.
     oob_score : bool, default=False
         Make ``fit`` fail if no row is out of bag. Out-of-bag results are computed when
         asked for, whatever this says.
@@ -78,8 +78,9 @@ class ClassificationForest(ClassifierMixin, Forest):
 
     Notes
     -----
-    As in scikit-learn, ``sample_weight`` sets a row's chance of entering a bootstrap sample; what
-    would take it past two draws a tree acts within the tree, as ``class_weight`` does.
+    As in scikit-learn, ``sample_weight`` sets a row's chance of entering a bootstrap sample. But
+    no row is drawn more than twice a tree on average. The rest of a very large weight multiplies
+    the row's part in the splits and leaves, as ``class_weight`` does.
 
     References
     ----------

@@ -46,8 +46,8 @@ class CompetingRiskForest(CensoredForest):
     bootstrap : bool, default=True
         Whether each tree's rows are drawn with replacement.
     max_samples : int or float, optional
-        How many rows are drawn, or their multiple of all rows. None draws as many as there
-        are. With ``bootstrap=False`` this subsamples.
+        How many rows each tree draws; a float is a fraction of all rows, and may exceed 1
+        with the bootstrap. None draws as many as there are.
     oob_score : bool, default=False
         Make ``fit`` fail if no row is out of bag. Out-of-bag results are computed when
         asked for, whatever this says.

@@ -66,8 +66,8 @@ class RandomSurvivalForest(_OneEventForest):
     bootstrap : bool, default=True
         Whether each tree's rows are drawn with replacement.
     max_samples : int or float, optional
-        How many rows are drawn, or their multiple of all rows. None draws as many as there
-        are. With ``bootstrap=False`` this subsamples.
+        How many rows each tree draws; a float is a fraction of all rows, and may exceed 1
+        with the bootstrap. None draws as many as there are.
     oob_score : bool, default=False
         Make ``fit`` fail if no row is out of bag. Out-of-bag results are computed when
         asked for, whatever this says.
@@ -88,13 +88,15 @@ class RandomSurvivalForest(_OneEventForest):
     low_memory : bool, default=False
         Has no effect: leaves never hold whole curves, and curves can always be predicted.
     split_rule : {"logrank", "approximate"}, default="logrank"
-        The exact log-rank statistic, or the one whose variance comes from expected events
-        alone. Both consider every cut.
+        The log-rank statistic, or its usual approximation, the sum over the two sides of
+        (observed - expected events)**2 / expected. Both consider every cut.
 
     Attributes
     ----------
-    unique_times_, event_times_ : ndarray
-        The distinct training times, and those among them with an event.
+    unique_times_ : ndarray
+        The distinct follow-up times of the training patients.
+    event_times_ : ndarray
+        Those among them with an event.
 
     References
     ----------
@@ -147,8 +149,8 @@ class ConditionalInferenceForest(_OneEventForest):
     bootstrap : bool, default=False
         Whether each tree's rows are drawn with replacement.
     max_samples : int or float, default=0.632
-        How many rows are drawn, or their multiple of all rows. None draws as many as there
-        are. With ``bootstrap=False`` this subsamples.
+        How many rows each tree draws; a float is a fraction of all rows, and may exceed 1
+        with the bootstrap. None draws as many as there are.
     oob_score : bool, default=False
         Make ``fit`` fail if no row is out of bag. Out-of-bag results are computed when
         asked for, whatever this says.
@@ -177,8 +179,10 @@ class ConditionalInferenceForest(_OneEventForest):
 
     Attributes
     ----------
-    unique_times_, event_times_ : ndarray
-        The distinct training times, and those among them with an event.
+    unique_times_ : ndarray
+        The distinct follow-up times of the training patients.
+    event_times_ : ndarray
+        Those among them with an event.
 
     Notes
     -----

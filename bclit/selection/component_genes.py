@@ -14,7 +14,7 @@ from bclit.selection.labelled import RankingSelector
 
 @dataclass(repr=False, eq=False)
 class ComponentGenes(RankingSelector):
-    """For each leading component, keep the highest-loading feature that is not yet taken.
+    """Keep one feature for each principal component: its highest-loading one not yet kept.
 
     Parameters
     ----------

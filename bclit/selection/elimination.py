@@ -113,8 +113,10 @@ class ImportanceElimination(_Elimination):
     ----------
     ranking_ : ndarray
         Each feature's place, from 1 for the best; the ``k`` features left at a step are 1 to ``k``.
-    support_, n_features_ : ndarray, int
-        Which features are kept, and how many.
+    support_ : ndarray
+        Whether each feature is kept.
+    n_features_ : int
+        How many are kept.
     oob_errors_ : Series
         Out-of-bag error by number of features. The same patients chose the features, so it is
         optimistic: judge the selector inside a cross-validated pipeline.
@@ -154,8 +156,10 @@ class MinimalDepthElimination(_Elimination):
     ----------
     ranking_ : ndarray
         Each feature's place, from 1 for the best; the ``k`` features left at a step are 1 to ``k``.
-    support_, n_features_ : ndarray, int
-        Which features are kept, and how many.
+    support_ : ndarray
+        Whether each feature is kept.
+    n_features_ : int
+        How many are kept.
     oob_errors_ : Series
         Out-of-bag error by number of features. The same patients chose the features, so it is
         optimistic: judge the selector inside a cross-validated pipeline.

@@ -19,7 +19,7 @@ CRITERIA = ("information_gain", "gain_ratio", "chi_squared")
 def information_gain(
     X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None
 ) -> np.ndarray:
-    """The bits of class entropy that each feature's MDL intervals remove; 0 if it has no cut.
+    """Score each feature by how much its MDL intervals tell about the class, in bits.
 
     Parameters
     ----------
@@ -51,7 +51,7 @@ def information_gain(
 
 
 def gain_ratio(X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> np.ndarray:
-    """Each feature's information gain over the entropy of its MDL intervals; 0 without a cut.
+    """Score each feature by its information gain, divided by the entropy of its MDL intervals.
 
     Parameters
     ----------
@@ -77,7 +77,7 @@ def gain_ratio(X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = Non
 
 
 def chi_squared(X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> np.ndarray:
-    """Pearson's statistic of each feature's MDL intervals against the classes; 0 without a cut.
+    """Score each feature by the chi-squared statistic of its MDL intervals against the classes.
 
     The intervals were chosen to fit the classes, so the usual p-value does not apply.
 

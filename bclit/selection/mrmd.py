@@ -8,8 +8,9 @@ from bclit.selection.labelled import Labelled
 
 
 class MRMD(ForwardSelector):
-    """Rank features by Pearson relevance plus mean Euclidean distance from all the features.
+    """Choose features by maximum relevance and maximum distance (MRMD).
 
+    A feature's score is its relevance plus its mean Euclidean distance from all the features.
     Relevance is the absolute correlation with the class; with several classes, the largest over
     each class against the rest. Distance is between standardised features, where the MRMD 2.0
     program uses raw values. Time grows with the square of the number of features, so filter first.
@@ -29,8 +30,10 @@ class MRMD(ForwardSelector):
     ----------
     selected_ : ndarray
         The positions of the kept features, in the order of choice.
-    order_, scores_ : ndarray
-        The positions of all the ranked features, and the criterion's value for each.
+    order_ : ndarray
+        The positions of all the ranked features.
+    scores_ : ndarray
+        The score of each of those.
     size_scores_ : dict
         The score of each size tried. The ranking saw the same patients, so these scores are
         optimistic: they serve to choose a size, not to report.

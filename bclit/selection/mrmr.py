@@ -15,8 +15,9 @@ TIE = 1e-12  # scores this close are equal, and the more relevant feature wins
 
 @dataclass(repr=False, eq=False, kw_only=True)
 class MRMR(ForwardSelector):
-    """Add the feature whose relevance most exceeds its mean redundancy with those chosen.
+    """Choose features by minimum redundancy and maximum relevance (mRMR).
 
+    Each step adds the feature whose relevance most exceeds its mean redundancy with those chosen.
     Relevance is mutual information with the class, and redundancy is mutual information with a
     chosen feature, both in nats. A column of whole numbers that span at most 16 values is read
     as categories. Any other is cut into low, middle and high. Every feature stays a candidate
@@ -39,8 +40,10 @@ class MRMR(ForwardSelector):
     ----------
     selected_ : ndarray
         The positions of the kept features, in the order of choice.
-    order_, scores_ : ndarray
-        The positions of all the ranked features, and the criterion's value for each.
+    order_ : ndarray
+        The positions of all the ranked features.
+    scores_ : ndarray
+        The score of each of those.
     size_scores_ : dict
         The score of each size tried. The ranking saw the same patients, so these scores are
         optimistic: they serve to choose a size, not to report.

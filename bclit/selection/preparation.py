@@ -248,8 +248,10 @@ class ThreeLevels(OneToOneFeatureMixin, TransformerMixin, _AcceptsMissing):
 
     Attributes
     ----------
-    low_, high_ : ndarray
-        The limits of each gene's baseline.
+    low_ : ndarray
+        The lower limit of each gene's baseline.
+    high_ : ndarray
+        The upper limit.
 
     References
     ----------

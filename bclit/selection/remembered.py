@@ -15,7 +15,7 @@ from bclit.selection.labelled import RankingSelector
 
 @dataclass(repr=False, eq=False)
 class Remembered(RankingSelector):
-    """Choose what ``selector`` chooses, fitting it only on data that it has not seen before.
+    """Cache a selector's choice on disk, so that fitting it again to the same data is quick.
 
     A selector whose code is in a notebook or your own file is fitted every time.
 

@@ -18,11 +18,11 @@ WORST_GAP = 0.01  # In margins. Only values of wildly different sizes leave a la
 
 @dataclass(repr=False, eq=False)
 class SVMRFE(RankingSelector):
-    """Drop the feature with the smallest SVM weight, refit, and repeat.
+    """Choose features by recursive feature elimination with a support vector machine (SVM-RFE).
 
-    It selects what ``RFE(SVC(kernel="linear"))`` selects, without starting each fit anew: the
-    dropped feature is subtracted from the Gram matrix, the dual solver resumes from the last
-    solution, and only weights that could be the smallest are recomputed.
+    It drops the feature with the smallest weight in a linear SVM, fits again, and repeats. It
+    selects what scikit-learn's ``RFE(SVC(kernel="linear"))`` selects, but faster, because each
+    fit resumes from the last one.
 
     It takes two classes, and holds a matrix of patients by patients. It is slowest with many more
     patients than features and overlapping classes; a larger ``step`` or a smaller ``C`` helps.

@@ -177,8 +177,10 @@ class SignatureScore(TransformerMixin, BaseEstimator):
 
     Attributes
     ----------
-    mean_, coef_ : ndarray of shape (n_genes,)
-        The score is ``(X - mean_) @ coef_``.
+    mean_ : ndarray of shape (n_genes,)
+        The value at which each gene is centred.
+    coef_ : ndarray of shape (n_genes,)
+        Each gene's weight. The score is ``(X - mean_) @ coef_``.
     """
 
     weights: ArrayLike | None = None
