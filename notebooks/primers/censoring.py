@@ -215,8 +215,8 @@ page.figure(
     "two_curves",
     lambda table: plots.kaplan_meier(table, "Free of the event (probability)"),
     curves,
-    "Read up from a time to get the share who are free of the event. Look at the numbers beneath "
-    "before you believe the right-hand end, where one event can make a large step.",
+    "A curve's height is the share of its group who are still free of the event. Towards the right "
+    "few patients are still at risk, as the numbers beneath show, so one event can make a large step.",
     alt="Kaplan-Meier curves for two groups of patients, with confidence bands and numbers at "
     "risk.",
 )

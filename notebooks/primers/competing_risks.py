@@ -109,7 +109,7 @@ page.say(
 )
 
 # %% [markdown]
-# We check our function against scikit-survival. Its first row is the risk of any event, so we compare with the other two.
+# We check our function against scikit-survival. That library returns three curves, one for any event and then one for each cause, so we skip the first.
 
 # %%
 ours = incidence(hazards(data))
@@ -196,11 +196,12 @@ page.say(
 #
 # | The question | The quantity | A test of two groups | A regression |
 # |---|---|---|---|
-# | Which factors speed up the event, among patients still at risk? | Cause-specific hazard | {term}`Log-rank <Log-rank test>`, which a later lesson builds | {term}`Cox's <Cox model>`, with the other cause censored |
-# | How likely is this patient ever to have the event? | Cumulative incidence | {term}`Gray's <Gray's test>` | {term}`Fine and Gray's <Fine-Gray model>` |
+# | Which factors speed up the event, among patients still at risk? | Cause-specific hazard | The {term}`log-rank test`, which the next lesson builds | The {term}`Cox model`, with the other cause censored |
+# | How likely is this patient to have the event by a given time? | Cumulative incidence | {term}`Gray's test` | The {term}`Fine-Gray model` |
 #
 # The answers can differ.
-# Anything that raises one hazard lowers the incidence of the other event, without touching its biology, as exercise 2 shows.
+# Anything that makes patients die sooner of other causes leaves fewer of them to relapse, even if it does nothing to the cancer.
+# Likewise a drug that prevents one event makes the other commoner, as exercise 2 shows.
 #
 # ## What to remember
 #

@@ -99,7 +99,8 @@ page.table(
 #
 # Think of a raffle in which each patient at risk holds $e^{\beta x}$ tickets.
 # The best $\beta$ is the one that makes the actual run of draws most likely.
-# The product of those chances is the *partial likelihood*; we add their logarithms.
+# The chance of the whole run is the product of those chances, and is called the *partial likelihood*.
+# That product is too small for a computer to hold, so we work with its logarithm, which is a sum.
 
 
 # %%
@@ -174,7 +175,8 @@ page.figure(
     both,
     "Solid lines are Kaplan-Meier curves, and dashed lines the Cox model's. Where they part, one "
     "constant hazard ratio does not fit. The table of hazards above is a sharper check: if hazards "
-    "are proportional, its last column varies only by chance.",
+    "are proportional, its last column varies only by chance. If that column drifts one way, the "
+    "model's single ratio is an average over the years.",
     alt="Kaplan-Meier curves of two groups, overlaid with the curves of a Cox model.",
 )
 
@@ -185,8 +187,8 @@ page.figure(
 # Each ratio then compares patients who are alike in all the other variables.
 # We fit each variable alone and then all together, this time with the library lifelines, which also gives 95% confidence intervals.
 # A variable with more than two values is scaled, so that its ratio is for a rise of one standard deviation.
-# One with named categories gets a ratio for each of them, against the commonest.
-# In the Rotterdam data, `nodes` counts the lymph nodes with cancer, `size_class` is the tumour's size in three bands, and `er_fmol` and `pr_fmol` are amounts of the {term}`oestrogen and progesterone receptors <ER>`; {term}`grade <Grade>` says how abnormal the cells look.
+# If the cohort has a variable with named categories, each gets its own ratio, against the commonest.
+# In the Rotterdam data, `nodes` counts the lymph nodes with cancer, `size_class` is the tumour's size on a scale of 1 to 3, and `er_fmol` and `pr_fmol` are amounts of the {term}`oestrogen and progesterone receptors <ER>`; {term}`grade <Grade>` says how abnormal the cells look.
 
 # %%
 X = patients.clinical

@@ -9,8 +9,8 @@
 # %% [markdown]
 # # From one survival tree to a forest
 #
-# The Cox model must be told the shape of each effect, and which variables act together.
-# A tree finds both for itself, by asking yes-or-no questions.
+# Unless told otherwise, a Cox model assumes that each extra year of age, say, multiplies the hazard by the same amount in every patient.
+# A tree assumes nothing of the kind: it sorts the patients into groups by asking yes-or-no questions.
 # You will find a tree's first question by hand, see a large tree mistake chance for pattern, and cure that by averaging many trees, in ten lines of code.
 # This lesson builds on {doc}`/notebooks/primers/cox` and {doc}`/notebooks/primers/judging`.
 
@@ -39,7 +39,7 @@ horizon = lesson.usable_horizon(page, patients.y, horizon)
 
 # %% [markdown]
 # We train on half of the patients and keep the rest for testing.
-# In the Rotterdam data, `nodes` counts the lymph nodes with cancer, `size_class` is the tumour's size in three bands, and `er_fmol` and `pr_fmol` are amounts of the {term}`oestrogen and progesterone receptors <ER>`.
+# In the Rotterdam data, `nodes` counts the lymph nodes with cancer, `size_class` is the tumour's size on a scale of 1 to 3, and `er_fmol` and `pr_fmol` are amounts of the {term}`oestrogen and progesterone receptors <ER>`.
 
 # %%
 X, y = patients.clinical, patients.y
@@ -194,9 +194,10 @@ for number in range(forest_size):
 by_hand = np.mean(votes, axis=0)
 
 # %% [markdown]
-# The library's forest draws other random samples, so it cannot match ours digit for digit, but it should come close.
-# Our smallest leaves held 10 draws, and some of those were the same patient twice.
-# The library counts each patient once, so we ask it for leaves of 6, which is about the same size.
+# Now we let the library grow a whole forest.
+# It draws other random samples, so it cannot match ours digit for digit, but it should come close.
+# Our leaves held at least 10 rows of a bootstrap sample, which repeats patients, so about 6 different patients.
+# The library's forest counts different patients, so we ask it for leaves of at least 6.
 
 # %%
 forest = RandomSurvivalForest(300, min_samples_leaf=6, random_state=seed)

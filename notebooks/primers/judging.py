@@ -104,7 +104,8 @@ page.say(
 #
 # Patients censored before the horizon have no 0 or 1, and we saw in {doc}`/notebooks/primers/censoring` that dropping them is biased.
 # So the patients whose outcome we know are given more weight, to stand in for them.
-# If only half of the patients could be followed as long as one patient was, she counts twice.
+# Say that a patient had the event at three years, by when half of the patients like her would have been censored.
+# She then counts twice: once for herself, and once for a patient whose event we missed.
 # The chance $G(t)$ of still being followed is one more Kaplan-Meier curve, with censoring as its event, and the {term}`censoring weights <Censoring weights>` are $1 / G$.
 
 # %%
@@ -258,7 +259,7 @@ page.check(
 # %% [markdown] tags=["exercise"]
 # **2. How much better than nothing?**
 # Set `skill` to the share of the trivial model's Brier score that the Cox model removes.
-# Like R², it is 0 for a useless model and 1 for a perfect one.
+# That share is 0 for a useless model and 1 for a perfect one.
 
 # %% tags=["solution"]
 skill = 1 - brier(forecasts["Cox"]) / brier(forecasts["trivial"])

@@ -180,14 +180,14 @@ page.figure(
     figure,
     scores,
     "The AUC is the chance that a patient with the outcome gets a higher prediction than one without it; the "
-    "lines are 95% intervals. Read the shuffled runs first: a sound protocol leaves them at the "
-    "dashed line.",
+    "lines are 95% intervals. Read the shuffled runs first: without a leak, they should be near the "
+    "dashed line at 0.5, which is what guessing gives.",
     alt="The AUC of one pipeline as published and corrected, with real and with shuffled outcomes.",
 )
 auc = scores.set_index("protocol").value
 page.say(
     f"With the leak the AUC is {auc[ev.AS_PUBLISHED]:.2f}, but the same steps give "
-    f"{auc[ev.AS_PUBLISHED_SHUFFLED]:.2f} on shuffled outcomes.",
+    f"{auc[ev.AS_PUBLISHED_SHUFFLED]:.2f} on shuffled outcomes, where a sound analysis gives about 0.5.",
     f"The AUC to report is the corrected one, **{results.estimate('signature', 'auc'):.2f}**.",
 )
 

@@ -56,8 +56,9 @@ page.say(
 # ## Test every gene
 #
 # We need a quick measure of how badly each patient fared, which allows for censoring.
-# Add up the cohort's {term}`hazard <Hazard>` over the time for which she was watched: that is the number of events expected of her.
-# Her *martingale residual* is the number that she had, 1 or 0, minus that.
+# For one patient, add up the cohort's {term}`hazard <Hazard>` over the time for which she was watched.
+# The sum, such as 0.3, is her expected number of events: it is larger the longer she was at risk.
+# Her *martingale residual* is her actual number, 1 or 0, minus that.
 # An early event gives nearly +1, and a long follow-up without one gives a negative number.
 #
 # Then we correlate every gene with the residual.
@@ -94,7 +95,7 @@ page.figure(
     "p_values",
     figures.p_value_histograms(heights),
     heights,
-    "With nothing to find, p-values spread evenly at the height of the dashed line. Genes that "
+    "With nothing to find, every bar should be near the dashed line, apart from chance. Genes that "
     "matter make the leftmost bars taller, but the part of a bar below the line could be luck.",
     alt="Histograms of the genes' p-values with real and with shuffled outcomes.",
 )
@@ -104,9 +105,8 @@ page.say(
     f"With shuffled outcomes **{lucky.mean():,.0f}** do, on average, and every one of those is "
     "false.",
     f"Theory expects one gene in twenty, or {len(p) / 20:,.0f}.",
-    f"The mean of our {len(lucky)} shuffles is only a rough guide to that: they gave from "
-    f"{lucky.min():,} to {lucky.max():,}, since genes that rise and fall together get lucky "
-    "together.",
+    f"An average of {len(lucky)} shuffles can miss that figure, because genes that rise and fall "
+    f"together get lucky together: our single shuffles gave from {lucky.min():,} to {lucky.max():,}.",
 )
 
 # %% [markdown]
