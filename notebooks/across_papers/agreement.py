@@ -51,7 +51,7 @@ if quick:
 # %% [markdown]
 # ## The lists side by side
 #
-# These are the published lists and those that the methods chose when we ran them, under today's gene symbols.
+# Each paper, named by its chapter's title, has up to two lists of genes: the one that it printed, and the one from our run of its method.
 # Little overlap need not mean that anyone erred: the studies measured different genes and asked different questions.
 
 # %% tags=["hide-input"]
@@ -61,11 +61,11 @@ for label, own in lists.items():
     elsewhere = {g for each in lists.values() if each.paper != own.paper for g in each.genes}
     shared = (", ".join(sorted(set(own.genes) & other)) or "none" for other in (again, elsewhere))
     rows.append((label, len(own.genes), *shared))
-columns = ["list", "genes", "also in this paper's other list", "also in another paper's list"]
+columns = ["list", "number of genes", "genes also in the same paper's other list", "genes also in a different paper's lists"]
 published = Counter(g for each in lists.values() if each.kind == papers.PUBLISHED for g in each.genes)
 
 # %% tags=["remove-input"]
-page.table("list_overlap", pd.DataFrame(rows, columns=columns), "The genes that turn up twice.")
+page.table("list_overlap", pd.DataFrame(rows, columns=columns), "The genes that turn up twice, by today's symbols.")
 page.say(
     f"Of the {len(published)} genes in the published lists,",
     f"**{sum(count > 1 for count in published.values()) or 'none'}** can be found in more than one.",
@@ -75,8 +75,8 @@ page.say(
 # ## Does a method agree with itself?
 #
 # We cut each {term}`cohort` into two halves with no patient in common, and let {doc}`each paper's method <league>` choose genes in each half.
-# The training sets of cross-validation would flatter a method, because they share most of their patients.
-# Halves err the other way, since each has only half the evidence.
+# The training sets of cross-validation would overstate agreement, because they share most of their patients.
+# Halves understate it somewhat, since each has fewer patients to learn from.
 
 # %%
 def agreement(first, second):
@@ -112,7 +112,6 @@ for name, found in chosen.items():
         by_luck.append(length / candidates)
 table = pooling.tabulate(estimates, analysis.pooled)
 stability = pooling.ByCohort(table, best_of=list(methods), within=(0, 1))
-page.decide(stable_lists=pooling.evidence_for_any(page, "stable_lists", stability))
 
 # %% tags=["remove-input"]
 figures.show_forest(
@@ -120,15 +119,20 @@ figures.show_forest(
     "stability",
     stability,
     "Share of genes chosen in both halves (0 to 1)",
-    f"Each method's agreement with itself, over {halvings} halvings; the dashed line is half. "
-    "Pooled intervals are widened to allow for picking the highest.",
+    f"Each method's agreement with itself, over {halvings} random cuts into halves. We report the "
+    "highest mean, so the means' intervals are widened to allow for that choice.",
     reference=0.5,
 )
+
+# %% tags=["hide-input"]
+page.decide(stable_lists=pooling.evidence_for_any(page, "stable_lists", stability))
+
+# %% tags=["remove-input"]
 if stability.best:
     steadiest = stability.mean(stability.best)
     page.say(
-        f"At best, with “{stability.best}”, the two halves share **{steadiest:.2f}** of",
-        f"their genes; random lists would share up to {max(by_luck):.2f}.",
+        f"The most consistent method is that of “{stability.best}”. The share of its genes chosen",
+        f"in both halves is **{steadiest:.3f}**, where chance would give up to {max(by_luck):.3f}.",
         "No method is shown to choose mostly the same genes twice." if stability.means().low.max() <= 0.5 else "",
     )
 

@@ -10,7 +10,7 @@ from bclit import evaluation as ev
 from bclit import markup
 from bclit.page import Page
 
-from .figures import listed, over, too_few
+from .figures import over, too_few
 from .inclusion import Analysis
 from .pooling import ByCohort
 from .women import DOWN, UP, Group
@@ -53,9 +53,9 @@ def clinical_model(page: Page, analysis: Analysis, c_index: ev.Estimate) -> None
         lead = "These cohorts are too few to judge the clinical variables."
     page.answer(
         "The clinical model",
-        "A Cox regression on age, tumour size, grade, nodes and ER status ranks relapse within",
-        f"{_years(analysis.horizon)} with a C-index (Uno's) of **{c_index:.2f}** in",
-        f"{over(analysis)}. Guessing gives 0.5, and brackets hold 95% intervals.",
+        "A Cox regression on age, tumour size, grade, lymph nodes and oestrogen receptor (ER)",
+        f"status predicts relapse within {_years(analysis.horizon)} with a C-index (Uno's) of",
+        f"**{c_index:.2f}** in {over(analysis)}. Guessing gives 0.5, and brackets hold 95% intervals.",
         lead=lead,
     )
 
@@ -71,13 +71,12 @@ def other_models(page: Page, analysis: Analysis, gains: ByCohort) -> None:
     else:
         doubt = "" if index.low > -USEFUL else ", as far as these cohorts can tell"
         fares = f"does as well as that regression{doubt}"
-    flexible = "Neither a random survival forest nor gradient boosting is shown to beat the regression: the"
-    if above_zero(best):
-        flexible = "Of a random survival forest and gradient boosting, the"
+    beats = "beats" if above_zero(best) else "is not shown to beat"
     page.answer(
         "Simpler and more flexible models",
         f"The Nottingham index, a sum of size, grade and nodes, {fares}: its",
-        f"C-index differs by {index:+.3f}. {flexible} better one changes the C-index by {best:+.3f}.",
+        f"C-index differs by {index:+.3f}. Machine learning {beats} the regression: the better",
+        f"of a random survival forest and gradient boosting differs by {best:+.3f}.",
         lead=_lead(analysis, f"Machine learning on them {_adds(best)}."),
     )
 
@@ -143,17 +142,18 @@ def genes(page: Page, main: Finding, with_all: Finding, strictest: Finding) -> N
     if not known(main.gain):
         return
     pooled = main.analysis.pooled
-    added = [f"`{name}`" for name in with_all.analysis.pooled if name not in pooled]
+    added = [name for name in with_all.analysis.pooled if name not in pooled]
     dropped = strictest.analysis.pooled != pooled
     page.answer(
         "Genes",
-        "Adding the genes AURKA, ESR1 and ERBB2 to the clinical model changes its C-index by",
+        "Adding three genes (AURKA, ESR1 and ERBB2) to the clinical model changes its C-index by",
         f"**{main.gain:+.3f}** in {over(main.analysis)}.",
-        f"With the cohort {listed(added)} (chemotherapy before surgery), which we set aside after seeing "
-        f"results, the change is {with_all.gain:+.3f}."
+        f"The change is {with_all.gain:+.3f} if we also count women who had chemotherapy before "
+        "surgery, whom we set aside after seeing their results."
         if added
         else "",
-        f"Without METABRIC or any cohort that lacks tumour size, it is {strictest.gain:+.3f}."
+        f"It is {strictest.gain:+.3f} if we leave out the large METABRIC cohort, and any cohort "
+        "where genes could be standing in for unrecorded tumour size."
         if dropped and known(strictest.gain)
         else "",
     )
@@ -194,22 +194,22 @@ def for_whom(
     if enough and known(down.percent, up.percent):
         share = 1000 / found.analysis.patients
         moved = (
-            f"In 1,000 such women, the genes move the predicted {found.analysis.horizon:g}-year "
-            f"risk from above {100 * threshold:g}% to below it for {down.patients * share:.0f} "
-            f"({down.percent.value:.1f}% of them relapsed), and the other way for "
-            f"{up.patients * share:.0f} ({up.percent.value:.1f}% relapsed). That shows who is at "
-            "risk, not who gains from treatment."
+            f"Of every 1,000 such women, the genes move {down.patients * share:.0f} from above a "
+            f"predicted {found.analysis.horizon:g}-year risk of {100 * threshold:g}% to below it "
+            f"({down.percent.value:.1f}% of these relapsed), and {up.patients * share:.0f} the "
+            f"other way ({up.percent.value:.1f}% relapsed). That shows who is at risk, not who "
+            "gains from treatment."
         )
     page.answer(
         "For whom",
-        "Gene tests are used in ER-positive, node-negative disease, which we singled out after",
-        "seeing results. A clinical model fitted to",
+        "Gene tests are used in ER-positive, node-negative disease. A clinical model built for",
         f"such women has a C-index of {found.clinical:.2f}, and the three genes change it by",
         f"**{found.gain:+.3f}** in {over(found.analysis)}.",
-        f"With models fitted to all patients, their gain is {general.gain:+.3f}."
+        moved,
+        "If we instead use the models built for all patients, the genes change the C-index in "
+        f"these women by {general.gain:+.3f}."
         if known(general.gain)
         else "",
-        moved,
     )
 
 
@@ -237,8 +237,9 @@ def papers(page: Page, analysis: Analysis, gains: ByCohort, from_genes: ByCohort
         lead = f"{markup.counted(len(ahead), 'published method')} beat the clinical model."
     page.answer(
         "The papers' methods",
-        f"We adapted {markup.counted(len(gains.best_of), 'method')} to one task. The best changes",
-        f"the clinical model's C-index by {gains.mean(gains.best):+.3f} in {over(analysis)}.",
+        "We adapted each paper's method to predict relapse from genes and clinical variables. The",
+        f"best one's C-index differs from the clinical model's by {gains.mean(gains.best):+.3f} in",
+        f"{over(analysis)}.",
         f"Of these methods, {helped or 'none'} can be shown to do better with genes than without.",
         lead=_lead(analysis, lead),
     )
@@ -251,15 +252,19 @@ def recommendation(page: Page, analysis: Analysis, choice: str, steps: pd.DataFr
     passed_over = steps["gain in C-index"][steps["choice so far"] == choice]
     reason = ""
     if len(passed_over):
-        reason = ", since no larger model, with or without genes, is shown to beat it"
+        best = max(passed_over, key=lambda gain: gain.value)
+        reason = (
+            ". Compared directly with it, no larger model, with or without genes, is shown to be "
+            f"better: the best one's C-index differs by {best:+.3f}"
+        )
         if any(gain.high >= USEFUL for gain in passed_over):
-            reason += f". A useful gain, {USEFUL} in the C-index, is still possible"
+            reason += f". A gain of {USEFUL}, which we would call useful, is not ruled out"
     page.answer(
         "What we would use",
         f"Our choice is **{choice}**{reason}.",
         "These cohorts are too few for a real choice."
         if too_few(analysis)
-        else "Its risks need checking in each new population.",
+        else "The risks that it predicts need checking in each new population.",
     )
 
 

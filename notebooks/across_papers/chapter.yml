@@ -31,12 +31,12 @@ profiles:
 # No paper makes these claims, so none can be reproduced. They are the questions that we set.
 claims:
   learning_adds:
-    claim: A forest or boosting gets usefully more from the clinical variables than a regression does.
+    claim: Machine learning (a forest or boosting) predicts usefully better from the clinical variables than a regression does.
     where: Our question
     published: &none no figure given
     headline: true
     reproduced: &ours No paper makes this claim.
-    holds: {measure: Pooled gain in Uno's C-index of the better one, at_least: 0.03}
+    holds: {measure: Pooled gain in Uno's C-index from the better of the two methods, at_least: 0.03}
   genes_add:
     claim: Three genes improve the clinical model, in cohorts that it has not seen.
     where: Our question
@@ -44,7 +44,7 @@ claims:
     headline: true
     reproduced: *ours
     holds: &any_gain {measure: Pooled gain in Uno's C-index, above: 0}
-    changed: We set aside a cohort with chemotherapy before surgery after seeing that the genes lost there. With it, the gain is less certain.
+    changed: We set aside a cohort that had chemotherapy before surgery, after seeing that the genes made predictions worse there. Counting it makes the gain less certain.
   papers_beat_clinic:
     claim: At least one paper's method ranks relapse better than the clinical model.
     where: Our question
@@ -52,7 +52,7 @@ claims:
     headline: true
     reproduced: *ours
     holds: {measure: Pooled gain in Uno's C-index of the best method, above: 0}
-    changed: &stricter After seeing results, we made the clinical model and the averaging over cohorts stricter.
+    changed: &stricter After a first run, we made the clinical model harder to beat, and changed how we average over cohorts.
   blend_gain:
     claim: Our blend usefully beats the clinical model, in cohorts not used to design it.
     where: Our aim
@@ -72,9 +72,9 @@ claims:
     where: Our aim
     published: *none
     reproduced: *ours
-    holds: {measure: Its smallest gain in Uno's C-index over any of them, at_least: -0.01}
+    holds: {measure: Its lead in Uno's C-index, for the method and cohort where that is smallest, at_least: -0.01}
   beat_random:
-    claim: The published gene lists beat random lists, given clinical variables and proliferation.
+    claim: The published gene lists add more than random lists do to a model of clinical variables and proliferation.
     where: Our question
     published: *none
     headline:
@@ -82,15 +82,15 @@ claims:
       measure: Share of tests in which a list beats nearly all random lists
       percent: true
     reproduced: *ours
-    holds: {measure: Share of tests in which a list beats 95% of random lists, at_least: 0.5}
-    changed: After seeing results, we stopped counting the cohorts that we do not pool.
+    holds: {measure: Share of tests (one list in one cohort) in which the list beats 95% of random lists, at_least: 0.5}
+    changed: After a first run, we stopped counting patients who had chemotherapy before surgery, as in our other tests.
   stable_lists:
     claim: At least one paper's method picks mostly the same genes from different patients.
     where: Our question
     published: *none
     reproduced: *ours
-    holds: {measure: Highest pooled share of genes that a method picks in both halves of a cohort, above: 0.5}
-    changed: After seeing results, we replaced a plain mean over cohorts by random effects.
+    holds: {measure: Share of its genes that the most consistent method picks in both halves of a cohort, above: 0.5}
+    changed: After a first run, we replaced a plain mean over cohorts by one that gives precise results more weight (random effects).
   our_model_gain:
     claim: Our five-gene model usefully beats the clinical model, in cohorts not used to design it.
     where: Our aim

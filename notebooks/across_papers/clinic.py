@@ -11,7 +11,7 @@
 #
 # Before any gene is measured, a doctor knows five *clinical variables*: a patient's age, the size and {term}`grade` of her tumour, the lymph {term}`nodes` that it has reached, and its oestrogen receptor ({term}`ER`) status.
 # How well do they predict {term}`relapse` in a {term}`cohort` that the model has never seen, and can machine learning get more out of them?
-# You will learn to leave one cohort out, and to pool the results.
+# You will learn to test a model in each cohort in turn, and to {term}`pool <Pooling>` the results.
 
 # %% tags=["parameters"]
 cohort: str = "auto"  # A cohort name or file of your own; "auto" uses only built-in ones
@@ -55,12 +55,12 @@ figures.announce(page, sources, analysis)
 # Four rules hold throughout this part.
 #
 # 1. **One kind of event.** We predict distant {term}`metastasis`, or any relapse where that is what a cohort recorded. Death before relapse is a {term}`competing event <Competing risks>` where it is known, and is otherwise {term}`censored <Censoring>`.
-# 2. **Each patient once.** Of two cohorts that share most patients we keep the first. We drop patients who were recruited because of their outcome.
+# 2. **Each patient once.** Of two cohorts that share most patients we keep the first. We drop patients whom a study picked because it knew whether they had relapsed.
 # 3. **One setting.** Patients who had chemotherapy before surgery are shown, but neither pooled nor used in training.
 # 4. **One period.** We stop at the {term}`horizon` (five years by default), or earlier in a cohort where under 10% of patients are still followed.
 #
 # A patient needs four of the five clinical variables.
-# Where a source gives only a class of size or nodes, we take a typical value, such as 30 mm for stage T2.
+# Where size or nodes are given only as a category, we take a typical value, such as 30 mm for stage T2.
 # Treatment is left out, as several cohorts do not record it.
 
 # %% tags=["remove-input"]
@@ -68,14 +68,14 @@ figures.describe(
     page,
     "cohorts",
     analysis,
-    "The cohorts used for relapse.",
+    "The cohorts used for relapse, by the short names that the manual's page “Data” lists.",
 )
 
 # %% [markdown]
 # ## The clinical model
 #
-# The model to beat is a penalised {term}`Cox model` with {term}`splines <Spline>`, which let an effect curve.
-# Each training cohort gets a level of risk of its own, and a new cohort gets their average.
+# The model to beat is a {term}`penalised <Penalty>` {term}`Cox model` with {term}`splines <Spline>`, so that risk need not follow a straight line in age or size.
+# The cohort is a predictor too, since some have more relapses than others; a new cohort is taken to be average.
 
 
 # %% tags=["method"]
@@ -123,7 +123,7 @@ def predictions(models, analysis, seed=seed):
 
 # %% [markdown]
 # Our measure is Uno's {term}`C-index`: the chance that, of two patients in one cohort, the one who relapsed first was given the higher risk.
-# We pool the cohorts by *random effects*, an average that allows them to differ truly.
+# We pool the cohorts by *random effects*, a weighted average that allows the true C-index to differ between them.
 
 
 # %% tags=["method"]
@@ -204,7 +204,7 @@ for name, found in predictions(rivals, analysis).items():
 gains = measured(analysis, risks, rivals, ev.CLINICAL_ONLY, list(flexible))
 
 # %% [markdown]
-# We call a gain *useful* from 0.03, which is three more pairs in a hundred put in the right order.
+# We call a gain *useful* if it is at least 0.03: three more pairs in a hundred put in the right order.
 
 # %% tags=["remove-input"]
 figures.show_forest(
@@ -212,8 +212,8 @@ figures.show_forest(
     "flexible",
     gains,
     figures.GAIN,
-    "Other models of the same variables. The forest's and boosting's pooled intervals are "
-    "widened to allow for picking the better.",
+    "Other models of the same variables. We report the better of the forest and boosting, so "
+    "their pooled intervals are widened to allow for that choice.",
 )
 
 # %% tags=["hide-input"]
@@ -226,7 +226,7 @@ answer.other_models(page, analysis, gains)
 # ## Early and late relapse
 #
 # Breast cancer can return after many years.
-# We take the women who reached the horizon without a relapse, and judge the same predictions over as many years again.
+# We take the women who reached the horizon without a relapse, and judge the same predictions over a second period of the same length.
 # This analysis was suggested after we had seen these cohorts.
 
 # %% tags=["hide-input"]
@@ -257,9 +257,9 @@ answer.when(page, later, periods, by_er)
 # ## PREDICT, a tool that doctors use
 #
 # {term}`PREDICT` is a published formula for survival, so here the event is death from any cause, in the cohorts that record it, and our models are refitted.
-# Version 3.2 was fitted to more recent patients than 2.2.
+# Version 3.2, which we added after seeing these cohorts, was fitted to more recent patients than 2.2.
 # Both get a patient's receptors and treatment; an unrecorded treatment counts as not given.
-# We assume newer (third-generation) chemotherapy in the recent cohort `scanb`, and second-generation elsewhere.
+# For chemotherapy we assume PREDICT's third generation (with taxanes) in `scanb`, a recent Swedish cohort, and its second elsewhere.
 # PREDICT may have been fitted on some {term}`METABRIC` patients, and is not meant for the few in `gse4335` who already had metastases.
 
 # %%
@@ -279,7 +279,7 @@ figures.show_forest(
     "predict",
     for_death,
     figures.GAIN,
-    "The ranking of deaths. The Nottingham index leaves out age, which matters much for death.",
+    "How well each tool ranks the risk of death. The Nottingham index lacks age, which matters here.",
 )
 
 # %% [markdown]
@@ -303,7 +303,7 @@ if checks:
         plots.intervals(checks, "cohort", "Ideal value: 1", "model", "measure", 1, sharex=False),
         checks,
         "PREDICT's calibration, with 95% intervals. Left of the dashed line, fewer women died than "
-        "it expected (first panel), or its risks are spread too widely (second).",
+        "it expected (first panel), or its high and low risks are too extreme (second).",
         "Observed over expected deaths, and the calibration slope, by cohort and version.",
     )
     answer.predict(page, deaths, for_death, checks[checks.measure == "observed_to_expected"])

@@ -47,16 +47,16 @@ figures.announce(page, sources, analysis)
 # %% [markdown]
 # ## Three genes
 #
-# AURKA follows {term}`proliferation`, ESR1 makes the oestrogen receptor, and ERBB2 makes {term}`HER2`.
-# They were named for those roles, and not found by a search of these data.
+# AURKA marks {term}`proliferation`, ESR1 makes the oestrogen receptor, and ERBB2 makes {term}`HER2`.
+# They were chosen for those roles, and not by a search of these data.
 # Each {term}`cohort` measured them differently, so we use each value's rank within its cohort, converted to a z-score.
 # A new laboratory would need its own tumours to rank against.
 #
-# As before, each cohort is predicted by models fitted to the others, and judged by Uno's {term}`C-index`.
+# Each cohort is predicted by models fitted to the others, and we {term}`pool <Pooling>` the gains in Uno's {term}`C-index`.
 #
 # ```{note}
-# We set this part's rules after an earlier analysis, in which the genes lowered the C-index by 0.019 in `hatzis`.
-# Separating the genes, the subgroups below and most of the checks were suggested later still, so they await a test in new patients.
+# The women in `hatzis` had chemotherapy before surgery. We decided not to pool them only after the genes had lowered their C-index.
+# The single genes, the subgroups and most checks below were added later still, so they await a test in new patients.
 # ```
 
 # %%
@@ -91,8 +91,8 @@ page.decide(genes_add=pooling.evidence(main.gain))
 # %% tags=["remove-input"]
 if np.isfinite(spread):
     page.say(
-        "The mean is no promise for a new cohort: the true gains could differ between cohorts with",
-        f"a standard deviation of up to {spread:.2f} (its upper 95% limit).",
+        "The mean is no promise for a new cohort: with 95% confidence, we can say only that the",
+        f"true gain varies between cohorts with a standard deviation under {spread:.2f}.",
     )
 answer.genes(page, main, with_all, strictest)
 answer.which_gene(page, analysis, gains)
@@ -101,8 +101,8 @@ answer.which_gene(page, analysis, gains)
 # ## For whom?
 #
 # Gene tests are used in ER-positive, {term}`node-negative` disease, where the need for chemotherapy is most in doubt.
-# We first judged the same predictions within each kind of disease.
-# Then we also refitted both models to that group alone, as the makers of a gene test would.
+# The table first judges the predictions above within each kind of disease.
+# For its row marked *refitted*, both models are fitted to ER-positive, node-negative women alone, as a gene test would be.
 
 # %%
 USUAL = "ER-positive, node-negative"
@@ -141,23 +141,23 @@ else:
     who = f"all patients, as too few are {USUAL}"
 
 # %% tags=["remove-input"]
-caption = f"Who crosses a predicted risk of {100 * threshold:g}% in {who}, with 95% intervals."
+caption = f"Whose predicted risk the genes move across {100 * threshold:g}%, in {who}. The percentages allow for censoring."
 figures.show_table(page, "reclassified", moves, caption, digits=1)
 answer.for_whom(page, target, subgroups[USUAL], moves, threshold)
 
 # %% [markdown]
 # ## How firm is the gain?
 #
-# {term}`METABRIC` has most of the patients, and `vdx` records no tumour size, for which genes may stand in.
+# {term}`METABRIC` has most of the patients, and the cohort `vdx` records no tumour size, so its genes may only be standing in for size.
 # Each row changes the patients or the outcome; only for death are the models fitted again.
 
 # %% tags=["hide-input"]
 deaths = sources.analysis(inclusion.DEATH, horizon, inclusion.with_three_genes)
 variations = {
-    "adding chemotherapy before surgery": with_all,
+    "also women with chemotherapy before surgery": with_all,
     "without METABRIC": finding(others),
-    "without METABRIC or a cohort that lacks size": strictest,
-    "metastasis only": finding(analysis.where(lambda m: m.patients.endpoint == "metastasis")),
+    "without METABRIC and cohorts that lack size": strictest,
+    "only cohorts whose event is metastasis": finding(analysis.where(lambda m: m.patients.endpoint == "metastasis")),
 }
 variations = {k: v for k, v in variations.items() if v.analysis.pooled != analysis.pooled} | {
     f"relapse in years {horizon:g} to {2 * horizon:g}": finding(analysis.later()),
@@ -166,11 +166,11 @@ variations = {k: v for k, v in variations.items() if v.analysis.pooled != analys
 
 # %% tags=["remove-input"]
 firmness = answer.table(variations, "analysis")
-figures.show_table(page, "genes_by_analysis", firmness, "Pooled results.", digits=3)
+figures.show_table(page, "genes_by_analysis", firmness, "Pooled results, with 95% intervals.", digits=3)
 if len(firmness):
     clear = sum(answer.above_zero(each.gain) for each in variations.values())
     page.say(
-        f"The gain's interval starts at 0.001 or more in {clear or 'none'} of the table's",
+        f"As printed, the gain's interval lies above zero in {clear or 'none'} of the table's",
         f"{markup.counted(len(firmness), 'row')}.",
         "So the gain is not shown in every set of cohorts, or for every outcome."
         if answer.above_zero(main.gain) and clear < len(firmness)
@@ -180,7 +180,7 @@ if len(firmness):
 # %% [markdown]
 # ## Beyond the C-index
 #
-# A *likelihood-ratio test*, more sensitive than the C-index, asks whether the genes improve a Cox model's fit at all, and the {term}`Brier score` is the mean squared error of the predicted risks.
+# A {term}`likelihood-ratio test`, more sensitive than the C-index, asks whether the genes improve a Cox model's fit at all, and the {term}`Brier score` is the mean squared error of the predicted risks.
 # {term}`Net benefit` supposes that a doctor acts whenever the risk passes a threshold $p$, and weighs false alarms accordingly:
 #
 # $$
@@ -248,7 +248,7 @@ if tests:
 # ## Established gene tests
 #
 # Three genes might understate a full test.
-# Some cohorts come with a test's own result: MammaPrint, its 70-gene forerunner (without the patients on whom it was made), or the {term}`PAM50` subtype.
+# Some cohorts come with a test's own result: MammaPrint, the 70-gene signature behind it (we omit the patients who were used to find it), or the {term}`PAM50` subtype.
 # We add each to the clinical model, and cross-validate within that cohort.
 
 # %% tags=["hide-input"]
@@ -277,7 +277,7 @@ caption = "Gains with 95% intervals. Each row is a different test, so none is po
 figures.show_table(page, "real_tests", pd.DataFrame(rows), caption, digits=3)
 if rows:
     useful = sum(row["gain from the test"].low >= answer.USEFUL for row in rows)
-    page.say(f"{useful or 'None'} of them can be shown to gain the {answer.USEFUL} that we call useful.")
+    page.say(f"{useful or 'None'} of these tests can be shown to raise the C-index by {answer.USEFUL}, the gain that we call useful.")
 
 # %% [markdown]
 # ## Verdicts

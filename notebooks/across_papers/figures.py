@@ -80,9 +80,9 @@ def show_forest(
     drawn, models = results.with_means(), listed(list(results.table.model.unique()))
     caption += " Lines are 95% intervals."
     if MEAN in set(drawn.cohort):
-        caption += " A diamond spans the interval of a pooled mean."
+        caption += " A diamond spans the interval of the mean over cohorts."
     if not drawn.pooled.all():
-        caption += " Hollow points are not pooled."
+        caption += " Hollow points are left out of the mean."
     alt = f"A forest plot with a row for each cohort. {measure}, for {models}."
     page.figure(name, forest(drawn, measure, reference), drawn, caption, alt)
 
@@ -140,15 +140,15 @@ def overtaking(table: pd.DataFrame) -> list[str]:
     for model, rows in table.groupby("model", sort=False):
         clear = rows["training patients"][(rows.low > 0)[::-1].cummin()[::-1]]
         if len(clear):
-            needs.append(f"{clear.min():,} with {model}")
+            needs.append(f"{clear.min():,} for {model}")
         else:
             never.append(str(model))
     most = table["training patients"].max()
     return [
-        f"The number of training patients that gives a clear gain is {listed(needs)}."
+        f"The band stays above zero once the number of training patients reaches {listed(needs)}."
         if needs
         else "",
-        f"Even {most:,} patients show no clear gain with {listed(never, 'or')}." if never else "",
+        f"Even {most:,} patients show no such gain from {listed(never, 'or')}." if never else "",
     ]
 
 

@@ -58,10 +58,11 @@ figures.announce(page, sources, analysis)
 # %% [markdown]
 # ## The common task
 #
-# The task is to rank {term}`relapse` up to the {term}`horizon`, under the rules of {doc}`the first page <clinic>`, and the measure is Uno's {term}`C-index`.
-# These cohorts share few genes, so each is cross-validated by itself.
-# Gaps are filled and the most variable genes are kept and scaled, all from the training patients alone.
-# The clinical model now gets every clinical variable that its cohort has; TCGA has neither grade nor ER status, which flatters its genes.
+# The task is to rank {term}`relapse` up to the {term}`horizon`, with patients counted as in {doc}`clinic`, and we {term}`pool <Pooling>` the gains in Uno's {term}`C-index`.
+# These cohorts measured few genes in common, so we {term}`cross-validate <Cross-validation>` within each.
+# Using only the training patients, we fill in missing values, and keep and scale the most variable genes.
+# The clinical model now gets every clinical variable that its cohort has.
+# In `tcga_expression` that excludes grade and {term}`ER` status, so genes have an easier model to beat there.
 
 # %%
 studies = {
@@ -74,8 +75,8 @@ figures.describe(
     page,
     "league_cohorts",
     analysis,
-    f"The league's cohorts. A ready-made panel has under {inclusion.WIDE} genes, which someone "
-    "has already chosen.",
+    f"The league's cohorts. One with under {inclusion.WIDE} genes (a ready-made panel) is no "
+    "fair test of choosing genes, since earlier researchers have chosen them.",
 )
 
 # %% [markdown]
@@ -85,11 +86,11 @@ figures.describe(
 # No paper does quite this task, so a poor place here judges our adaptation, and not the paper.
 
 # %% tags=["remove-input"]
-page.table("entrants", papers.adaptations(), "How each paper enters, with the code of its chapter.")
+page.table("entrants", papers.adaptations(), "How we adapted each paper, which goes by its chapter's title.")
 
 # %% [markdown]
 # Three more entrants get all the genes: a Cox model with an {term}`elastic-net <elastic net>` penalty, gradient {term}`boosting`, and our own *blend*.
-# The blend reduces the genes to their principal components, the broad patterns in which many rise and fall together, and averages a Cox model with a survival forest.
+# The blend reduces the genes to their {term}`principal components <Principal component>`, the broad patterns in which many rise and fall together, and averages a Cox model with a survival forest.
 # We designed it on {term}`METABRIC`, so its result there is not pooled.
 
 # %%
@@ -120,8 +121,8 @@ for name, each in studies.items():
 
 # %% [markdown]
 # You can enter too, with `-p model mine.py:model`, `-p signature "AURKA, BCL2"` or both.
-# A signature becomes one score beside the clinical variables, wherever half of its genes are measured.
-# With no signature, your model gets all the genes (`cox`, `linear_cox` and `predict` get none).
+# A signature becomes one score beside the clinical variables, in cohorts that measure at least half of its genes.
+# Without one, your model gets all the genes, unless it is one of our clinical models (`cox`, `linear_cox` or `predict`).
 
 # %% tags=["hide-input"]
 your_genes, YOURS = study.read_signature(signature), "your entry"
@@ -175,8 +176,8 @@ figures.show_forest(
     "league",
     gains,
     figures.GAIN,
-    f"Each entrant against the clinical model, on the same {folds * repeats} folds. The papers' "
-    "pooled intervals are widened to allow for picking the best.",
+    f"Each entrant against the clinical model, on the same {folds * repeats} folds. We report the "
+    "best of the papers' methods, so their pooled intervals are widened to allow for that choice.",
 )
 parts = {"gain over the clinical model": gains, "gain over itself without genes": from_genes}
 figures.show_table(
@@ -191,7 +192,7 @@ figures.show_table(
 answer.largest_loss(page, gains, from_genes)
 
 # %% [markdown]
-# Our aims for the blend were to gain 0.03, to owe something to its genes, and to trail no paper's method by more than 0.01 in any cohort.
+# Our aims for the blend were to beat the clinical model by 0.03, to do better with genes than without, and never to trail a paper's method by more than 0.01.
 
 # %% tags=["hide-input"]
 leads = [results[name].lead(BLEND, methods, "uno_c") for name in analysis.pooled]
@@ -209,8 +210,8 @@ answer.papers(page, analysis, gains, from_genes)
 # ## How many patients does it take?
 #
 # We take the largest cohort, keep its test folds, and train every model on fewer and fewer of the other patients.
-# The genes are three that are known beforehand, ten that are selected by {term}`mRMR`, or all of them.
-# The answer belongs to that one cohort, and in METABRIC it flatters the blend.
+# The models get {doc}`three known genes <external>`, ten selected by {term}`mRMR`, or (the elastic net and the blend) all of them.
+# The answer belongs to that one cohort, and METABRIC favours the blend, which was designed on it.
 
 # %% tags=["hide-input"]
 def with_fewer(each, size):
@@ -223,7 +224,7 @@ def with_fewer(each, size):
 
 
 def known_genes(patients, each):
-    """The clinical model with the three genes of the last page, if the cohort has them."""
+    """The clinical model with the three known genes, if the cohort has them."""
     genes = gene_scores(patients, THREE_GENES)
     if genes.shape[1] < len(THREE_GENES):
         return []

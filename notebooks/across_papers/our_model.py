@@ -51,9 +51,9 @@ figures.announce(page, sources, analysis)
 # ## Do more genes do better in new cohorts?
 #
 # The built-in {term}`cohorts <cohort>` share five genes: {doc}`AURKA, ESR1 and ERBB2 <external>`, VEGFA for the growth of blood vessels, and STAT1 for the immune response.
-# If your cohort lacks one of the last two, every patient gets the median.
-# We tried about two dozen models of them in {term}`METABRIC` alone (`benchmarks/model_design.py`).
-# The best plain regression adds all five to the {doc}`clinical model <clinic>`, and lets the effect of AURKA depend on {term}`ER` status.
+# If your cohort lacks VEGFA or STAT1, we give all its patients a middling value of that gene.
+# We tried about two dozen models of these genes in {term}`METABRIC` alone (`benchmarks/model_design.py`).
+# The best regression, our *five-gene model*, adds all five to the {doc}`clinical model <clinic>`, and lets the effect of AURKA depend on {term}`ER` status.
 
 
 # %% tags=["method"]
@@ -86,7 +86,7 @@ def blend(trees=trees, seed=seed):
 
 # %% [markdown]
 # We recorded both designs and our aim, a gain of 0.03 in Uno's {term}`C-index`, before running them anywhere else.
-# METABRIC helps to train them, but its own result is flattered by our choices and is not pooled.
+# Each cohort is predicted by models fitted to the others. METABRIC's result is not {term}`pooled <Pooling>`, since we chose the designs to suit it.
 
 # %%
 designed = {"the five-gene model": five_genes(), "the blend": blend()}
@@ -124,9 +124,9 @@ if answer.known(more := extra.mean("the five-gene model")):
 # %% [markdown]
 # ## The simplest model that will do
 #
-# We go from the simplest candidate to the largest, and change our choice only for one whose pooled gain over it has an interval above zero.
+# We go from the simplest candidate to the largest, and switch to a candidate only if the 95% interval of its gain over our current choice lies above zero.
 # The simplest is the Nottingham index, a sum of tumour size, grade and nodes.
-# This rule and the models with AURKA alone were suggested after we had seen these cohorts; at first we had compared only the estimates, without intervals.
+# We adopted this rule, and added the models with AURKA alone, after we had seen these cohorts.
 
 # %%
 choice, *challengers = candidates
@@ -183,7 +183,7 @@ if ratios:
 # ## One invented patient
 #
 # This patient does not exist, and the model is not for the care of patients.
-# The parameter `invented_patient` changes her; for a gene, 0 is the median tumour and 1 is higher than five in six.
+# The parameter `invented_patient` changes her values. A gene's value is a z-score: 0 is typical, and 1 is higher than in five tumours out of six.
 
 # %%
 training = analysis.pooled or list(analysis.members)
@@ -203,14 +203,14 @@ if training:
             "invented_reasons",
             plots.bars(bars, "fact", "Change in her risk (percentage points)", hue="effect"),
             bars,
-            "How much each fact changes her risk, compared with other patients' values. The bars "
+            "How much each of her values adds to her risk, against other patients' values. The bars "
             "describe the model and not causes, and need not add up.",
             "Bars showing how much each fact raises or lowers the invented patient's risk.",
         )
     page.say(
         f"By {choice}, her risk of relapse by year {horizon:g} is",
         f"**{fitted.risk(her).item():.0%}**, against {fitted.risk(X).mean():.0%} on average.",
-        "The model uses only the facts shown." if unused or not used.all() else "",
+        "The model uses only the variables shown." if unused or not used.all() else "",
     )
 else:
     page.say(figures.NONE_CAN_SERVE)

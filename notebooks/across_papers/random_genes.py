@@ -52,13 +52,13 @@ if quick:
 # %% [markdown]
 # ## The test
 #
-# We take each list that a paper published, and the list that its method chose when we ran it.
+# Each paper, named by its chapter's title, has up to two lists: the one that it printed, and the one from our run of its method.
 # To add yours, run `bclit build across_papers -p genes "AURKA, ESR1, BCL2"`, and disregard any {term}`cohort` that helped you to choose it.
 #
-# A list becomes one number for each patient, its first principal component, which needs no outcomes.
-# The *evidence* for the list is how much that number improves a {term}`Cox model` of events up to the {term}`horizon`, as a likelihood-ratio statistic.
+# A list becomes one number for each patient, its first {term}`principal component`: a weighted average of its genes, found without the outcomes.
+# The *evidence* for the list is how much that number improves a {term}`Cox model` of events up to the {term}`horizon`, measured by the statistic of a {term}`likelihood-ratio test`.
 # The direction of the effect is not checked, which is generous to the list.
-# We ask three times: with nothing else in the model, with the {term}`clinical model`'s risk, and also with the mean of some textbook genes of proliferation.
+# We *adjust* the test in three ways: the model already holds nothing, the {term}`clinical model`'s predicted risk, or both that risk and the mean of some textbook genes of proliferation.
 
 # %%
 FULLY = "clinical variables and proliferation"
@@ -118,7 +118,7 @@ figures.show_table(
 # %% [markdown]
 # ## How often is a random list significant?
 #
-# If genes had nothing to do with outcome, 5% would be.
+# If genes had nothing to do with outcome, 5% of random lists would have p < 0.05.
 
 # %% tags=["remove-input"]
 if found:
@@ -145,10 +145,10 @@ else:
 # %% [markdown]
 # ## Do the chosen lists do better?
 #
-# A list *wins* a test if it has more evidence than 95% of random lists.
+# A *test* is one list in one cohort, and the list *wins* if it has more evidence than 95% of random lists.
 # One that loses may still predict well, and a cohort with few events could miss a modest advantage.
-# The verdict's interval treats the tests as independent.
-# A result too near 95% to call is a loss for its lower limit, and a win for its upper.
+# The verdict gives the share of tests won, with an interval that treats them as independent.
+# A borderline test counts as lost for the interval's lower end, and as won for its upper end.
 
 # %% tags=["remove-input"]
 if found:
@@ -158,8 +158,8 @@ if found:
         figures.beaten_chart(tests),
         tests,
         f"The percentage of {random_lists:,} random lists that each list beats; chance gives about "
-        "50. Wins are bold, and blank cells untested."
-        + (f" The verdict leaves out {figures.listed(aside)}, which we never pool." if aside else ""),
+        "50. Wins are bold, and an empty cell was not tested."
+        + (f" The verdict leaves out {figures.listed(aside)}, as our other verdicts do." if aside else ""),
         "Grids of lists by cohorts, one for each adjustment, with the percentage of lists beaten.",
     )
 
@@ -176,9 +176,10 @@ page.decide(beat_random=pooling.evidence(share))
 # %% tags=["remove-input"]
 if found and tests.in_verdict.any():
     wins = (tests.beaten[tests.in_verdict] >= 0.95).groupby(tests["adjusted for"], sort=False)
-    counts = [f"{won.sum()} of {len(won)} tests adjusted for {known}" for known, won in wins]
+    when = {"nothing": "with no adjustment"}
+    counts = [f"{won.sum()} of {len(won)} tests {when.get(known, f'after adjusting for {known}')}" for known, won in wins]
     page.say(
-        f"In the verdict's cohorts, the lists marked “in the paper” win {'; '.join(counts)}.",
+        f"In the cohorts that the verdict counts, the published lists win {'; '.join(counts)}.",
         "They are not shown to say more than genes drawn from a hat." if share.value < 0.5 else "",
     )
 
@@ -186,7 +187,7 @@ if found and tests.in_verdict.any():
 # ## Exercises
 #
 # **1. The better p-value.**
-# A list has an evidence of 9.0, for which the textbook gives p = 0.003.
+# A list's likelihood-ratio statistic is 9.0, for which the usual test gives p = 0.003.
 # Nine random lists score 1.2, 11.0, 4.1, 9.5, 0.3, 7.7, 12.4, 2.0 and 5.6.
 # Set `fair_p` to the share of all ten lists that do at least as well as this one, counting itself.
 
@@ -195,7 +196,7 @@ fair_p = (3 + 1) / (9 + 1)
 page.say(f"The fair p-value is {fair_p:.1f}.")
 
 # %% [markdown] tags=["solution"]
-# The textbook asks whether the list beats nothing, and this asks whether it beats other genes.
+# The usual test asks whether the list beats nothing, and this asks whether it beats other genes.
 
 # %% tags=["check"]
 page.check(fair_p, 0.4, "Three random lists do better, and the list counts as a fourth.", 0.005)

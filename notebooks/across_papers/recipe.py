@@ -16,10 +16,11 @@
 # If you are reviewing such a manuscript, give its numbers as parameters, and the page will say how often noise does as well:
 #
 # ```console
-# $ bclit build across_papers/recipe -p manuscript_patients 150 -p screening_p 0.01 -p claimed_auc 0.85
+# $ bclit build across_papers/recipe -p manuscript_patients 150 -p manuscript_genes 1000 -p screening_p 0.01 -p claimed_auc 0.85
 # ```
 #
 # The patients come from the Netherlands Cancer Institute (NKI), or from the {term}`cohort <Cohort>` that you name with `-p cohort`.
+# The default parameters describe an invented manuscript.
 
 # %% tags=["parameters"]
 cohort: str = "auto"  # A cohort name or file of your own; "auto" uses only built-in ones
@@ -140,7 +141,7 @@ page.say(
 # %% [markdown]
 # ## The same recipe, with nothing to find
 #
-# Now we give each patient the genes of another patient, picked at random, so that no gene can say anything about her outcome.
+# Now we pair each patient's outcome with the genes of another patient, picked at random, so that no gene can say anything about her outcome.
 # A sound method would give an AUC near 0.5 on these {term}`shuffled outcomes <Shuffled outcomes>`, and a p-value under 0.05 only one time in twenty.
 
 # %%

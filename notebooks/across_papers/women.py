@@ -13,7 +13,7 @@ from bclit.evaluation.follow_up import FollowUp
 from .inclusion import Analysis
 from .pooling import UNKNOWN
 
-DOWN, UP, RELAPSED = "moved down", "moved up", "relapsed (%)"
+DOWN, UP, RELAPSED = "moved below", "moved above", "relapsed (%)"
 THRESHOLDS = np.arange(5, 55, 5)
 
 
@@ -52,7 +52,7 @@ def reclassified(
         groups = {"stayed below": ~before & ~after, DOWN: before & ~after}
         groups |= {UP: ~before & after, "stayed above": before & after}
         rows = {label: relapsed(follow_up, among) for label, among in groups.items()}
-    index = pd.Index(list(rows), name=f"predicted risk, against {100 * threshold:g}%")
+    index = pd.Index(list(rows), name=f"side of {100 * threshold:g}% once genes are added")
     return pd.DataFrame(list(map(tuple, rows.values())), index, ["patients", "events", RELAPSED])
 
 
