@@ -75,8 +75,8 @@ def other_models(page: Page, analysis: Analysis, gains: ByCohort) -> None:
     page.answer(
         "Simpler and more flexible models",
         f"The Nottingham index, a sum of size, grade and nodes, {fares}: its",
-        f"C-index differs by {index:+.3f}. Machine learning {beats} the regression: the better",
-        f"of a random survival forest and gradient boosting differs by {best:+.3f}.",
+        f"C-index differs by {index:+.3f}. Machine learning {beats} the regression: with the",
+        f"better of two methods, a random survival forest and gradient boosting, the difference is {best:+.3f}.",
         lead=_lead(analysis, f"Machine learning on them {_adds(best)}."),
     )
 
@@ -264,7 +264,7 @@ def recommendation(page: Page, analysis: Analysis, choice: str, steps: pd.DataFr
         f"Our choice is **{choice}**{reason}.",
         "These cohorts are too few for a real choice."
         if too_few(analysis)
-        else "The risks that it predicts need checking in each new population.",
+        else "Predicted risks need checking in each new population.",
     )
 
 

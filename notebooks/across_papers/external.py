@@ -55,7 +55,7 @@ figures.announce(page, sources, analysis)
 # Each cohort is predicted by models fitted to the others, and we {term}`pool <Pooling>` the gains in Uno's {term}`C-index`.
 #
 # ```{note}
-# The women in `hatzis` had chemotherapy before surgery. We decided not to pool them only after the genes had lowered their C-index.
+# The women in `hatzis` had chemotherapy before surgery. We leave them out of the mean, a choice that we made after seeing the genes lower their C-index.
 # The single genes, the subgroups and most checks below were added later still, so they await a test in new patients.
 # ```
 
@@ -141,7 +141,7 @@ else:
     who = f"all patients, as too few are {USUAL}"
 
 # %% tags=["remove-input"]
-caption = f"Whose predicted risk the genes move across {100 * threshold:g}%, in {who}. The percentages allow for censoring."
+caption = f"Whose predicted risk the genes move across {100 * threshold:g}%, in {who}. The percentages, with 95% intervals, allow for censoring."
 figures.show_table(page, "reclassified", moves, caption, digits=1)
 answer.for_whom(page, target, subgroups[USUAL], moves, threshold)
 

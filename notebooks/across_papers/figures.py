@@ -148,7 +148,9 @@ def overtaking(table: pd.DataFrame) -> list[str]:
         f"The band stays above zero once the number of training patients reaches {listed(needs)}."
         if needs
         else "",
-        f"Even {most:,} patients show no such gain from {listed(never, 'or')}." if never else "",
+        f"Even with {most:,} patients, no gain is shown for {listed(never, 'or')}."
+        if never
+        else "",
     ]
 
 

@@ -52,7 +52,7 @@ def reclassified(
         groups = {"stayed below": ~before & ~after, DOWN: before & ~after}
         groups |= {UP: ~before & after, "stayed above": before & after}
         rows = {label: relapsed(follow_up, among) for label, among in groups.items()}
-    index = pd.Index(list(rows), name=f"side of {100 * threshold:g}% once genes are added")
+    index = pd.Index(list(rows), name=f"predicted risk (threshold {100 * threshold:g}%)")
     return pd.DataFrame(list(map(tuple, rows.values())), index, ["patients", "events", RELAPSED])
 
 
