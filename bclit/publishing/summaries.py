@@ -60,8 +60,12 @@ class Summaries:
             f"{markup.prose(each['topic'])}</strong></a>. {markup.prose(each['text'])}</li>"
             for each in findings
         )
-        body = f"<p><strong>{lead}</strong></p><ul>{items}</ul>"
-        return items and markup.notice("The answer", body, "tip answer")
+        basis = (
+            "These are our own tests, averaged over cohorts of patients. Several were added after "
+            "we had seen those cohorts, and need confirming in new ones."
+        )
+        body = f"<p><strong>{lead}</strong> {basis}</p><ul>{items}</ul>"
+        return items and markup.notice("The answer: what predicts relapse?", body, "tip answer")
 
     def stories(self) -> str:
         """A row for each paper: what it claimed, how that can arise, and what is left."""

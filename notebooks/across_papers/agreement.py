@@ -61,7 +61,7 @@ for label, own in lists.items():
     elsewhere = {g for each in lists.values() if each.paper != own.paper for g in each.genes}
     shared = (", ".join(sorted(set(own.genes) & other)) or "none" for other in (again, elsewhere))
     rows.append((label, len(own.genes), *shared))
-columns = ["list", "number of genes", "genes also in the same paper's other list", "genes also in a different paper's lists"]
+columns = ["list", "number of genes", "also in the same paper's other list", "also in a different paper's lists"]
 published = Counter(g for each in lists.values() if each.kind == papers.PUBLISHED for g in each.genes)
 
 # %% tags=["remove-input"]

@@ -141,7 +141,8 @@ else:
     who = f"all patients, as too few are {USUAL}"
 
 # %% tags=["remove-input"]
-caption = f"Whose predicted risk the genes move across {100 * threshold:g}%, in {who}. The percentages, with 95% intervals, allow for censoring."
+caption = f"Whose predicted risk the genes move across {100 * threshold:g}%, in {who}. "
+caption += "The percentages, with 95% intervals, allow for censoring."
 figures.show_table(page, "reclassified", moves, caption, digits=1)
 answer.for_whom(page, target, subgroups[USUAL], moves, threshold)
 
@@ -277,7 +278,10 @@ caption = "Gains with 95% intervals. Each row is a different test, so none is po
 figures.show_table(page, "real_tests", pd.DataFrame(rows), caption, digits=3)
 if rows:
     useful = sum(row["gain from the test"].low >= answer.USEFUL for row in rows)
-    page.say(f"{useful or 'None'} of these tests can be shown to raise the C-index by {answer.USEFUL}, the gain that we call useful.")
+    page.say(
+        f"{useful or 'None'} of these tests can be shown to raise the C-index by {answer.USEFUL},",
+        "the gain that we call useful.",
+    )
 
 # %% [markdown]
 # ## Verdicts

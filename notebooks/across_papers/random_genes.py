@@ -177,7 +177,10 @@ page.decide(beat_random=pooling.evidence(share))
 if found and tests.in_verdict.any():
     wins = (tests.beaten[tests.in_verdict] >= 0.95).groupby(tests["adjusted for"], sort=False)
     when = {"nothing": "with no adjustment"}
-    counts = [f"{won.sum()} of {len(won)} tests {when.get(known, f'after adjusting for {known}')}" for known, won in wins]
+    counts = [
+        f"{won.sum()} of {len(won)} tests {when.get(known, f'after adjusting for {known}')}"
+        for known, won in wins
+    ]
     page.say(
         f"In the cohorts that the verdict counts, the published lists win {'; '.join(counts)}.",
         "They are not shown to say more than genes drawn from a hat." if share.value < 0.5 else "",
