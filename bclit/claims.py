@@ -251,6 +251,8 @@ def _printed(estimate: Estimate, margin: Margin, percent: bool) -> str:
     limits, ends = margin.limits.values(), (estimate.value, estimate.low, estimate.high)
     gap = min((abs(x - y) for x in ends for y in limits if abs(x - y) > 1e-9), default=1)
     digits = math.ceil(-math.log10(2 * min(gap, 1)))
+    if min(limits) >= 2 and estimate.low != estimate.high:  # A mean of counts.
+        return format(estimate, f".{max(digits, 1)}f")
     return format(estimate, f".{max(digits - 2, 0)}%" if percent else f".{digits}f" * (digits > 3))
 
 

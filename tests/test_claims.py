@@ -79,6 +79,8 @@ def test_a_shared_note_is_printed_once_on_a_page():
 def test_the_printed_digits_support_the_verdict():
     assert judge(CLAIM, NEAR, Estimate(0.6, 0.4998, 0.7), True).holds.result.count("0.4998")
     assert judge(CLAIM, NEAR, NEAR, True).holds.result == "0.900 (0.870 to 0.930)"
+    count = CLAIM | {"holds": {"measure": "Probes", "at_least": 10}}
+    assert judge(count, NEAR, Estimate(0.8, 0, 3.001), True).holds.result == "0.8 (0.0 to 3.0)"
 
 
 def test_a_verdict_stored_by_an_earlier_release_opens():
