@@ -17,9 +17,9 @@ claims:
     claim: SVM-RFE and mutual information select the twenty probes that the paper lists.
     where: Table 2
     published: 20
-    differs: &ratios it used the probes' intensities, which we have for only 39 of its 117 patients, so we mostly use log ratios
-    reproduced: {measure: The number of the paper's probes that are selected, at_least: 15}
-    holds: {measure: The mean number of the paper's probes that a training set selects, at_least: 10}
+    differs: &ratios it measured genes by intensity, which we have for only 39 of its 117 patients, so we mostly use the other measure, the log ratio
+    reproduced: {measure: The largest number of the paper's probes that any of our attempts selects, at_least: 15}
+    holds: {measure: The mean number of the paper's probes that are selected from a set of training patients, at_least: 10}
   signature_predicts:
     claim: Genes selected in this way tell a poor outcome from a good one.
     where: Section 4
@@ -33,12 +33,12 @@ claims:
     where: Table 3
     published: 0.75
     differs: *ratios
-    reproduced: {measure: The share of the variance in the leading principal components, within: 0.05}
+    reproduced: {measure: The share of the variance that the first principal components hold, within: 0.05}
     # The paper calls 70% acceptable.
-    holds: {measure: The share of the variance that one gene from each component explains in test patients, at_least: 0.7}
+    holds: {measure: "The share of the variance that the genes themselves, one for each component, explain in test patients", at_least: 0.7}
   uncorrelated:
     claim: The six genes are not correlated with each other.
-    where: Section 4 and Table 4, as the largest correlation
+    where: Section 4, although the largest correlation in Table 4 is 0.5
     published: 0.5
     differs: *ratios
     changed: &one_scale >-
@@ -71,7 +71,7 @@ claims:
     published: 0.86
     headline: {percent: true}
     corrected_differs: *ratios
-    changed: &plain At first the corrected test used adjusted R². It now uses plain R², since test patients need no adjustment. The value that the claim needs is the same.
+    changed: &plain At first we judged the corrected analysis by adjusted R². We now use plain R², since test patients need no adjustment, and we ask for the same value as before.
     reproduced: {measure: LASSO's mean adjusted R², at_least: 0.78, at_most: 0.91}
     # The paper calls 0.7 acceptable.
     holds: {measure: The share of the genes' variance that LASSO explains in test patients (mean R²), at_least: 0.7}
@@ -80,9 +80,12 @@ claims:
     where: Table 5, as the mean of the six genes
     published: 0.23
     differs: *ratios
-    changed: &guess At first any RMSE near the paper's counted as reproducing it. It now counts only if predicting each gene's mean does not come as near.
+    changed: &guess >-
+      At first any RMSE in a range around the paper's counted as reproducing it. It now counts only if
+      giving every patient the gene's mean would miss that range. The paper's RMSEs for LASSO and ridge
+      differ, and so do their ranges, so two similar results can get different verdicts.
     reproduced: {measure: LASSO's mean RMSE, within: 0.05}
-    holds: &accurate {measure: The model's RMSE divided by that of predicting each gene's mean, at_most: 0.75}
+    holds: &accurate {measure: The model's RMSE divided by the RMSE of giving every patient the gene's mean, at_most: 0.75}
   ridge_r2:
     claim: Ridge regression predicts the six genes with an adjusted R² of 0.73 to 0.88.
     where: Table 6, as the mean of the six genes

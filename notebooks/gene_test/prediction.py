@@ -98,8 +98,9 @@ if absent := [gene for gene in genes if not patients.find_genes([gene])]:
 # $$
 #
 # LASSO's penalty sets some coefficients to exactly zero, while ridge only shrinks them.
-# The paper's equation lacks the factor $1/2n$ that scikit-learn uses, and we assume that its $\lambda$ is on scikit-learn's scale.
-# The paper does not say whether it scaled the predictors; we do, and `standardise` turns that off.
+# These are scikit-learn's formulas.
+# The paper prints LASSO's without the factor $1/2n$, which would change the size of $\lambda$; we assume that its software included the factor.
+# The paper does not say whether it scaled the predictors to equal variance; we do, unless you set `standardise` to false.
 # {term}`Cross-validation` within the training patients chooses $\lambda$.
 # Beside the two regressions stands a *trivial* model, which predicts the training patients' mean for everyone.
 
@@ -117,7 +118,7 @@ def regressions(standardise=standardise, penalty_folds=penalty_folds, seed=seed)
 # %% [markdown]
 # We split the patients into a training set and a test set many times, and follow two protocols.
 #
-# - **As published** is our run of the paper's steps. It predicts from "all clinical attributes", and two of its eleven are outcomes: metastasis and length of follow-up. So we include the outcomes, although nobody knows them on the day of the test.
+# - **As published** is our run of the paper's steps. The paper predicts from "all clinical attributes", and two of the eleven attributes in its data are outcomes: metastasis and length of follow-up. So we include the outcomes, although nobody knows them on the day of the test.
 # - **Corrected**, we use only the clinical variables, which are known at diagnosis.
 #
 # We also run both *shuffled*, with each patient given another's predictors, so that there is nothing to find.
@@ -156,7 +157,8 @@ page.figure(
     "lasso_path",
     figures.lasso_path(path, search.alpha_, page.chapter.claims["penalty"]["published"]),
     path,
-    f"LASSO for the gene {label[first]}, with the as-published predictors. On the left are the "
+    f"LASSO for the gene {label[first]}, with the as-published predictors, which include the "
+    "outcomes (“outcome: time” is the length of follow-up). On the left are the "
     "largest coefficients, which move away from zero as the penalty falls. On the right is the "
     "cross-validated error; the penalty that makes it least is chosen.",
     alt="LASSO weights and cross-validated error against the penalty, with the chosen and "
@@ -165,7 +167,8 @@ page.figure(
 
 # %% [markdown]
 # The paper gives one penalty for its six regressions, and does not say whether it belongs to one gene or is typical of all.
-# We show every gene, but judge the claim by their mean, since with six tries one gene could match by luck.
+# We show every gene, but judge the claim by the average of their penalties, since with six tries one gene could match by luck.
+# We take the geometric mean, because penalties are compared on a log scale.
 
 # %% tags=["hide-input"]
 chosen = pd.DataFrame(
@@ -253,11 +256,12 @@ for model, table in (("LASSO", 5), ("ridge", 6)):
 #
 # The paper might have tested its models on the patients to whom they were fitted.
 # On those patients, no weighted sum of the predictors has a higher R² than ordinary least squares, so that sets an upper limit for LASSO and ridge at every penalty.
-# We also try adding the paper's other probes to the predictors, although it says nothing of that, and a test that needed them would save no laboratory work.
+# We also try predicting each gene with the help of the other nineteen probes in the paper's list of twenty.
+# The paper says nothing of that, and a test that had to measure those probes would save no laboratory work.
 #
 # Van ’t Veer's arrays give two measurements of each probe: a *log ratio*, which we have for all her patients, and an *intensity*, which the paper used but we have for only 39.
-# Her files give the intensities as logarithms, so we also try undoing that.
-# On her cohort we try both, and the verdicts rest on the log ratios.
+# Her files store the intensities as logarithms, and the paper may have used them with or without the logarithm.
+# When the cohort is hers, the next table tries each of these, but the verdicts rest on the log ratios.
 
 # %% tags=["hide-input"]
 ratio = ev.held_out_ratio(splits)
@@ -316,7 +320,8 @@ page.table(
     readings,
     f"Every reading that we tried, as a mean over {main}; the paper's mean adjusted R² is 0.86. "
     "With many predictors and few patients, a model fits its training patients well even when they "
-    "are shuffled. With very few test patients, the adjustment can push R² far below zero.",
+    "are shuffled. Adjusted R² has no lower limit, and falls far below zero when a test set has "
+    "hardly more patients than there are predictors.",
 )
 highest = readings.loc[readings["R²"].idxmax()]
 page.say(
@@ -425,17 +430,18 @@ page.figure(
 # %% [markdown]
 # ## From the paper's result to the corrected one
 #
-# We start from the highest R² that any weighted sum of the paper's predictors can reach, and work down to the corrected estimate.
+# We start with least squares, or ordinary regression, tested on its own training patients, which gives the claim its best chance.
+# Then we change one thing at a time until we reach the corrected estimate.
 
 # %% tags=["hide-input"]
 claimed = page.chapter.claims["lasso_r2"]["published"]
-steps = [{"step": "The paper's LASSO (adjusted R²)", "protocol": "in the paper", "value": claimed}]
-openings = {scale: "Least squares, tested on its training patients"}
+steps = [{"step": "In the paper (adjusted R²)", "protocol": "in the paper", "value": claimed}]
+openings = {scale: "Ordinary regression, tested on the patients that it learnt from"}
 if page.own_cohort:
     openings = {
-        "intensities": f"Least squares on {len(intensity)} patients' intensities, tested on those patients",
-        "log ratios of the patients with intensities": "Log ratios in place of intensities",
-        scale: f"All {len(clinical)} patients",
+        "intensities": f"Ordinary regression, fitted and tested on the same {len(intensity)} patients",
+        "log ratios of the patients with intensities": "Measure the genes in the usual way, not the paper's",
+        scale: f"Use all {len(clinical)} patients",
     }
 for name, step in openings.items():
     value, _, shuffled = readings.loc[name, "least squares, on training patients"]
@@ -443,34 +449,35 @@ for name, step in openings.items():
 known, filled = predictors[ev.AS_PUBLISHED], expression[targets[main]]
 filled = filled.fillna(filled.mean())
 value = np.mean([clone(models["LASSO"]).fit(known, g).score(known, g) for _, g in filled.items()])
-steps.append({"step": "LASSO in place of least squares", "protocol": ev.AS_PUBLISHED, "value": value})
+steps.append({"step": "Use the paper's kind of regression (LASSO)", "protocol": ev.AS_PUBLISHED, "value": value})
 for protocol, step in (
-    (ev.AS_PUBLISHED, "Tested on other patients"),
-    (ev.CORRECTED, "Outcomes no longer used as predictors"),
+    (ev.AS_PUBLISHED, "Test on new patients"),
+    (ev.CORRECTED, "Stop using the patients' outcomes to predict their genes"),
 ):
     shuffled = mean_r2(f"{protocol}, shuffled").value
     steps.append({"step": step, "protocol": protocol, "shuffled": shuffled} | vars(mean_r2(protocol)))
 guess = mean_r2(ev.CORRECTED, model=ev.TRIVIAL)
-steps.append({"step": "For comparison: predicting the mean", "protocol": ev.TRIVIAL} | vars(guess))
+steps.append({"step": "For comparison: giving everyone the average", "protocol": ev.TRIVIAL} | vars(guess))
 steps = pd.DataFrame(steps)[["step", "protocol", "value", "low", "high", "shuffled"]]
 
 # %% tags=["remove-input"]
 ceiling, left = steps.value[steps.protocol == ev.AS_PUBLISHED].max(), mean_r2(ev.CORRECTED)
 arises = (
-    "Even on the patients to whom the model is fitted, clinical variables alone explain at most "
-    f"**{ceiling:.0%}**."
+    f"Clinical variables explain at most **{ceiling:.0%}**, even when we add the patients' outcomes "
+    "to them and test the model on the patients that it learnt from."
 )
 if page.own_cohort and readings["adjusted R²"].max() < table_5["LASSO adjusted_r2"].min():
     arises = f"We found no way to get it. {arises}"
 if page.own_cohort and too_small.all():
     arises += (
-        " With errors (RMSE) as large as the paper reports, so high an R² would need genes that "
-        "vary more between patients than these do."
+        " These genes also vary so little that a model with the prediction errors that the paper "
+        f"reports could not explain {claimed:.0%}."
     )
 page.story(
     steps,
     measure,
-    claimed=f"Clinical variables explain **{claimed:.0%}** of the variance in six genes (adjusted R²).",
+    claimed=f"Clinical variables, such as tumour size and grade, explain **{claimed:.0%}** of the "
+    "variance in the activity of six genes (adjusted R²).",
     arises=arises,
     left=f"In new patients, clinical variables explain **{left:.0%}** of the variance in "
     f"{'those genes' if six else 'the genes selected here'} (R²).",

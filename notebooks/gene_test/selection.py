@@ -54,6 +54,10 @@ expression = patients.blocks["expression"]
 # The paper used van ’t Veer's study of 117 young women, and sorted them by whether their cancer spread to another organ ({term}`metastasis`).
 # We call an outcome *poor* if the event came within a fixed time, the {term}`horizon`.
 # If a patient's follow-up ended sooner, her outcome is unknown, and the others are {term}`weighted <Censoring weights>` to stand in for her.
+#
+# The paper counts eleven "clinical attributes".
+# In van ’t Veer's table those are a sample number, two outcomes (metastasis and length of follow-up) and eight clinical variables.
+# Besides age, size and {term}`grade`, they record growth into vessels (`angioinvasion`), immune cells in the tumour (`lymphocytic_infiltrate`), the percentage of cells with oestrogen and progesterone receptors (`er_percent`, `pr_percent`) and an inherited *BRCA* mutation (`brca_carrier`).
 
 # %%
 task = study.outcome_task(patients, horizon)
@@ -74,14 +78,13 @@ page.say(
 )
 if patients.clinical.shape[1]:
     table = ev.patient_table(study.everyone(patients)[0])
-    caption = "The clinical variables known at diagnosis, for every patient in the study."
+    caption = (
+        "The clinical variables known at diagnosis, for all patients, with or without a recorded "
+        "outcome. In a yes-or-no variable, 1 means yes."
+    )
     page.table("clinical_attributes", table, caption, most=200)
 
 # %% [markdown]
-# The paper counts eleven "clinical attributes".
-# In van ’t Veer's table those are a sample number, two outcomes (metastasis and length of follow-up) and eight clinical variables.
-# Besides age, size and {term}`grade`, they record growth into vessels (`angioinvasion`), immune cells in the tumour (`lymphocytic_infiltrate`), the percentage of cells with oestrogen and progesterone receptors (`er_percent`, `pr_percent`) and an inherited *BRCA* mutation.
-#
 # Van ’t Veer's arrays report two numbers for each probe.
 # The *log ratio* compares the tumour with a pool of all the tumours, and is the usual measure of expression.
 # The *intensity* is the overall brightness of the probe's spot.
@@ -121,9 +124,10 @@ if gaps.any():
 #
 # Here $p$ is the share of patients with those values, once each probe has been cut into quartiles.
 # In one place the paper says that the information is between a gene and the outcome, and in another that it is between genes.
-# We take the first reading, and the parameter `information` gives the second.
+# We take the first reading; for the second, set the parameter `information` to `"genes"`.
 #
-# The paper does not mention scaling the probes to equal variance, so we do not; that favours the probes that vary most, unless you set `scale_probes`.
+# The paper does not mention scaling the probes to equal variance, so we do not, which favours the probes that vary most.
+# The parameter `scale_probes` turns scaling on.
 # In the code, `Remembered` only saves the result of SVM-RFE, so that later pages need not compute it again.
 
 # %% tags=["method"]
@@ -161,9 +165,9 @@ page.say(
     f"This cohort measures {study.some(len(found), 20)} probes that the paper lists.",
     f"SVM-RFE keeps {len(listed & set(kept)) or 'none'} of those, and **our signature includes "
     f"{len(listed & set(ours)) or 'none'}**." if found else "",
-    "The paper kept the probes with a mutual information of at least 0.9, without giving its scale.",
-    f"With the best probe set to 1, that rule would keep {(ranker.scores_ >= 0.9).sum()} here, so we "
-    f"keep the best {len(ours)} instead.",
+    "The paper kept the probes with a mutual information of at least 0.9, but gives no units.",
+    "If it means 0.9 times that of the best probe, the rule would keep "
+    f"{(ranker.scores_ >= 0.9).sum()} of ours. We simply keep the best {len(ours)}.",
 )
 
 # %% [markdown]
@@ -299,10 +303,10 @@ caption = "The paper's twenty probes, and how often our training sets chose each
 page.table("published_probes", theirs, caption)
 
 # %% [markdown]
-# Could another reading of the paper give its list?
+# Could another reading of the paper's method give its list?
 # We try both meanings of mutual information, each with and without scaling the probes.
 # On van ’t Veer's cohort we also try the intensities, and we try starting from the 231 probes that she and her colleagues had already linked to the outcome.
-# Selection needs an outcome, which only some of the patients with intensities have.
+# Selection needs an outcome, so it can use only some of the 39 patients with intensities.
 
 # %% tags=["hide-input"]
 starts = {"log ratios of all probes" if page.own_cohort else "all probes": (expression, task)}
@@ -327,14 +331,14 @@ for start, (table, its_task) in starts.items():
             rows.append((start, scaled, words, len(listed & set(picked)), by_chance))
 choices = ["starting from", "probes scaled", "mutual information with"]
 readings = pd.DataFrame(rows, columns=[*choices, "paper's probes selected", "expected by chance"])
-start, scaled, words, most, _ = readings.loc[readings["paper's probes selected"].idxmax()]
+most = readings["paper's probes selected"].max()
 
 # %% tags=["remove-input"]
 if found:
     page.table(
         "selection_readings",
         readings,
-        "Every reading that we tried, with how many of the paper's twenty probes it selects. The "
+        "Each of our attempts, with how many of the paper's twenty probes it selects. The "
         "last column is the number to expect in a list drawn at random from the same probes.",
     )
 else:
@@ -346,14 +350,12 @@ if page.own_cohort:
         f"and {pd.Index(ours).isin(reporters).sum()} of our {len(ours)}.",
         "She chose them using the outcomes of most of these same patients, so this cohort cannot "
         "give the paper's list an independent test.",
-        "Shuffling the outcomes cannot reveal a choice that was made before we received the data.",
     )
 
 # %% tags=["hide-input"]
 reading = (
-    f"of the {len(readings)} ways to select probes that we tried, we take the one that finds most of "
-    f"its list. That one uses the {start}, {'scales' if scaled else 'does not scale'} them, and "
-    f"ranks them by mutual information with {words}"
+    f"its method is whichever of our {len(readings)} attempts finds most of its list. The page on "
+    "selection describes them all"
 )
 counts = [len(listed & set(chosen)) for chosen in lists]
 recovered = ev.refitted_interval(counts, splits, counts=True).clipped(0, len(listed))

@@ -94,8 +94,9 @@ page.table(
     scree.dropna(subset="gene")[["source", "component", "gene", "share", "cumulative"]].set_axis(
         ["source", "component", "gene that represents it", "share of variance", "running total"], axis=1
     ),
-    "The leading principal components. The rows marked “in the paper” are copied from its Table 3, "
-    "and we computed the others. A probe whose gene we cannot name appears under its code. The "
+    "The first principal components. The rows for “the paper's probes” are our own analysis of the "
+    "probes that it lists, while those marked “in the paper” are copied from its Table 3. A probe "
+    "whose gene we cannot name appears under its code. The "
     "probes that the paper calls GSTM1 and BCL2 measure GSTM3 and BNIP3, the names that we use below.",
 )
 page.figure(
@@ -160,9 +161,10 @@ page.decide(**paper.if_measured(found, 20, six_explain=explained))
 # ## Are the six genes uncorrelated?
 #
 # Components are uncorrelated by construction, but the genes that represent them need not be.
-# The paper's own Table 4 has correlations as large as 0.5.
-# So we count its result as reproduced if none of ours exceeds 0.55, which allows for its rounding.
-# We say that the genes are uncorrelated only if none exceeds 0.3.
+# The paper calls its genes uncorrelated, although its own Table 4 has correlations as large as 0.5.
+# So our two verdicts have different limits.
+# We *reproduce* its result if none of our correlations exceeds 0.55, which allows for rounding in that table.
+# But its conclusion that the genes are uncorrelated *holds* only if none exceeds 0.3.
 
 # %%
 values = expression[list(six.values())].set_axis(list(six), axis=1)
@@ -191,8 +193,8 @@ page.figure(
 # %% [markdown]
 # We sum up the comparison in two numbers: our largest correlation, and the mean gap between our correlations and those of Table 4.
 # Van ’t Veer's arrays give two measurements of each probe: a *log ratio*, which we have for all her patients, and an *intensity*, which the paper used but we have for only 39.
-# Her files give the intensities as logarithms, so we also try undoing that.
-# On her cohort we try both, and the verdicts rest on the log ratios.
+# Her files store the intensities as logarithms, and the paper may have used them with or without the logarithm.
+# When the cohort is hers, the next table tries each of these, but the verdicts rest on the log ratios.
 
 # %% tags=["hide-input"]
 pairs = np.triu_indices(len(six), 1)
@@ -242,16 +244,18 @@ if len(six) > 1:
 
 # %% tags=["hide-input"]
 if page.own_cohort:
-    # Could the intensities miss Table 4 only because they are of a third of the patients?
     random = np.random.default_rng(seed)
     draws = random.multivariate_normal(np.zeros(6), published, (1000, len(intensity)))
     luck = np.quantile([np.abs(r_of(draw) - their_r).mean() for draw in draws], 0.975)
     page.say(
-        f"If we leave out the pairs that include {symbols[paper.SIX[0]]}, the mean gap for the log "
-        f"ratios is {gaps[pairs[0] > 0].mean():.2f}.",
-        f"For the intensities, the mean gap is {readings.loc['intensities', 'mean gap from Table 4']:.2f}.",
-        f"If Table 4 were right, having only {len(intensity)} patients could explain a gap of up to "
-        f"about {luck:.2f}.",
+        f"Without the pairs that include {symbols[paper.SIX[0]]}, the mean gap for the log ratios "
+        f"would be {gaps[pairs[0] > 0].mean():.2f} in place of {gaps.mean():.2f}.",
+    )
+    gap = readings.loc["intensities", "mean gap from Table 4"]
+    page.say(
+        f"Could the intensities miss Table 4 only because we have them for just {len(intensity)} patients?",
+        f"In samples of that size simulated from Table 4, chance gives a mean gap of up to about {luck:.2f}.",
+        f"Ours is {gap:.2f}, so chance {'does not' if gap > luck else 'could'} explain it.",
     )
     if readings.loc["intensities", "mean gap from Table 4"] < luck:
         distance = Unclear(distance[0], "Too few patients have intensities to tell."), distance[1]

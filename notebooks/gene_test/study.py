@@ -9,7 +9,7 @@ from bclit.errors import UnsuitableCohortError
 from bclit.page import Page
 
 # Tables 4 to 6 of the paper all rest on this.
-READING = "expression is measured by log ratios, which we have for all 117 patients"
+READING = "log ratios, which we have for all 117 patients, can stand in for its intensities"
 
 
 def outcome_task(patients: Cohort, horizon: float) -> ev.Classification:
@@ -50,7 +50,7 @@ def scales_of(ratios: pd.DataFrame, intensities: pd.DataFrame) -> dict[str, pd.D
         "log ratios": ratios,
         "intensities": intensities,
         "log ratios of the patients with intensities": ratios.loc[intensities.index],
-        "intensities before taking logarithms": 10**intensities,
+        "intensities without the logarithm": 10**intensities,
     }
 
 

@@ -98,7 +98,7 @@ page.table(
 # %% [markdown]
 # A prediction is of little use without its uncertainty.
 # So we look at the errors that LASSO made on test patients, to whom it had not been fitted.
-# This patient's *prediction interval* reaches far enough below and above her prediction to cover all but the most extreme of those errors.
+# Adding the range of those errors, without the most extreme, to this patient's prediction gives her *prediction interval*: the range in which a measurement of her gene would probably fall.
 
 # %% tags=["hide-input"]
 # The ends of a range must not be one patient's value, so a small private cohort gets a narrower one.
@@ -129,8 +129,8 @@ page.table("patient_intervals", ranges, "The same predictions in numbers.", acro
 width = (ranges.high - ranges.low).groupby(ranges["range"]).mean()
 left = width["predicted for this patient"] / width["measured across the cohort"]
 page.say(
-    f"On average, her intervals are **{left:.0%}** as wide as the range across all patients.",
-    "So her clinical variables do little or nothing to narrow it." if left > 0.9 else "",
+    f"On average, her intervals are **{left:.2f} times** as wide as those of the whole cohort.",
+    "So knowing her clinical variables does little or nothing to narrow them." if left > 0.9 else "",
 )
 
 # %% [markdown]

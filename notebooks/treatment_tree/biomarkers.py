@@ -98,8 +98,8 @@ page.table(
     most=60,
 )
 page.say(
-    f"Of the {len(markers)} genes in the table, more than half of the training sets select",
-    f"**{(markers['share of training sets that select it'] > 0.5).sum() or 'none'}** again at the same node.",
+    f"The table has {len(markers)} genes. The number that are selected again, at the same node, in more",
+    f"than half of the training sets is **{(markers['share of training sets that select it'] > 0.5).sum()}**.",
     f"This cohort measures {len(named) or 'none'} of the twelve genes that the paper discusses "
     f"({', '.join(PUBLISHED_GENES)}).",
 )
@@ -195,7 +195,7 @@ page.figure(
 # The paper draws one for a class and one for the rest, and points to links that appear in only one of the two.
 # Such a link can appear without any real difference, for two reasons.
 #
-# - Fourteen genes form 91 pairs, so four or five pairs are significant by chance. We adjust the p-values for the number of pairs, by the Benjamini-Hochberg method.
+# - One pair in twenty is significant by chance, and a node with fourteen genes, say, has 91 pairs. We adjust the p-values for the number of pairs, by the Benjamini-Hochberg method.
 # - A large group can detect a weak correlation that a small group cannot. So we also test whether each correlation differs between the class and the rest, with Fisher's $z$ test.
 
 # %%
@@ -240,8 +240,8 @@ page.figure(
     figures.circos(circles, alpha),
     all_pairs.round(2) if page.private else all_pairs,  # An exact r and p give the class's size.
     f"Correlations with p below {alpha:g}; compare the paper's Figures 4 to 7. Solid links are "
-    "still significant after adjustment for the number of pairs, and dotted ones are not. Where a "
-    "node has fewer than nine genes, we add those that mRMR ranked next.",
+    "still significant after adjustment for the number of pairs, and dotted ones are not. So that "
+    "a circle has enough pairs to compare, we fill it up to nine genes with those that mRMR ranked next.",
     alt="Circles of genes joined by their significant correlations, in a class and in the rest.",
 )
 headings = ["node", "what is tested", "pairs of genes", "significant pairs"]

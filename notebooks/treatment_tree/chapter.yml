@@ -30,25 +30,25 @@ claims:
     published: 0.958
     headline: {percent: true}
     differs: &narrow our copy of METABRIC has 489 of the paper's 24,368 genes
-    changed: We added the claim about the mean of the nodes when its results were already known. To judge it, we averaged the limits that we had already set for the five nodes.
+    changed: We added this claim after seeing its results. The accuracy that we ask of it is the average of what we had already asked of each of the five nodes.
     reproduced: {measure: Accuracy averaged over the nodes, within: 0.024}
     holds: {measure: Balanced accuracy averaged over the nodes, at_least: 0.858}
   six_classes:
     claim: 347 patients fall into six classes, by treatment and by being alive or dead at five years.
     where: Table 1
     published: 347
-    reproduced: {measure: Number of patients under the rule that we inferred, within: 0}
-    holds: {measure: Number of patients whom that rule calls deceased but who were only censored, at_most: 0}
+    reproduced: {measure: "The paper gives no rule for choosing its patients, so we inferred one. Number of patients that it gives", within: 0}
+    holds: {measure: Number of patients whom our inferred rule calls deceased although they were alive when last seen, at_most: 0}
   node_order:
-    claim: The search puts all 5 nodes in the order DH, DR, LH, DS, and then LR against LS.
+    claim: Choosing the most accurate node first, and so on, puts the 5 nodes in the order DH, DR, LH, DS, and then LR against LS.
     where: Figure 2
     published: 5
     differs: *narrow
     changed: &one_reading >-
-      We first judged the nodes' accuracies with random over-sampling, and the paper's other results
-      with SMOTE. All now rest on one way of balancing the classes. Unless you choose another, that is
-      random over-sampling, because it comes nearest to the paper's accuracies.
-    reproduced: {measure: Mean number of nodes that come in the paper's order, at_least: 5}
+      At first we balanced the classes by random over-sampling for some claims, and by SMOTE for
+      others. We now use one way for all. By default it is random over-sampling, which comes nearest
+      to the paper's accuracies.
+    reproduced: {measure: "How many of the nodes we get in the same place as the paper, on average", at_least: 5}
     holds: &detail This is a detail of one run, not a conclusion about other patients.
   # A node holds if its balanced accuracy comes within 0.1 of the published accuracy.
   node_1:
@@ -56,7 +56,7 @@ claims:
     where: Figure 2
     published: 1.0
     differs: *narrow
-    changed: We raised the first node's limit from 0.98 to 0.99, because answering "no" for every real patient is already 98.3% accurate there.
+    changed: At first an accuracy of 0.98 counted as reproducing the first node. We now ask for 0.99, because its class is so rare that answering "no" for every patient gets 0.983.
     reproduced: {measure: Accuracy, at_least: 0.99}
     holds: &nearly_perfect {measure: Balanced accuracy, at_least: 0.9}
   node_2:
@@ -100,30 +100,30 @@ claims:
     published: ahead at all five nodes
     differs: *narrow
     changed: *one_reading
-    reproduced: {measure: The forest's smallest lead in accuracy over any rival at any node, above: 0}
-    holds: {measure: The forest's smallest lead in balanced accuracy over any rival at any node, above: 0}
+    reproduced: {measure: "The forest's accuracy minus that of its best rival, at the node where this is lowest", above: 0}
+    holds: {measure: "The forest's balanced accuracy minus that of its best rival, at the node where this is lowest", above: 0}
   mrmr_wins:
     claim: Genes selected by mRMR beat those selected by MRMD at the second and third nodes.
     where: Table 2
     published: ahead at both
     differs: *narrow
     changed: *one_reading
-    reproduced: {measure: mRMR's lead in accuracy at the worse of its two nodes, above: 0}
-    holds: {measure: mRMR's lead in balanced accuracy at the worse of its two nodes, above: 0}
+    reproduced: {measure: "Accuracy with mRMR minus that with MRMD, at whichever of the two nodes this is lower", above: 0}
+    holds: {measure: "Balanced accuracy with mRMR minus that with MRMD, at whichever of the two nodes this is lower", above: 0}
   mrmd_wins:
     claim: Genes selected by MRMD beat those selected by mRMR at the fourth and fifth nodes.
     where: Table 2
     published: ahead at both
     differs: *narrow
     changed: *one_reading
-    reproduced: {measure: MRMD's lead in accuracy at the worse of its two nodes, above: 0}
-    holds: {measure: MRMD's lead in balanced accuracy at the worse of its two nodes, above: 0}
+    reproduced: {measure: "Accuracy with MRMD minus that with mRMR, at whichever of the two nodes this is lower", above: 0}
+    holds: {measure: "Balanced accuracy with MRMD minus that with mRMR, at whichever of the two nodes this is lower", above: 0}
   mrmr_genes:
     claim: mRMR selects 47 genes in all.
     where: Table 3
     published: 47
     differs: *narrow
-    changed: We no longer count a match to the paper's 47 genes if picking each node's number of genes at random, from the numbers that we try, would match too.
+    changed: At first any total near the paper's 47 genes counted as reproducing it. It no longer counts if giving each node a random number of genes would come as near.
     reproduced: {measure: Number of genes summed over the nodes, within: 10}
     holds: *detail
   genes_per_node:
@@ -131,8 +131,8 @@ claims:
     where: Figures 3 and 8 to 10
     published: those numbers at all four nodes
     differs: *narrow
-    changed: We first asked the four numbers of genes to be within two of the paper's on average. We now ask that of each, and count the nodes that meet it.
-    reproduced: {measure: Mean number of those four nodes that come within two genes of the paper's, at_least: 4}
+    changed: At first the four nodes had to come within two genes of the paper's numbers on average. Now each of the four must.
+    reproduced: {measure: "How many of the four nodes come within two genes of the paper's number, on average", at_least: 4}
     holds: *detail
   mrmd_needs_more:
     claim: MRMD selects 13 more genes than mRMR, 60 against 47.

@@ -43,7 +43,7 @@ everyone = page.load(cohort)
 # 4. Call a patient D if her {term}`follow-up` is shorter than five years, and L otherwise.
 #
 # The matching total suggests that this is the authors' rule, but does not prove it.
-# The function below takes steps 1 and 2, from a table that says which of the four treatments each patient had.
+# The function below takes steps 1 and 2, from a table that says whether each patient had a mastectomy, radiotherapy, hormone therapy and chemotherapy.
 
 # %% tags=["method", "hide-input"]
 import numpy as np
@@ -183,7 +183,7 @@ if exact:
     page.say(
         f"The as-published D classes hold {called_deceased} patients, of whom "
         f"**{mislabelled or 'none'} had only been censored**." * timed,
-        f"Step 3 leaves out {outlived} who had outlived the horizon." if outlived else "",
+        f"Of those whom step 3 leaves out, {outlived} were still alive at the horizon." if outlived else "",
         f"The smallest class has {smallest} of the {total} patients, so answering “not that class”",
         f"for everyone is {1 - smallest / total:{page.percent}} accurate.",
     )

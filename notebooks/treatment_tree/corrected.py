@@ -131,13 +131,13 @@ for name, gain in gains.items():
     theirs = balanced[name].estimate().value
     form = ".2f" if page.private else precision(theirs, ours.value, digits=3)
     page.say(
-        f"The {name.removesuffix(' model')} model has {theirs:{form}}. The tree's",
-        f"{ours.value:{form}} minus that is {gain:+{form}}.",
+        f"The {name.removesuffix(' model')} model has a balanced accuracy of {theirs:{form}}.",
+        f"Using the tree in its place changes that by {gain:+{form}}.",
     )
 
 # %% [markdown]
 # The paper gives no accuracy for its whole tree, so we work one out from our run of its steps, in which genes are selected from all the patients.
-# We count a real patient as rightly classified if every node on her way answers rightly.
+# We leave out the patients that balancing added, and count a patient as rightly classified if every node on her way answers rightly.
 
 # %% tags=["hide-input"]
 before, after = run_as_published(node, study.published)

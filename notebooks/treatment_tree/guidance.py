@@ -101,7 +101,7 @@ if patients.has_follow_up:
 # ## Which treatment was given?
 #
 # A model that predicts the treatment has learnt what doctors did, and not what worked.
-# It would still raise the accuracy with which the paper's classes are predicted.
+# Yet treatment is half of each of the paper's classes, so genes that merely reveal it would make the tree look more accurate.
 # We try to predict the treatment from a few genes, by {term}`logistic regression` under {term}`cross-validation`.
 # We compare that with the {term}`clinical model`, with a trivial model that always gives the same answer, and with the genes under {term}`shuffled outcomes`, where there is nothing to find.
 
@@ -218,9 +218,9 @@ page.figure(
     scores,
     "How well each model predicts a poor outcome, with 95% intervals; 0.5 is chance. “As published” "
     "selects genes from all the patients, as the paper does, and “corrected” from the training "
-    "patients alone. Both are repeated with shuffled outcomes; with one shuffle a round, those "
-    "results can stray from 0.5 by luck. If the genes' effects depended on treatment, "
-    "the corrected AUC would rise in the last row.",
+    "patients alone. Both are repeated with shuffled outcomes. We shuffle only once for each "
+    "repeat of the cross-validation, so even the corrected run can then stray from 0.5 by luck. If "
+    "the genes' effects depended on treatment, the corrected AUC would rise in the last row.",
     alt="AUC of models with treatment alone, with genes, and with their interaction.",
 )
 alone, with_genes = auc["treatment"], auc["treatment + genes"]
@@ -236,8 +236,8 @@ page.say(
 #
 # A single predictive gene could be lost in that model, so we also test $\gamma_t = 0$ for each gene alone.
 # We test every gene, because testing only those that were chosen for their link to these classes would be circular.
-# We use a score test, with {term}`censoring weights` to make up for patients whose outcome is unknown.
-# It tends to give p-values that are too large when a group has few events.
+# We use a *score test*, which asks whether adding the interaction would improve the model's fit, with {term}`censoring weights` to make up for patients whose outcome is unknown.
+# The test tends to give p-values that are too large when a group has few events.
 
 # %%
 weight = outcome.weights(np.arange(len(group)))
@@ -251,8 +251,8 @@ page.figure(
     figures.p_values(p_values),
     tests.sort_values("p", ignore_index=True),
     "The p-values of all the genes. The dashed line is what chance gives, and predictive genes "
-    "would raise the first bar above it. With few events the test gives too few small p-values, "
-    "which moves genes from the first bar into the next ones.",
+    "would raise the first bar above it. When events are few, the test's p-values are too large, "
+    "so the first bar can fall below the line and the next ones rise above it.",
     alt="Histogram of the interaction p-values of all genes.",
 )
 fewest = pd.Series(poor).groupby(group).sum().min()

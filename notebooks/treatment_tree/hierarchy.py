@@ -61,9 +61,10 @@ views = {ev.AS_PUBLISHED: study.published, ev.CORRECTED: study.corrected}
 #
 # **1. A filter** keeps the genes that carry some information about the class.
 # As in the paper's software, Weka, it looks for thresholds in a gene's {term}`expression` that separate the class from the rest.
-# A gene passes if at least one threshold does so well enough, by the minimum description length (MDL) rule.
+# A gene passes if some threshold separates them by more than a set amount, which is larger when patients are few (the *minimum description length* or MDL rule).
 # The paper's filter passed "a couple of hundreds" of its 24,368 genes.
-# With fewer genes it may pass a handful or none, so we make up a minimum number, the parameter `pool`, with those that came nearest to passing.
+# With fewer genes it may pass a handful or none.
+# If fewer pass than the parameter `pool` asks for, we add those that came nearest to passing.
 #
 # **2. Minimum redundancy maximum relevance ({term}`mRMR`)** picks a few of those genes that do not repeat each other; the paper calls this step the *wrapper*.
 # It adds one gene at a time to a set $S$.
@@ -135,15 +136,16 @@ page.table(
 # %% [markdown]
 # ## The order of the nodes
 #
-# The search tries every class against the rest, and keeps the one with the best accuracy under {term}`cross-validation`.
+# The paper finds the order by a search, which tries every class against the rest, and keeps the one with the best accuracy under {term}`cross-validation`.
 # It then removes that class's patients and starts again.
 # It fits many forests, so we give it small ones.
 #
 # The paper lists its steps as filter, mRMR, balancing and then cross-validation, and says that it selected genes on all samples.
-# We read that as balancing before the test patients are set aside (before *the split*), so that the added patients are tested too.
-# The paper's fourth node supports this reading.
-# It is right about all of class DS and 96.9% of the rest, which with 42 and 260 real patients would make an accuracy of 97.4%.
-# The paper reports 97.9%, which suggests that added DS patients were tested too.
+# We take that to mean that it balanced the classes before it set test patients aside (before *the split*), so that the added patients were tested too.
+# Its numbers for the fourth node support this.
+# That node is said to be right for 100% of class DS and for 96.9% of the rest.
+# With only the real patients, 42 in DS and 260 in the rest, its accuracy would be 97.4%.
+# The paper reports 97.9%, which needs more than 42 patients in DS.
 # Set `balance_first` to false to balance after the split.
 
 # %% tags=["method"]
@@ -183,7 +185,7 @@ page.table(
 )
 used = "the paper's order" if study.order == ORDER else "the order of class size, smallest first"
 page.say(
-    f"That search gives the order **{'; '.join(searched[0].order_)}**.",
+    f"That search gives the order **{', '.join(searched[0].order_)}**.",
     "The paper's order is DH, DR, LH, DS, LR, LS, which runs from the smallest class to the largest,",
     "apart from the last pair.",
     f"Whatever the search gives, the rest of this chapter uses {'your order' if order else used}.",
@@ -331,7 +333,7 @@ page.say(
 )
 
 # %% [markdown]
-# All our verdicts rest on the one reading that `balancing` and `balance_first` name.
+# All our verdicts rest on one reading, which the parameters `balancing` and `balance_first` set.
 # We chose their defaults because they came nearest to the paper's accuracies on its own patients.
 # A reading that gives those accuracies shows how they can arise, not what the authors did.
 
@@ -343,7 +345,7 @@ def about(nodes, as_published, corrected):
     # The last node has a single class on its other side too.
     places = [*nodes, -1] if len(names) - 1 in nodes else nodes
     if study.counts[ev.CORRECTED][[study.order[place] for place in places]].min() < 10:
-        why = "One class has fewer than ten patients, which is too few to decide."
+        why = "A class that this rests on has fewer than ten patients, which is too few to decide."
         return as_published(), Unclear(corrected(), why)
     return as_published(), corrected()
 
@@ -477,8 +479,11 @@ if len(names) == len(ACCURACY):
     total, near = Runs(mrmr.sum(axis=0)), Runs((abs(mrmr[:4].T - GENE_COUNTS) <= 2).sum(axis=1))
     claim, at_random = page.chapter.claims["mrmr_genes"], len(names) * np.mean(sizes)
     if abs(at_random - claim["published"]) <= claim["reproduced"]["within"]:
-        why = f"Picking at random from the numbers of genes that we try gives {at_random:.0f} on"
-        total = Unclear(total, f"{why} average, so a total near the paper's shows little.")
+        why = (
+            "We let each node choose its number of genes from a short list. Even random choices from "
+            f"that list add up to {at_random:.0f} on average, so a total near the paper's shows little."
+        )
+        total = Unclear(total, why)
 page.decide(
     mrmr_wins=lead([1, 2], balancing, ["MRMD"]),
     mrmd_wins=lead([3, 4], "MRMD", [balancing]),
@@ -498,8 +503,9 @@ page.figure(
     figures.comparison,
     by_classifier,
     "Five classifiers on the same genes at each node, with 95% intervals; compare the paper's "
-    "Table 4. There the second best is naive Bayes at the first three nodes (99.5%, 96.3% and "
-    "92.4% accurate), then the radial SVM (79.1%) and the linear SVM (77.1%).",
+    "Table 4. In the paper, the runner-up to the forest is naive Bayes at the first three nodes "
+    "(99.5%, 96.3% and 92.4% accurate), the radial SVM at the fourth (79.1%) and the linear SVM at "
+    "the fifth (77.1%).",
     alt="Results of five classifiers at each node, as published and corrected.",
 )
 is_best = by_classifier.value == by_classifier.groupby(["protocol", "node"]).value.transform("max")

@@ -62,7 +62,7 @@ node = make_node(study.imputer, criterion, pool, sizes, balancing, trees, small_
 # ## The paper's steps on random numbers
 #
 # Each node {doc}`takes three steps </notebooks/treatment_tree/hierarchy>` before it fits a {term}`random forest`.
-# A *filter* keeps the genes with some information about its class, {term}`mRMR` selects a few of those, and *balancing* enlarges the smaller class with copies of its patients or with synthetic ones.
+# A *filter* shortlists the genes with some information about its class, {term}`mRMR` chooses the final few from those, and *balancing* enlarges the smaller class with copies of its patients or with synthetic ones.
 # The paper selects genes before {term}`cross-validation` splits the patients into training and test sets, and it appears to balance before the split too.
 #
 # Among the paper's 24,368 genes, some will separate a small class from the rest by chance.
@@ -121,12 +121,18 @@ page.figure(
     alt="Accuracy at each node in the paper, for guessing, for random numbers and for real genes.",
 )
 page.say(
-    "With gene selection as the only leak, random numbers reach a mean accuracy of",
-    f"**{mean[selection_only]:{page.percent}}**, where the trivial model has {guessing.mean():{page.percent}}.",
+    "With gene selection as the only leak, random numbers reach an accuracy of",
+    f"**{mean[selection_only]:{page.percent}}** on average over the nodes,",
+    f"where the trivial model has {guessing.mean():{page.percent}}.",
     f"With balancing before the split as well, by {WAYS[balancing]}, they reach",
-    f"**{mean[both_leaks]:{page.percent}}**. On random numbers, the paper's search for the order of the nodes",
-    f"gives {'; '.join(noise_order)}. The paper's own order runs nearly from the smallest class to",
-    "the largest.",
+    f"**{mean[both_leaks]:{page.percent}}**.",
+)
+
+# %% tags=["remove-input"]
+page.say(
+    "The order of the nodes need not come from the genes either, since small classes are the easiest",
+    f"to fit by chance. On random numbers, the paper's search gives the order {', '.join(noise_order)}.",
+    f"The paper found {', '.join(ORDER)}, which runs nearly from its smallest class to its largest.",
 )
 
 # %% [markdown]
@@ -160,9 +166,9 @@ def real_and_shuffled(protocol, last_before_split=None):
 leaky = [tested(before), tested(null_before)]
 real_only = list(map(runs.real, leaky))
 repairs = {
-    "Balance after the split": [tested(after), tested(null_after)],
-    "Run mRMR after the split": real_and_shuffled(ev.AS_PUBLISHED, "filter"),
-    "Filter after the split": real_and_shuffled(ev.CORRECTED),
+    "Enlarge small classes with training patients only": [tested(after), tested(null_after)],
+    "Choose the final genes without the test patients": real_and_shuffled(ev.AS_PUBLISHED, "filter"),
+    "Shortlist the genes without the test patients too": real_and_shuffled(ev.CORRECTED),
 }
 
 # %% tags=["hide-input"]
@@ -172,19 +178,21 @@ def step(name, tables, shuffled=None, balanced=True, protocol=ev.AS_PUBLISHED):
     return row | {"shuffled": shuffled and runs.mean_over_nodes(shuffled, splits, balanced).value}
 
 
-genes, new_measure = f"{len(study.genes):,}", "From here on, measure balanced accuracy"
-of_noise = f"Select from {noise_genes:,} columns of random numbers, before the split"
+genes, new_measure = f"{len(study.genes):,}", "From here on, count small and large classes equally (balanced accuracy)"
+of_noise = "Random numbers as genes, chosen with the test patients included"
+copies = "copies" if balancing == "oversample" else "blends"
+of_copies = f"Also enlarge small classes with {copies} of patients, test patients included"
 of_genes = f"Use the {genes} real genes"
 steps = [
     {"step": "Accuracy in the paper", "protocol": "in the paper", "value": np.mean(ACCURACY)},
-    {"step": "Always guessing the larger class", "protocol": ev.TRIVIAL, "value": guessing.mean()},
+    {"step": "Always giving the commoner answer", "protocol": ev.TRIVIAL, "value": guessing.mean()},
     step(of_noise, on[selection_only], balanced=False),
-    step("Balance the classes before the split too", on[both_leaks], balanced=False),
+    step(of_copies, on[both_leaks], balanced=False),
     step(of_genes, *leaky, balanced=False),
-    step("Test only real patients, not those that balancing added", *real_only, balanced=False),
+    step(f"Test only real patients, not the {copies}", *real_only, balanced=False),
     step(new_measure, *real_only),
     *(step(name, *tables) for name, tables in repairs.items()),
-    step("Use the corrected classes", *map(tested, (corrected, null_corrected)), True, ev.CORRECTED),
+    step("Correct who counts as living or deceased", *map(tested, (corrected, null_corrected)), True, ev.CORRECTED),
 ]
 if has_clinical := not study.clinical.columns.empty:
     clinical = runs.tested(controls, ev.CLINICAL_ONLY)
@@ -195,21 +203,25 @@ result = runs.mean_over_nodes(tested(corrected), splits)
 rounds = np.mean(list(map(runs.by_round, tested(before if balance_first else after))), axis=0)
 
 # %% tags=["remove-input"]
-left = f"This cohort has {genes} genes, where the paper had 24,368."
+left = (
+    f"The steps average **{result:.0%}** in balanced accuracy, which counts small and large classes "
+    "equally, so that guessing gets 50%."
+)
+left += f" The clinical model gets {value.iloc[-1]:.0%}." if has_clinical else ""
 if page.own_cohort:
-    left = f"We have only {genes} of the paper's 24,368 genes, and the others might do better."
-left += " Here we change to balanced accuracy, on which any guess gets 50%. Corrected, the steps"
-left += f" average **{result:.0%}**"
-left += f", against {value.iloc[-1]:.0%} for the clinical model." if has_clinical else "."
+    left += f" But we have only {genes} of the paper's 24,368 genes, and the others might do better."
+else:
+    left += f" This cohort has {genes} genes, where the paper had 24,368."
 page.story(
     steps,
-    "Accuracy, then balanced accuracy (mean of nodes)",
-    claimed="Genes tell which treatment a patient had and whether she lived for five years, in five "
-    f"yes-or-no steps that average **{np.mean(ACCURACY):.1%}** accuracy.",
-    arises="The paper selects genes before it sets test patients aside. With that alone, random "
-    f"numbers reach **{mean[selection_only]:{page.percent}}** accuracy, where always giving the commoner answer "
-    f"gets {guessing.mean():{page.percent}}. Also copying the rarer patients beforehand gives "
-    f"{mean[both_leaks]:{page.percent}} on random numbers, and {value[of_genes]:{page.percent}} on our real genes.",
+    "Mean accuracy, then mean balanced accuracy",
+    claimed="Genes sort patients into six classes, by their treatment and whether they lived for five "
+    f"years, in five yes-or-no steps that average **{np.mean(ACCURACY):.1%}** accuracy.",
+    arises="The paper selects genes before it sets test patients aside. When we do that with random "
+    f"numbers in place of genes, accuracy is **{mean[selection_only]:{page.percent}}**; always giving the "
+    f"commoner answer gets {guessing.mean():{page.percent}}. If we also enlarge the small classes first with "
+    f"{copies} of their patients, as the paper seems to, random numbers reach "
+    f"{mean[both_leaks]:{page.percent}} and real genes {value[of_genes]:{page.percent}}.",
     left=left,
     reference=0.5,
 )
@@ -247,7 +259,7 @@ by_repair |= {name: tables for name, (tables, _) in repairs.items()}
 by_node = pd.DataFrame(
     {"Latest correction": repair, "node": name, "measure": measure}
     | vars(runs.score(table, splits, balanced=measure != "accuracy"))
-    for repair, tables in ({"No correction yet": leaky[0]} | by_repair).items()
+    for repair, tables in ({"none": leaky[0]} | by_repair).items()
     for name, table in zip(names, tables, strict=True)
     for measure in ("accuracy", "balanced accuracy")
 )
@@ -273,8 +285,8 @@ page.figure(
 # %%
 tree = make_tree(node)
 whole = {name: runs.end_to_end(tables, view) for name, tables in by_repair.items()}
-whole["Order the nodes after the split"] = runs.run_tree(tree, view, ev.CORRECTED).predictions
-whole["Use the corrected classes"] = runs.run_tree(tree, study.corrected, ev.CORRECTED).predictions
+whole["Order the nodes without the test patients"] = runs.run_tree(tree, view, ev.CORRECTED).predictions
+whole["Correct who counts as living or deceased"] = runs.run_tree(tree, study.corrected, ev.CORRECTED).predictions
 ladder = pd.DataFrame({"step": name} | vars(runs.score(own, splits)) for name, own in whole.items())
 
 # %% tags=["remove-input"]
