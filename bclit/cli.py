@@ -128,17 +128,17 @@ def _parser() -> argparse.ArgumentParser:
         return subparser
 
     chapters = ", ".join(chapter_names())
-    build = command(_build, "build", "run the notebooks and render the site")
-    teach = command(_teach, "teach", "write notebooks for a class, without solutions")
-    teach.add_argument("folder", type=Path, metavar="DIR", help="its files are never overwritten")
-    teach.add_argument("--cohort", help="short for -p cohort COHORT")
-    teach.add_argument("--solutions", action="store_true", help="write the teacher's copy")
+    build = command(_build, "build", "run the notebooks, and make the book's website and tables")
+    teach = command(_teach, "teach", "write notebooks for students, without the solutions")
+    teach.add_argument("folder", type=Path, metavar="DIR", help="no notebook in it is overwritten")
+    teach.add_argument("--cohort", help="a built-in cohort's name, or a cohort file")
+    teach.add_argument("--solutions", action="store_true", help="keep the solutions, for a teacher")
     for each in (build, teach):
         each.add_argument(
             "chapters",
             nargs="*",
             metavar="CHAPTER",
-            help=f"{chapters}, or one page as CHAPTER/NOTEBOOK; all by default",
+            help=f"any of {chapters}; or one page, such as primers/cox (default: the whole book)",
         )
         each.add_argument(
             "-p",
@@ -153,13 +153,17 @@ def _parser() -> argparse.ArgumentParser:
             "--profile",
             choices=PROFILES,
             default="default",
-            help="how many repeats, trees and resamples to use",
+            help="how much work to do: a quick trial, the book's, or each paper's full repeats",
         )
     build.add_argument(
         "-f", "--file", type=Path, help="a YAML file of parameters, or of several runs"
     )
     build.add_argument(
-        "--out", type=Path, default=Path("_build"), metavar="DIR", help="default: _build"
+        "--out",
+        type=Path,
+        default=Path("_build"),
+        metavar="DIR",
+        help="where to write (default: _build)",
     )
     build.add_argument("--fresh", action="store_true", help="reuse nothing from earlier builds")
     build.add_argument(
@@ -169,17 +173,21 @@ def _parser() -> argparse.ArgumentParser:
     params = command(_params, "params", "list a chapter's parameters, types, defaults and meanings")
     params.add_argument("chapter", metavar="CHAPTER", help=chapters)
 
-    cohort = command(_cohort, "cohort", "show what was read from a cohort")
-    cohort.add_argument("cohort", metavar="NAME_OR_PATH")
+    cohort = command(_cohort, "cohort", "summarise a cohort, to check how its files were read")
+    cohort.add_argument("cohort", metavar="NAME_OR_PATH", help="a built-in cohort, or your file")
     cohort.add_argument("--json", action="store_true", help="print JSON, for scripts")
 
-    command(_download, "download", "fetch every pinned data file, ahead of a class or a flight")
+    command(
+        _download, "download", "download all the papers' data now, so that you can work offline"
+    )
 
-    draft = command(_draft, "draft", "print a commented cohort file for your tables")
-    draft.add_argument("files", nargs="+", type=Path, metavar="FILE")
+    draft = command(_draft, "draft", "print a draft of the cohort file that describes your tables")
+    draft.add_argument("files", nargs="+", type=Path, metavar="FILE", help="a table of patients")
 
-    slides = command(_slides, "slides", "measure nuclei in slides; prints a row for each patient")
-    slides.add_argument("folder", type=Path, metavar="DIR")
-    slides.add_argument("--out", type=Path, metavar="FILE", help="write the CSV here instead")
+    slides = command(
+        _slides, "slides", "measure nuclei in histology slides, in a row for each patient"
+    )
+    slides.add_argument("folder", type=Path, metavar="DIR", help="the folder of slides")
+    slides.add_argument("--out", type=Path, metavar="FILE", help="save the CSV (default: print it)")
     slides.add_argument("--microns-per-pixel", type=float, help="for files that record no scale")
     return parser

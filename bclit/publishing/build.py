@@ -104,7 +104,7 @@ def _check_before_running(jobs: list[Job], tell: Callable) -> None:
         if name in names or any(".hook(" in job.code for job in jobs):
             declarations.check_claims_and_league(chapter := load_chapter(name))
             if chapter.paper and chapter.claims and not chapter.league:
-                tell(f"{name} is not in the league, as its chapter.yml has no `league` entry.")
+                tell(f"{name} is not in the league of papers: its chapter.yml lacks `league`.")
 
 
 def _gather(request: Request, plan: Plan, done: Mapping[str, Any], tell: Callable) -> None:

@@ -4,7 +4,7 @@ import csv
 from collections.abc import Iterator, Mapping
 from html import escape
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from bclit import markup
 from bclit.publishing.inputs import parameters_of
@@ -99,7 +99,7 @@ def _measures(runs: list[str], results: Path) -> Iterator[_Row]:
                         float(row[end] or "nan") for end in ("value", "low", "high")
                     )
                     result = f"{value:.3f}" + (row["low"] and f" ({low:.3f} to {high:.3f})")
-                    place = f"The cohort `{row['cohort']}`, at {float(row['horizon']):g} years."
+                    place = f"Measured in `{row['cohort']}`, at {float(row['horizon']):g} years."
                     name = _MEASURES[row["measure"]]
                     answer = Answer(Verdict.UNTESTED, "", name, {}, result, value, low, high)
                     found.setdefault((place, name), {})[run] = answer
@@ -123,9 +123,10 @@ def _summary(runs: list[str], measures: list[_Row], claims: list[_Row]) -> str:
         if moved := [row for row in rows if any(row.moves)]:
             row = max(moved, key=lambda row: max(row.moves))
             base, run = row.answers[0], row.moves.index(max(row.moves))
-            change = f"**from {_number(base.value)} to {_number(row.answers[run].value)}**"
+            change = f"**from {_number(base)} to {_number(row.answers[run])}**"
             subject = f"The claim is “{row.subject}”" if row.question else row.subject
-            said.append(f"In the run `{runs[run]}`, {base.measure} goes {change}. {subject}")
+            said += [f"One of the largest changes is in the run `{runs[run]}`."]
+            said += [f"{base.measure} goes {change}.", subject]
             break
     return " ".join(said)
 
@@ -153,15 +154,17 @@ def _table(rows: list[_Row], runs: list[str]) -> str:
 
 def _cell(answer: Answer, base: Answer, question: str) -> str:
     was = f" <strong>was {base.verdict}</strong>" if answer.verdict != base.verdict else ""
-    change = f" <strong>{_number(move, '+', 2)}</strong>" if (move := _move(answer, base)) else ""
+    change = f" <strong>{move:+,g}</strong>" if (move := _move(answer, base)) else ""
     verdict = question and f"{markup.badge(answer.verdict)}{was}<br>"
     return verdict + markup.prose(answer.result) + change
 
 
 def _move(answer: Answer, base: Answer) -> float:
-    return 0 if answer.value is None or base.value is None else answer.value - base.value
+    """The difference between two results, as they are printed."""
+    if answer.value is None or base.value is None:
+        return 0
+    return round(round(answer.value, 3) - round(base.value, 3), 3)
 
 
-def _number(value: Any, sign: str = "", digits: int = 3) -> str:
-    is_whole = abs(value) >= 10**digits / 10 or value % 1 == 0
-    return f"{value:{sign},.0f}" if is_whole else f"{value:{sign}#.{digits}g}"
+def _number(answer: Answer) -> str:
+    return f"{answer.value:,.3f}".removesuffix(".000")

@@ -64,7 +64,7 @@ def execute_all(
                 if job.is_reusable and isinstance(process.result, bytes):
                     folder = private_folder(space.notebooks / job.group)
                     write_checked(folder / job.key, process.result, private=True)
-                tell(f"[{len(done)}/{len(jobs)}] {job.name} ({last_report - started:.0f} s)")
+                tell(f"[{len(done)}/{len(jobs)}] {job.name} took {last_report - started:.0f} s")
             if (now := time.monotonic()) > last_report + _SECONDS_BETWEEN_REPORTS:
                 last_report = now
                 states = (

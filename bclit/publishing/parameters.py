@@ -163,7 +163,7 @@ class Parameter:
 
 # Every chapter takes these. A build folds them into the cohorts that its notebooks are given.
 SUBGROUP = {
-    "endpoint": Parameter("endpoint", "str", "", "Another of the cohort's endpoints to follow"),
+    "endpoint": Parameter("endpoint", "str", "", "Which of the cohort's outcomes to study"),
     "where": Parameter("where", "conditions", {}, 'A subgroup, such as {age: "< 50", er: 1}'),
 }
 

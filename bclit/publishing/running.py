@@ -41,9 +41,7 @@ def run(job: Job, environment: dict[str, str]) -> bytes | UnsuitableCohortError:
     def on_error(cell: NotebookNode, error: BaseException) -> None:
         if is_strict() or not _EXERCISE & set(cell.metadata.tags):
             raise _explained(job, cell, error)
-        _tell(
-            f"{job.name} has an exercise that does not suit this run (cell {cell.execution_count})."
-        )
+        _tell(f"{job.name} has an exercise that does not suit this run; its page says so.")
         _excuse(notebook.cells[: notebook.cells.index(cell) + 1])
 
     start = time.perf_counter()
@@ -90,5 +88,5 @@ def _is_published(job: Job, output: Any) -> bool:
         return False
     if "bclit" in output.get("metadata", {}) or not (job.is_private or job.runs_user_code):
         return True
-    _tell(f"{job.name}: what was printed, displayed or plotted outside `page` is not published.")
+    _tell(f"{job.name}: what your code printed or plotted is not published, for privacy.")
     return False

@@ -65,7 +65,8 @@ def test_a_comparison_follows_the_readers_c_index_and_each_changed_verdict(tmp_p
         )
         verdicts[run] = {"a": judge(CLAIM, RESULT, auc, True, "a")}
     page = comparison_page(request, verdicts, tmp_path)
-    assert re.search(r"<code>age</code>, [^<]+C-index goes <strong>from 0.700 to 0.560", page)
+    assert re.search(r"<code>age</code>. [^<]+C-index goes <strong>from 0.700 to 0.560", page)
+    assert "0.560 (0.500 to 0.800) <strong>-0.14</strong>" in page
     assert "<strong>1 of 1 claim</strong>" in page and "<strong>was no</strong>" in page
     assert "<code>predictors</code>" in page and "<code>seed</code>" not in page
     assert "1 result with no change" in page and "0.100" not in page
