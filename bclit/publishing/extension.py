@@ -34,7 +34,6 @@ _FOLDED = {
     "solution": ("hide-cell", "the solution"),
     "check": ("remove-cell", ""),
     "parameters": ("hide-input", "the parameters"),
-    "injected-parameters": ("remove-cell", ""),
 }
 
 

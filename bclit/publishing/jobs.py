@@ -15,7 +15,6 @@ from bclit.errors import BclitError
 from bclit.notebooks import code_behind
 
 PUBLIC, PASSING = "public", "passing"
-_CODE = (".py", ".pkl", ".pickle", ".joblib")  # Code and pickles may read any other file.
 _RUNNER = [Path(__file__).with_name(name) for name in ("engine.py", "running.py")]
 
 
@@ -56,7 +55,7 @@ class Job:
         self.key = self._key or uuid.uuid4().hex
         private = sorted(self.data[name] for name, c in self.snapshots.items() if not c.public)
         self.is_private = bool(private)
-        self.runs_user_code = any(file.suffix.lower() in _CODE for file in self.files)
+        self.runs_user_code = any(file.suffix == ".py" for file in self.files)
         self.is_reusable = bool(self._key) and not self.runs_user_code
         self.group = PASSING if self.runs_user_code else joblib.hash(private) if private else PUBLIC
 

@@ -49,11 +49,15 @@ def run(job: Job, environment: dict[str, str]) -> bytes | UnsuitableCohortError:
         ShellEngine.execute_notebook(notebook, "python3", progress_bar=False, on_error=on_error)
     except UnsuitableCohortError as error:
         return UnsuitableCohortError(str(error))
+    # papermill replaces its own cell, so in a download a later `-p` would drop these values.
+    notebook.cells = [c for c in notebook.cells if "injected-parameters" not in c.metadata.tags]
     for cell in notebook.cells:
         cell.metadata = {"tags": cell.metadata.tags}
         if cell.cell_type == "code":
             cell.outputs = [output for output in cell.outputs if _is_published(job, output)]
-    notebook.metadata = METADATA | {"bclit": {"seconds": round(time.perf_counter() - start, 1)}}
+    # As text, the parameters keep the order of a mapping, which nbformat would sort.
+    facts = {"seconds": round(time.perf_counter() - start, 1), "parameters": repr(job.parameters)}
+    notebook.metadata = METADATA | {"bclit": facts}
     return nbformat.v4.writes(notebook).encode()
 
 

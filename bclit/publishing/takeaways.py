@@ -33,15 +33,8 @@ _PATHS = (
 
 def clean_notebook(executed: Mapping[str, Any], page: str, repository: str) -> str:
     """A page's notebook with this run's parameters, in plain Markdown and without outputs."""
-    kept, values = [], {}
-    for cell in executed["cells"]:
-        # papermill replaces such a cell, so a later `-p` would drop the run's other values.
-        if "injected-parameters" in cell["metadata"].get("tags", []):
-            lines: Any = ast.parse("".join(cell["source"])).body
-            values = {line.targets[0].id: ast.literal_eval(line.value) for line in lines}
-        else:
-            kept.append(cell)
-    cells = [plain.plain_cell(cell, page, values, links=False) for cell in kept]
+    values = ast.literal_eval(executed["metadata"].get("bclit", {}).get("parameters", "{}"))
+    cells = [plain.plain_cell(cell, page, values, links=False) for cell in executed["cells"]]
     for cell in cells:
         # As in the build, an exercise need not suit other patients or parameters.
         if values and cell.cell_type == "code" and {"solution", "check"} & set(cell.metadata.tags):

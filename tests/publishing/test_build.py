@@ -1,5 +1,6 @@
 """Builds of a one-notebook book, through the real command, papermill and Sphinx."""
 
+import base64
 import csv
 import json
 import os
@@ -236,6 +237,9 @@ def test_only_what_went_through_the_page_is_published_of_a_private_cohort(book):
     assert "is not published" in book.build("-p", "note", "show", "-p", "cohort", "mine/cohort.yml")
     assert shown() == ([], 0) and not list(book.out.rglob("jupyter_execute/*.png"))
     assert book.read("results/toy/note.txt") == "hello"
+    held = re.search(r'x-ipynb\+json;base64,([^"]+)', book.read("html/notebooks/toy/only.html"))
+    download = base64.b64decode(held[1]).decode()
+    assert "note: str = 'show'" in download and "injected" not in download
 
 
 def test_a_rebuilt_site_is_the_site_of_a_fresh_build(book):
