@@ -40,6 +40,20 @@ def final_step(model: Any) -> Any:
     return final_step(model[-1]) if isinstance(model, Pipeline) else model
 
 
+def parts_of(model: Any) -> list[Any]:
+    """The model and every estimator that it holds, with those that a search will try.
+
+    A frozen estimator counts as one part.
+    """
+    if isinstance(model, dict | list | tuple):
+        held = model.values() if isinstance(model, dict) else model
+        return [part for each in held for part in parts_of(each)]
+    if isinstance(model, type) or not hasattr(model, "fit"):
+        return []
+    closed = isinstance(model, FrozenEstimator) or not hasattr(model, "get_params")
+    return [model] if closed else [model, *parts_of(model.get_params(deep=False))]
+
+
 def fit_weighted(model: Any, X: Any, y: np.ndarray, weight: np.ndarray) -> Any:
     """Fit ``model`` in place, and return it.
 
@@ -116,8 +130,7 @@ def _through(
 
 def _with_weights(model: Any, fit: Any, X: Any, y: np.ndarray, weight: np.ndarray) -> Any:
     """What ``fit`` returns given the weights, or NotImplemented if they cannot reach the model."""
-    own = model.get_params() if hasattr(model, "get_params") else {}
-    parts = [model, *(part for part in own.values() if hasattr(part, "fit"))]
+    parts = parts_of(model)
     # The weighted variance of a constant column can round to below zero, which scalers allow for.
     with np.errstate(invalid="ignore"):
         if isinstance(model, FrozenEstimator):

@@ -1,7 +1,5 @@
 """Whether predictors add to what is known, and whether a gene list adds more than any would."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
@@ -12,7 +10,7 @@ from scipy import stats
 
 from bclit.errors import BclitError
 from bclit.survival.base import read_outcomes
-from bclit.survival.efron import efron_fit
+from bclit.survival.efron import efron_fit, efron_sets
 from bclit.survival.risk_sets import RiskSets, ridge_cox
 
 SIGNIFICANT = stats.chi2.isf(0.05, 1)
@@ -59,7 +57,7 @@ def likelihood_ratio(y: np.ndarray, known: ArrayLike, added: ArrayLike) -> Likel
     order, sets = read_outcomes(y, len(y))
     small = _standardised(known, len(y))[order]
     large = np.hstack([small, _standardised(added, len(y))[order]])
-    before, after = (efron_fit(X, sets).log_likelihood for X in (small, large))
+    before, after = (efron_fit(X, efron_sets(sets)).log_likelihood for X in (small, large))
     ranks = [np.linalg.matrix_rank(np.c_[X, np.ones(len(y))]) for X in (small, large)]
     return LikelihoodRatio(max(2 * (after - before), 0.0), int(ranks[1] - ranks[0]))
 

@@ -8,9 +8,8 @@ from scipy.special import chdtri
 
 from bclit.evaluation.follow_up import FollowUp
 from bclit.evaluation.intervals import Estimate
-from bclit.survival.efron import EfronFit, efron_fit
+from bclit.survival.efron import EfronFit
 from bclit.survival.influence import Z
-from bclit.survival.risk_sets import RiskSets
 from bclit.survival.splines import spline_terms
 
 BEYOND_CURVE = 5  # the fewest patients beyond each end of a curve, which says little out there
@@ -32,15 +31,6 @@ def chance(log_hazards: np.ndarray) -> np.ndarray:
     return -np.expm1(-np.exp(np.minimum(log_hazards, 30)))
 
 
-def regression(follow_up: FollowUp, X: np.ndarray, offset: np.ndarray | None = None) -> EfronFit:
-    """A Cox regression on centred columns or, where events compete, a Fine-Gray regression."""
-    order = np.lexsort((~follow_up.event, follow_up.y["time"]))[::-1]
-    sets = RiskSets(follow_up.event[order], follow_up.y["time"][order])
-    return efron_fit(
-        X[order], sets, 0 if offset is None else offset[order], follow_up.causes.take(order)
-    )
-
-
 class Calibration:
     """Regressions of what happened to the log hazard that was predicted: a line and a spline.
 
@@ -56,8 +46,8 @@ class Calibration:
         columns = self._columns(self.link)
         self._centre = columns.mean(axis=0)
         centred = columns - self._centre
-        self._line = regression(follow_up, centred[:, :1])
-        smooth = regression(follow_up, centred) if self._terms == 2 else self._line
+        self._line = follow_up.regression(centred[:, :1])
+        smooth = follow_up.regression(centred) if self._terms == 2 else self._line
         self._coef, self._covariance = _with_level(smooth)
 
     def slope(self) -> Estimate:
@@ -132,14 +122,8 @@ def _with_level(fit: EfronFit) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _summaries(gaps: np.ndarray) -> np.ndarray:
-    """The mean, median and 90th centile of each row. One sort is quicker than ``np.quantile``."""
-    ordered = np.sort(gaps)
-    place = np.array([0.5, 0.9]) * (gaps.shape[-1] - 1)
-    below, above = (
-        ordered[..., np.floor(place).astype(int)],
-        ordered[..., np.ceil(place).astype(int)],
-    )
-    return np.array([gaps.mean(axis=-1), *(below + place % 1 * (above - below)).T])
+    """The mean, median and 90th centile of each row. Sorting first makes the centiles quicker."""
+    return np.array([gaps.mean(axis=-1), *np.quantile(np.sort(gaps), [0.5, 0.9], axis=-1)])
 
 
 @functools.cache

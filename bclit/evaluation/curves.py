@@ -1,7 +1,5 @@
 """What a model predicts, and its own survival curves, through any pipelines and wrappers."""
 
-from __future__ import annotations
-
 from inspect import signature
 from typing import Any
 
@@ -14,7 +12,7 @@ from sklearn.pipeline import Pipeline
 from sksurv import metrics
 from sksurv.base import SurvivalAnalysisMixin
 
-from bclit.core.fitting import final_step, steps_of
+from bclit.core.fitting import final_step, parts_of, steps_of
 from bclit.errors import BclitError
 
 # These predict whatever their estimator does. A user's own wrapper may not: it may negate a time.
@@ -38,6 +36,14 @@ def is_frozen(model: Any) -> bool:
     last = final_step(model)
     adapts = hasattr(last, "predict_risk") and hasattr(last, "estimator")
     return isinstance(last, FrozenEstimator) or (adapts and is_frozen(last.estimator))
+
+
+def holds_frozen(model: Any) -> bool:
+    """Whether the predictions come, even through a wrapper, from a model fitted beforehand."""
+    parts = parts_of(final_step(model))
+    return is_frozen(model) or any(
+        is_frozen(part) and not hasattr(part, "transform") for part in parts
+    )
 
 
 def kind_of(model: Any) -> str:

@@ -1,7 +1,5 @@
 """Patients' outcomes as seen from a horizon, and the one definition of each measure of risks."""
 
-from __future__ import annotations
-
 from functools import cached_property
 from typing import Any
 
@@ -13,7 +11,9 @@ from bclit.evaluation.metrics import weighted_auc
 from bclit.survival.causes import one_event
 from bclit.survival.censoring import status_at
 from bclit.survival.concordance import concordance
+from bclit.survival.efron import EfronFit, EfronSets, efron_fit, efron_sets
 from bclit.survival.influence import Score
+from bclit.survival.risk_sets import RiskSets
 
 RANKINGS = ("harrell_c", "uno_c", "auc")
 MEASURES = (*RANKINGS, "brier", "scaled_brier")
@@ -27,13 +27,6 @@ class FollowUp:
     whole cohort, since their own would flatter the trivial model.
     Each score's influence allows for the weights having been estimated.
     """
-
-    weight: np.ndarray
-    lost: np.ndarray
-    event: np.ndarray
-    competing: np.ndarray
-    free: np.ndarray
-    y: np.ndarray
 
     def __init__(
         self,
@@ -55,8 +48,9 @@ class FollowUp:
                     f"No patient had an event by the horizon of {horizon:g}. "
                     "Choose a longer one, in the unit of the times."
                 )
-        self.weight, self.lost = weight, weight == 0
-        self.event, self.competing, self.free = status == 1, status == 2, (status == 0) & ~self.lost
+        self.weight: np.ndarray = weight
+        self.event, self.competing, self.lost = status == 1, status == 2, weight == 0
+        self.free = (status == 0) & ~self.lost
         self.causes["cause"], self.causes["time"][self.free] = status, horizon
         self.y = one_event(self.causes, self.event)
 
@@ -125,6 +119,16 @@ class FollowUp:
         excess = observed.value - threshold
         influence = share * observed.influence + excess * (flagged - share) / len(risk)
         return Score(share * excess / (1 - threshold) + 0.0, influence / (1 - threshold))
+
+    def regression(self, X: np.ndarray, offset: np.ndarray | None = None) -> EfronFit:
+        """A Cox regression on centred columns or, where events compete, a Fine-Gray regression."""
+        order, sets = self._risk_sets
+        return efron_fit(X.take(order, axis=0), sets, 0 if offset is None else offset[order])
+
+    @cached_property
+    def _risk_sets(self) -> tuple[np.ndarray, EfronSets]:
+        order, sets = RiskSets.sort(self.event, self.y["time"])
+        return order, efron_sets(sets, self.weight[order], self.competing[order])
 
     @cached_property
     def _step(self) -> np.ndarray:

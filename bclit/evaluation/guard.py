@@ -5,17 +5,15 @@ fails if there are almost none, or if a model can tell the two apart, as by the 
 among recent patients only those who died have a known status, so "recent" looks like "at risk".
 """
 
-from __future__ import annotations
-
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy.stats import rankdata
 
 from bclit.core.checks import as_causes
 from bclit.evaluation.follow_up import FollowUp
 from bclit.evaluation.metrics import weighted_auc
 from bclit.survival.censoring import censoring_survival, censoring_weights
+from bclit.survival.concordance import ranks
 from bclit.survival.risk_sets import RiskSets
 
 WEIGHTED = ("auc", "brier", "scaled_brier", "ibs", "sensitivity", "specificity")
@@ -53,29 +51,38 @@ def follow_up_table(y: np.ndarray, score: ArrayLike, horizon: float) -> pd.DataF
         The mean ``score``, the chance of being ``followed``, and the number of ``patients``.
     """
     y, score = as_causes(y), np.asarray(score, dtype=float)
-    parts = _groups(rankdata(score))
+    parts = _groups(_midranks(score))
     rows = [(score[p].mean(), float(censoring_survival(y[p], horizon)), p.sum()) for p in parts]
     return pd.DataFrame(rows, columns=["score", "followed", "patients"])
 
 
 def unsupported(
-    follow_up: FollowUp, risk: np.ndarray, tested: np.ndarray | None = None
+    follow_up: FollowUp,
+    risk: np.ndarray,
+    tested: FollowUp | None = None,
+    z: float = LEAST_Z_SURVIVAL,
 ) -> tuple[tuple[str, ...], str]:
-    """The measures that these patients cannot support for these risks, and a sentence on why.
+    """The measures that these patients cannot support for these risks, and a clause on why.
 
     If only some of the patients have a risk, ``tested`` gives their outcomes.
     """
     weights = follow_up.weight[follow_up.free]
     if len(weights) < FEWEST_FREE and (weights > LARGEST_WEIGHT).all():
         return AT_HORIZON, (
-            f"Fewer than {FEWEST_FREE} patients were followed to the horizon of "
-            f"{follow_up.horizon:.3g} without an event, which is too few to tell the risk by "
-            "then. The measures that need it are withheld; choose a shorter horizon."
+            f"fewer than {FEWEST_FREE} patients were followed to the horizon of "
+            f"{follow_up.horizon:.3g} without an event, which is too few to tell the risk by then"
         )
-    y = follow_up.causes if tested is None else tested
-    if reason := uneven_follow_up(y, risk, follow_up.horizon, LEAST_Z_SURVIVAL):
-        return WEIGHTED, f"The AUC and the Brier score are withheld, because {reason}."
-    return (), ""
+    reason = _uneven_follow_up(tested or follow_up, _midranks(risk), z)
+    return WEIGHTED if reason else (), reason
+
+
+def withheld(measures: tuple[str, ...], reason: str) -> str:
+    """What :func:`unsupported` found, as a sentence for a table that lacks those measures."""
+    if measures == WEIGHTED:
+        return f"The AUC and the Brier score are withheld, because {reason}."
+    return (
+        f"{reason.capitalize()}. The measures that need it are withheld; choose a shorter horizon."
+    )
 
 
 def could_be_uneven(y: np.ndarray, horizon: float) -> bool:
@@ -83,28 +90,31 @@ def could_be_uneven(y: np.ndarray, horizon: float) -> bool:
     return bool(1 - censoring_survival(y, horizon) > (1 - LEAST_RATIO) / GROUPS)
 
 
-def uneven_follow_up(y: np.ndarray, score: np.ndarray, horizon: float, z: float) -> str | None:
-    """How follow-up differs with held-out ``score``, if by too much for weights, beyond chance."""
-    weight, rank = censoring_weights(y := as_causes(y), horizon), rankdata(score)
-    lost = weight == 0
-    order = np.lexsort((~lost, y["time"]))[::-1]
-    if abs(RiskSets(lost[order], y["time"][order]).z_scores(rank[order, None])[0]) < z:
-        return None
-    y["time"][~lost & (y["cause"] == 0)] = np.inf
+def _uneven_follow_up(follow_up: FollowUp, rank: np.ndarray, z: float) -> str:
+    """How follow-up differs with held-out ``rank``, if by too much for weights, beyond chance."""
+    order, losses = RiskSets.sort(follow_up.lost, follow_up.y["time"])
+    if abs(losses.z_scores(rank[order, None])[0]) < z:
+        return ""
+    y, horizon = follow_up.causes.copy(), follow_up.horizon
+    y["time"][follow_up.free] = np.inf
     own, followed = np.zeros(len(y)), []
     for group in _groups(rank):
         own[group] = censoring_weights(y[group], horizon)
         followed.append(float(censoring_survival(y[group], horizon)))
-    had_event = (y["cause"] == 1) & (y["time"] <= horizon)
-    shift = (weighted_auc(had_event, rank, weight) - weighted_auc(had_event, rank, own)).value
+    shift = follow_up.auc(rank).value - weighted_auc(follow_up.event, rank, own).value
     least, most = min(followed), max(followed)
     if least >= LEAST_RATIO * most or (least > FEWEST_FOLLOWED and abs(shift) < LEAST_SHIFT):
-        return None
+        return ""
     return (
         f"the chance of being followed for {horizon:.3g} years runs from {least:.0%} to "
         f"{most:.0%} with the prediction, so censoring weights would mistake short follow-up "
         "for risk"
     )
+
+
+def _midranks(score: np.ndarray) -> np.ndarray:
+    tied = np.bincount(rank := ranks(score))
+    return (tied.cumsum() - (tied - 1) / 2)[rank]
 
 
 def _groups(rank: np.ndarray) -> list[np.ndarray]:

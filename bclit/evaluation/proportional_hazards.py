@@ -1,7 +1,5 @@
 """Whether a Cox model's hazard ratios stay the same through follow-up."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np
@@ -9,7 +7,7 @@ import pandas as pd
 from scipy import stats
 
 from bclit.survival.base import read_outcomes
-from bclit.survival.efron import efron_fit
+from bclit.survival.efron import efron_fit, efron_sets, while_at_risk
 from bclit.survival.kaplan_meier import survival_at
 
 ALL_TOGETHER = "all together"
@@ -24,19 +22,14 @@ def proportional_hazards(y: np.ndarray, terms: np.ndarray, names: Sequence[str])
     """
     order, sets = read_outcomes(y, len(y))
     X = ((terms - terms.mean(axis=0)) / np.maximum(terms.std(axis=0), 1e-12))[order]
-    fit, rows = efron_fit(X, sets), np.flatnonzero(sets.event)
+    at_risk = efron_sets(sets)
+    fit, rows = efron_fit(X, at_risk), at_risk.rows
     clock = survival_at(y, np.nextafter(sets.time[rows], -np.inf))
     clock, hazard = clock.mean() - clock, np.exp((X @ fit.coef).clip(-300, 300))
-    ends = sets.last_tied[rows] + 1
-    first, last = np.searchsorted(ends, ends), np.searchsorted(ends, ends, side="right")
-    entered = (np.arange(len(rows)) - first + 1) / (last - first)
 
     def information(weight: np.ndarray) -> np.ndarray:
-        shares = np.bincount(rows[first], (1 - entered) * weight * fit.jumps, len(X) + 1)
-        shares += np.bincount(ends, entered * weight * fit.jumps, len(X) + 1)
-        return (X.T * hazard * shares[:0:-1].cumsum()[::-1]) @ X - (
-            fit.means.T * weight
-        ) @ fit.means
+        expected = hazard * while_at_risk(weight * fit.jumps, at_risk)
+        return (X.T * expected) @ X - (fit.means.T * weight) @ fit.means
 
     score, shared = clock @ (X[rows] - fit.means), information(clock)
     variance = information(clock**2) - shared @ np.linalg.pinv(information(clock**0)) @ shared

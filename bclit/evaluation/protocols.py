@@ -1,7 +1,5 @@
 """Run models over splits, as published or corrected, with real or shuffled outcomes."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
@@ -17,7 +15,7 @@ from sklearn.utils import _safe_indexing
 from bclit.core.fitting import Steps, sample_note, steps_of
 from bclit.errors import BclitError, UnsuitableCohortError, suggest
 from bclit.evaluation import guard
-from bclit.evaluation.curves import is_frozen
+from bclit.evaluation.curves import holds_frozen
 from bclit.evaluation.fitting import Stage, checked_predictors, subset
 from bclit.evaluation.follow_up import FollowUp
 from bclit.evaluation.parallel import run_parallel
@@ -73,7 +71,8 @@ def evaluate(
         a repeat and scores on the same patients, as many papers do. Adding ``", shuffled"`` first
         gives each patient another's predictors, afresh in each repeat.
     groups : array-like, optional
-        Each patient's group, for a scikit-learn splitter that needs it.
+        Each patient's group, for a scikit-learn splitter that needs it. A split that has one group
+        on both sides is then refused.
     before_split : str, optional
         As published, the name of the last step that sees all patients. By default that is
         every step but the final one.
@@ -114,7 +113,7 @@ def evaluate(
         splits = [Split(s.everyone, s.everyone, s.repeat) for s in whole]
     for name, model in models.items():
         task.check_model(model)
-        if is_frozen(model) and any(split.is_random for split in splits):
+        if holds_frozen(model) and any(split.is_random for split in splits):
             raise BclitError(
                 f"{name!r} was fitted beforehand, perhaps to these very patients, so it cannot be "
                 "cross-validated. Give it unfitted, or judge it in a new cohort with validate."
@@ -311,24 +310,26 @@ def _guard(run: _Run, name: str, rankings: list[pd.DataFrame | None], scores: pd
             continue
         # A class that some training sets lack leaves their columns unmatched.
         same = pd.concat(each for each in pool if each.shape[1] == pool[0].shape[1])
-        for _, score in same.groupby(level=0).mean().items():
-            risk, tested = score.to_numpy(), y[score.index]
-            if isinstance(run.task, Survival):
-                everyone = y[run.splits[numbers[0]].scored_among]
-                follow_up = FollowUp(everyone, horizon, weight=censoring_weights(everyone, horizon))
-                measures, reason = guard.unsupported(follow_up, risk, tested)
-                if not measures:
-                    continue
-                rows = (scores.model == name) & scores.split.isin(numbers)
-                # A measure at an earlier time fails with it only if follow-up is uneven.
-                at = scores.metric.str.removesuffix(f"@{horizon:g}")
-                at = at.str.partition("@")[0] if measures == guard.WEIGHTED else at
-                note = f"For {name!r}: {reason}"
-                scores.loc[rows & at.isin(measures), ["value", "withheld"]] = np.nan, note
-                warnings.warn(note, stacklevel=3)
-            elif uneven := guard.uneven_follow_up(tested, risk, horizon, guard.LEAST_Z_CLASSIFIER):
+        means, is_survival = same.groupby(level=0).mean(), isinstance(run.task, Survival)
+        everyone, tested = (
+            FollowUp(y[rows], horizon, weight=censoring_weights(y[rows], horizon))
+            for rows in (run.splits[numbers[0]].scored_among, means.index)
+        )
+        z = guard.LEAST_Z_SURVIVAL if is_survival else guard.LEAST_Z_CLASSIFIER
+        for risk in means.to_numpy(float).T:
+            measures, reason = guard.unsupported(everyone, risk, tested, z)
+            if not measures:
+                continue
+            if not is_survival:
                 raise UnsuitableCohortError(
-                    f"{name!r} cannot be judged at this horizon: {uneven}. Choose a horizon that "
+                    f"{name!r} cannot be judged at this horizon: {reason}. Choose a horizon that "
                     "nearly all patients could have reached, or judge by the C-index, with a "
                     "Survival task."
                 )
+            rows = (scores.model == name) & scores.split.isin(numbers)
+            # A measure at an earlier time fails with it only if follow-up is uneven.
+            at = scores.metric.str.removesuffix(f"@{horizon:g}")
+            at = at.str.partition("@")[0] if measures == guard.WEIGHTED else at
+            note = f"For {name!r}: {guard.withheld(measures, reason)}"
+            scores.loc[rows & at.isin(measures), ["value", "withheld"]] = np.nan, note
+            warnings.warn(note, stacklevel=3)

@@ -1,7 +1,5 @@
 """The one adapter from any scikit-learn or scikit-survival estimator to predicted risks."""
 
-from __future__ import annotations
-
 import contextlib
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -16,7 +14,7 @@ from sklearn.utils import get_tags
 from sklearn.utils.validation import check_is_fitted
 
 from bclit.core.checks import as_causes, check_choice
-from bclit.core.fitting import fit_weighted, sample_note
+from bclit.core.fitting import fit_weighted, parts_of, sample_note
 from bclit.errors import BclitError, UnsuitableCohortError
 from bclit.evaluation.curves import is_frozen, kind_of, predictor_of, risk_of, survival_curves
 from bclit.evaluation.encoding import ClinicalEncoder
@@ -325,8 +323,8 @@ class RiskModel(BaseEstimator):
 
 
 def _parts(model: Any) -> list[Any]:
-    """The model and all that it holds. A frozen one lists only its outermost estimator."""
-    parts = [model, *model.get_params().values()]
+    """The model and all that it holds, even inside a frozen estimator."""
+    parts = parts_of(model)
     frozen = [part.estimator for part in parts if isinstance(part, FrozenEstimator)]
     return parts + [part for inner in frozen for part in _parts(inner)]
 

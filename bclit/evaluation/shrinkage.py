@@ -4,8 +4,6 @@ The penalty is the one under which the training outcomes are most probable (the 
 likelihood, by Laplace's approximation). It takes two or three fits, and draws no random folds.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
@@ -64,7 +62,7 @@ class ShrunkenCox(ProportionalHazards, LinearRisk):
         def solve(design: np.ndarray) -> np.ndarray:
             def fit(alpha: float) -> tuple[np.ndarray, np.ndarray]:
                 self.weights_ = ridge_cox(design, sets, alpha)
-                return self.weights_, sets.information(design, design @ self.weights_)
+                return self.weights_, sets.derivatives(design, design @ self.weights_)[1]
 
             self.alpha_ = _fit_at_best_penalty(fit)
             return self.weights_

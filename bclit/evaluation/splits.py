@@ -1,7 +1,5 @@
 """What is left to chance: splits of patients, shared by every model, and the models' seeds."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from numbers import Integral
@@ -182,35 +180,43 @@ def held_out_ratio(splits: list[Split]) -> float:
 
 def as_splits(given: Any, strata: np.ndarray, groups: ArrayLike | None = None) -> list[Split]:
     """Our splits from whatever scikit-learn takes as ``cv``, refusing any that would mislead."""
-    patients = len(strata)
+    patients, is_splitter = len(strata), hasattr(given, "get_n_splits")
+    if groups is not None and np.shape(groups) != (patients,):
+        raise BclitError(f"groups must name one group for each of the {patients} patients.")
     if isinstance(given, LeaveOneGroupOut) and groups is not None:
-        splits = leave_one_cohort_out(groups)
+        given = leave_one_cohort_out(groups)
     elif isinstance(given, Integral):
-        splits = kfold(strata, int(given))
-    elif hasattr(given, "get_n_splits"):
-        splits, tested, repeat = [], np.zeros(patients, bool), 0
-        for train, test in given.split(strata[:, None], pd.factorize(strata)[0], groups):
-            if tested[test].any():
-                tested, repeat = np.zeros(patients, bool), repeat + 1
-            start, tested[test] = tested.mean(), True
-            splits.append(Split(train, test, repeat, (start, tested.mean())))
-    else:
-        splits = [] if isinstance(given, Split) or not np.iterable(given) else list(given)
-        splits = [
-            Split(np.asarray(s[0]), np.asarray(s[1])) if isinstance(s, tuple) else s for s in splits
-        ]
-    if not splits or not all(isinstance(split, Split) for split in splits):
+        given = kfold(strata, int(given))
+    elif is_splitter:
+        given = given.split(strata[:, None], pd.factorize(strata)[0], groups)
+    given = [] if isinstance(given, Split) or not np.iterable(given) else list(given)
+    if not given or not all(np.iterable(each) and len([*each]) == 2 for each in given):
         raise BclitError("Give a list of splits, as kfold makes, or a scikit-learn splitter.")
-    for split in splits:
-        rows = np.r_[split.train, split.test]
-        parts = (np.asarray(split.train), np.asarray(split.test))
-        if not len(split.train) or any(part.dtype.kind not in "iu" for part in parts):
-            raise BclitError("A split needs row positions to train on and to test on, not masks.")
-        if rows.min() < 0 or rows.max() >= patients:
-            raise BclitError(f"A split names rows outside the {patients} patients of the task.")
-        if np.intersect1d(*parts).size:
-            raise BclitError("A split tests on patients that it trains on.")
+    splits, tested, repeat = [], np.zeros(patients, bool), 0
+    for split in given:
+        train, test = map(np.asarray, split)
+        _check(train, test, patients, groups)
+        if tested[test].any():
+            tested, repeat = np.zeros(patients, bool), repeat + 1
+        start, tested[test] = tested.mean(), True
+        # Pairs of positions are a splitter's folds, but a lone pair may be two cohorts.
+        share = (start, tested.mean()) if is_splitter or len(given) > 1 else (0, 0)
+        splits.append(split if isinstance(split, Split) else Split(train, test, repeat, share))
     return splits
+
+
+def _check(train: np.ndarray, test: np.ndarray, patients: int, groups: ArrayLike | None) -> None:
+    if not len(train) or any(part.dtype.kind not in "iu" for part in (train, test)):
+        raise BclitError("A split needs row positions to train on and to test on, not masks.")
+    if not np.isin(np.r_[train, test], np.arange(patients)).all():
+        raise BclitError(f"A split names rows outside the {patients} patients of the task.")
+    if np.intersect1d(train, test).size:
+        raise BclitError("A split tests on patients that it trains on.")
+    if groups is not None and set(np.asarray(groups)[train]) & set(np.asarray(groups)[test]):
+        raise BclitError(
+            "A split tests on a group that it trains on. Use a splitter that keeps groups whole, "
+            "such as StratifiedGroupKFold."
+        )
 
 
 def seeds_of(estimator: Any) -> dict[str, Any]:

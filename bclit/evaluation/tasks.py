@@ -151,7 +151,7 @@ class Classification(Task):
         self.classes = np.unique(self.target)
 
     @classmethod
-    def at_horizon(cls, y: np.ndarray, horizon: float) -> Classification:
+    def at_horizon(cls, y: np.ndarray, horizon: float, cause: int = 1) -> Classification:
         """Predict 1 for an event by the horizon and 0 for none.
 
         Parameters
@@ -160,13 +160,15 @@ class Classification(Task):
             The event (or its cause) and the time.
         horizon : float
             The time, in the unit of ``y``.
+        cause : int, default=1
+            The event of interest. A patient with a competing event gets 0.
 
         Returns
         -------
         Classification
             The task, with censoring weights.
         """
-        return cls(status_at(y, horizon)[0].astype(int), y, horizon)
+        return cls(status_at(y, horizon, cause)[0].astype(int), as_causes(y, cause), horizon)
 
     @property
     def strata(self) -> np.ndarray:

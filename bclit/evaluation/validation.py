@@ -3,8 +3,6 @@
 The values are those of R's survival and riskRegression packages.
 """
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -15,7 +13,7 @@ from numpy.typing import ArrayLike
 from bclit.core.checks import as_causes, check_numbers, check_risks
 from bclit.errors import BclitError
 from bclit.evaluation import guard
-from bclit.evaluation.calibration import Calibration, chance, log_hazard, regression
+from bclit.evaluation.calibration import Calibration, chance, log_hazard
 from bclit.evaluation.follow_up import MEASURES, RANKINGS, FollowUp
 from bclit.evaluation.intervals import Estimate, proportion
 from bclit.survival.influence import Score, Z
@@ -164,11 +162,8 @@ def net_benefit(
     >>> net_benefit(y, [0.9, 0.4, 0.3, 0.1], 5, [0.2, 0.5]).value.round(2).tolist()
     [0.44, 0.25]
     """
-    follow_up, risk, cuts = (
-        FollowUp(y, horizon, cause),
-        check_risks(risk, len(y)),
-        _cuts(thresholds),
-    )
+    follow_up, risk = FollowUp(y, horizon, cause), check_risks(risk, len(y))
+    cuts = _cuts(thresholds)
     table = _table({cut: follow_up.net_benefit(risk, cut) for cut in cuts}, "threshold").loc[cuts]
     return _guarded(table, ["net_benefit"] * len(cuts), follow_up, risk)
 
@@ -199,10 +194,7 @@ def sensitivity_specificity(
     """
     follow_up, risk, rows = FollowUp(y, horizon, cause), check_risks(risk, len(y)), {}
     for cut in _cuts(thresholds):
-        for name, among in {
-            "sensitivity": follow_up.event,
-            "specificity": ~follow_up.event,
-        }.items():
+        for name, among in ("sensitivity", follow_up.event), ("specificity", ~follow_up.event):
             share = follow_up.mean((risk > cut) == follow_up.event, among)
             known = (among & ~follow_up.lost).sum()
             floor = proportion(share.value * known, known)
@@ -281,7 +273,7 @@ def recalibrate(
     link = log_hazard(check_risks(risk, len(y)))
     centred = link - link.mean()
     columns = centred[:, None][:, : int(slope and np.ptp(link) > 0)]
-    fit = regression(FollowUp(y, horizon, cause), columns, centred)
+    fit = FollowUp(y, horizon, cause).regression(columns, centred)
     factor = 1 + float(fit.coef.sum())
     return Recalibration(float(np.log(fit.jumps.sum()) - factor * link.mean()), factor)
 
@@ -314,5 +306,5 @@ def _guarded(
     for names, reason in dict.fromkeys(guard.unsupported(follow_up, risk) for risk in risks):
         if (rows := np.isin(measures, names)).any():
             table.loc[rows, ["value", "low", "high"]] = np.nan
-            table.attrs["withheld"].append(reason)
+            table.attrs["withheld"].append(guard.withheld(names, reason))
     return table

@@ -1,7 +1,5 @@
 """What the survival estimators share: checked input, tuning along a path, survival curves."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Self
@@ -23,8 +21,7 @@ def read_outcomes(y: np.ndarray, patients: int) -> tuple[np.ndarray, RiskSets]:
     status, time = check_survival(y, patients)
     if not time.any():
         raise BclitError("Every time is zero. Check that y holds the lengths of follow-up.")
-    order = np.lexsort((status, -time))
-    return order, RiskSets(status[order] > 0, time[order])
+    return RiskSets.sort(status > 0, time)
 
 
 def read_patients(model: BaseEstimator, X: ArrayLike, y: np.ndarray) -> tuple[np.ndarray, RiskSets]:

@@ -4,8 +4,6 @@ A model here answers ``predict_cumulative_incidence(X, times)`` with an array of
 causes by times, as ``CompetingRiskForest`` does.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Self

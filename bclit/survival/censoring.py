@@ -1,7 +1,5 @@
 """Inverse probability of censoring weights, which let known outcomes stand in for unknown ones."""
 
-from __future__ import annotations
-
 import numpy as np
 from numpy.typing import ArrayLike
 

@@ -1,7 +1,5 @@
 """The C-index in n log n time, as R's ``survival::concordance`` has it."""
 
-from __future__ import annotations
-
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -69,9 +67,10 @@ def concordance(
     sums[:, order] = _pairs_of_each(time[order], event[order], rank[order], weight[order], ones)
     if competing.any():
         # With time reversed, the patients still followed are those whose competing event is past.
-        order, root = order[::-1], np.sqrt(weight)
+        order, root = order[(event | competing)[order]][::-1], np.sqrt(weight)
+        untied = np.arange(len(order), dtype=float)
         sums[:, order] += _pairs_of_each(
-            ones.cumsum(), event[order], rank[order], root[order], (root * competing)[order]
+            untied, event[order], rank[order], root[order], (root * competing)[order]
         )
     agreeing, pairs = sums
     if (total := pairs.sum() / 2) < 1e-9:
@@ -140,7 +139,7 @@ def _pairs_of_each(
     n = len(time)
     both = np.zeros((2, n))
     agreeing, pairs = both[0], both[1]
-    followed, failed = np.zeros(n + 1), np.zeros(n + 1)
+    followed, failed = np.zeros((2, rank.max() + 2 if n else 0))
     start, followed_weight, failed_weight = 0, 0.0, 0.0
     for i in range(n):
         _add(followed, rank[i], second[i])

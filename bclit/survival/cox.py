@@ -1,7 +1,5 @@
 """Cox regression."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import partial
 
@@ -67,8 +65,8 @@ def _check_maximum(X: np.ndarray, sets: RiskSets, alpha: np.ndarray, coef: np.nd
     risk = X @ coef
     if np.ptp(risk) < _ENDLESS_RISK:
         free = np.broadcast_to(alpha == 0, coef.shape)
-        gradient = (sets.event - sets.breslow(risk)[2]) @ X[:, free]
-        step = np.linalg.lstsq(sets.information(X[:, free], risk), gradient, rcond=1e-13)[0]
+        gradient, information = sets.derivatives(X[:, free], risk)
+        step = np.linalg.lstsq(information, gradient, rcond=1e-13)[0]
         if np.ptp(X[:, free] @ step) < _SETTLED_RISK:
             return
     raise BclitError(

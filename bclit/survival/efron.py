@@ -1,7 +1,5 @@
 """Cox regression as a report needs it: no penalty, Efron's ties, and standard errors."""
 
-from __future__ import annotations
-
 import warnings
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -9,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from bclit.core.compiling import kernel
 from bclit.core.kernels import inverse_root
 from bclit.survival.base import LinearRisk, ProportionalHazards
-from bclit.survival.censoring import censoring_survival
 from bclit.survival.influence import Z
 from bclit.survival.risk_sets import TINY, RiskSets
 
@@ -30,50 +28,47 @@ class EfronFit(NamedTuple):
     means: np.ndarray  # of the columns among those at risk, weighted by hazard
 
 
-def efron_fit(
-    X: np.ndarray,
-    sets: RiskSets,
-    offset: np.ndarray | float = 0.0,
-    causes: np.ndarray | None = None,
-) -> EfronFit:
-    """Fit centred columns by Newton's method. Each step is linear in the patients.
+class EfronSets(NamedTuple):
+    """Who is at risk of each event. Efron lets d tied events enter in d equal instalments."""
 
-    If ``causes``, in the order of ``sets``, holds competing events, this is Fine and Gray's model
-    with a robust covariance: those patients stay at risk, weighted by the chance of being followed.
-    """
-    n, rows = len(X), np.flatnonzero(sets.event)
+    rows: np.ndarray  # of the events
+    starts: np.ndarray  # the first row of the events tied with each, and the row after the last
+    ends: np.ndarray
+    entered: np.ndarray  # the share of those that is in its risk set
+    followed: np.ndarray  # the chance of being followed until it
+    staying: np.ndarray  # each patient's censoring weight if she had a competing event, else 0
+
+
+def efron_sets(
+    sets: RiskSets, weight: np.ndarray | None = None, competing: np.ndarray | bool = False
+) -> EfronSets:
+    """Efron's risk sets, or Fine and Gray's, in which patients with a ``competing`` event stay."""
+    rows = np.flatnonzero(sets.event)
     ends = sets.last_tied[rows] + 1
     first, last = np.searchsorted(ends, ends), np.searchsorted(ends, ends, side="right")
-    starts = rows[first]
-    # Efron lets d tied events enter the risk set together, in d equal instalments.
     entered = (np.arange(len(rows)) - first + 1) / (last - first)
-    columns = np.vstack([np.ones(n), X.T])
-    running = np.zeros((len(columns), n + 1))
-    if competes := causes is not None and (causes["cause"] == 2).any():
-        followed = censoring_survival(causes, sets.time)
-        staying, followed = (causes["cause"] == 2) / followed, followed[rows]
+    weight = np.ones(len(sets.event)) if weight is None else weight
+    return EfronSets(rows, rows[first], ends, entered, 1 / weight[rows], competing * weight)
 
-    def while_at_risk(amounts: np.ndarray) -> np.ndarray:
-        """Each patient's sum of the amounts of the events for which she was at risk."""
-        shares = np.bincount(starts, (1 - entered) * amounts, n + 1)
-        shares += np.bincount(ends, entered * amounts, n + 1)
-        later = staying * np.bincount(ends, followed * amounts, n).cumsum()[:n] if competes else 0
-        return shares[:0:-1].cumsum()[::-1] + later
+
+def efron_fit(X: np.ndarray, sets: EfronSets, offset: np.ndarray | float = 0.0) -> EfronFit:
+    """Fit centred columns by Newton's method. Each step is linear in the patients.
+
+    Where events compete, this is Fine and Gray's model, with a robust covariance.
+    """
+    columns = np.ascontiguousarray(np.vstack([np.ones(len(X)), X.T]))
+    X, event = columns[1:].T, np.bincount(sets.rows, minlength=len(X))
 
     def at(coef: np.ndarray) -> tuple[EfronFit, np.ndarray]:
         """The fit, with the information in place of the covariance, and the relative hazards."""
-        risk = np.clip(X @ coef + offset, -300, 300)
+        risk = np.clip(np.dot(X, coef) + offset, -300, 300)
         hazard = np.exp(risk)
-        np.cumsum(columns * hazard, axis=1, out=running[:, 1:])
-        sums = (1 - entered) * running[:, starts] + entered * running[:, ends]
-        if competes:
-            np.cumsum((columns * (hazard * staying))[:, ::-1], axis=1, out=running[:, 1:])
-            sums += followed * running[:, n - ends]
+        sums = _totals(columns, hazard, sets)
         jumps = 1 / (sums[0] + TINY)
-        means, expected = (sums[1:] * jumps).T, hazard * while_at_risk(jumps)
-        information = (columns[1:] * expected) @ X - means.T @ means
-        likelihood = float(risk[rows].sum() + np.log(jumps).sum())
-        gradient = columns[1:] @ (sets.event - expected)
+        means, expected = (sums[1:] * jumps).T, hazard * while_at_risk(jumps, sets)
+        information = (X.T * expected) @ X - means.T @ means
+        likelihood = float(risk[sets.rows].sum() + np.log(jumps).sum())
+        gradient = X.T @ (event - expected)
         return EfronFit(coef, likelihood, gradient, information, jumps, means), hazard
 
     fit, hazard = at(np.zeros(X.shape[1]))
@@ -91,12 +86,47 @@ def efron_fit(
                 break
             step = step / 2
         fit, hazard = trial
-    if competes and X.size:
-        expected = hazard * [while_at_risk(fit.jumps * each) for each in [1, *fit.means.T]]
-        residuals = X.T * (sets.event - expected[0]) + expected[1:]
-        residuals[:, rows] -= fit.means.T
+    if sets.staying.any() and X.size:
+        expected = hazard * [while_at_risk(fit.jumps * each, sets) for each in [1, *fit.means.T]]
+        residuals = X.T * (event - expected[0]) + expected[1:]
+        # Tied events share their instalments' means, or the patients' order would matter.
+        tied = sets.ends - sets.starts
+        residuals[:, sets.rows] -= [
+            np.bincount(sets.ends, each / tied)[sets.ends] for each in fit.means.T
+        ]
         root = root @ root.T @ residuals
     return fit._replace(covariance=root @ root.T)
+
+
+@kernel
+def _totals(columns: np.ndarray, hazard: np.ndarray, sets: EfronSets) -> np.ndarray:
+    """The sum of each row of ``columns`` times ``hazard``, over each event's risk set."""
+    n, sums = len(hazard), np.empty((len(columns), len(sets.rows)))
+    leading, trailing = np.zeros(n + 1), np.zeros(n + 1)
+    for j, column in enumerate(columns):
+        for i in range(n):
+            back = n - 1 - i
+            leading[i + 1] = leading[i] + column[i] * hazard[i]
+            trailing[back] = trailing[back + 1] + column[back] * hazard[back] * sets.staying[back]
+        for k, end in enumerate(sets.ends):
+            tied = (1 - sets.entered[k]) * leading[sets.starts[k]] + sets.entered[k] * leading[end]
+            sums[j, k] = tied + sets.followed[k] * trailing[end]
+    return sums
+
+
+@kernel
+def while_at_risk(amounts: np.ndarray, sets: EfronSets) -> np.ndarray:
+    """Each patient's sum of the amounts of the events for which she was at risk."""
+    n = len(sets.staying)
+    own, later = np.zeros(n + 1), np.zeros(n + 1)
+    for k, end in enumerate(sets.ends):
+        own[sets.starts[k]] += (1 - sets.entered[k]) * amounts[k]
+        own[end] += sets.entered[k] * amounts[k]
+        later[end] += sets.followed[k] * amounts[k]
+    for i in range(n):
+        own[n - 1 - i] += own[n - i]
+        later[i + 1] += later[i]
+    return own[1:] + sets.staying * later[:n]
 
 
 @dataclass(repr=False, eq=False)
@@ -154,9 +184,8 @@ class PlainCox(ProportionalHazards, LinearRisk):
         return table
 
     def _fit(self, X: np.ndarray, sets: RiskSets) -> None:
-        fit = efron_fit(X, sets)
+        fit, nothing = (efron_fit(columns, efron_sets(sets)) for columns in (X, X[:, :0]))
         self.weights_, self.covariance_, self.offset_ = fit.coef, fit.covariance, 0.0
-        nothing = efron_fit(X[:, :0], sets)
         self.likelihood_ratio_ = 2 * (fit.log_likelihood - nothing.log_likelihood)
         self.unique_times_, place = np.unique(sets.time, return_inverse=True)
         jumps = np.bincount(place[sets.event], fit.jumps, len(self.unique_times_))

@@ -22,6 +22,12 @@ class RiskSets:
         self.first_tied = np.searchsorted(-time, -time, side="left")
         self.last_tied = np.searchsorted(-time, -time, side="right") - 1
 
+    @classmethod
+    def sort(cls, event: np.ndarray, time: np.ndarray) -> tuple[np.ndarray, "RiskSets"]:
+        """The order that sorts these outcomes, and their risk sets."""
+        order = np.lexsort((event, -time))
+        return order, cls(event[order], time[order])
+
     def __getitem__(self, rows: np.ndarray) -> "RiskSets":
         return RiskSets(self.event[rows], self.time[rows])
 
@@ -49,9 +55,15 @@ class RiskSets:
         terms = risk[..., self.event] - np.log(at_risk + TINY)
         return ((weight * self.event)[..., self.event] * terms).sum(axis=-1)
 
-    def information(self, X: np.ndarray, risk: np.ndarray) -> np.ndarray:
-        """Minus the second derivatives of the log partial likelihood, by the columns of ``X``."""
-        return _information(X.T, X, self, self.event, self.breslow(risk))
+    def derivatives(
+        self, X: np.ndarray, risk: np.ndarray, weight: np.ndarray | int = 1
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The gradient and information of the log partial likelihood, by the columns of ``X``."""
+        (hazard, at_risk, expected), deaths = self.breslow(risk, weight), weight * self.event
+        means = (X.mT * hazard[..., None, :]).cumsum(axis=-1)[..., self.last_tied[self.event]]
+        means *= (np.sqrt(deaths, dtype=float) / at_risk)[..., None, self.event]
+        gradient = (X.mT @ (deaths - expected)[..., None])[..., 0]
+        return gradient, (X.mT * expected[..., None, :]) @ X - means @ means.mT
 
     def scores(self, X: np.ndarray, risk: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The score and information of each column of ``X`` at ``risk``, with Efron's ties."""
@@ -103,19 +115,6 @@ def _efron_scores(
     return both
 
 
-def _information(
-    columns: np.ndarray,
-    X: np.ndarray,
-    sets: RiskSets,
-    deaths: np.ndarray,
-    sums: tuple[np.ndarray, ...],
-) -> np.ndarray:
-    hazard, at_risk, expected = sums
-    means = (columns * hazard[..., None, :]).cumsum(axis=-1)[..., sets.last_tied[sets.event]]
-    means *= (np.sqrt(deaths, dtype=float) / at_risk)[..., None, sets.event]
-    return (columns * expected[..., None, :]) @ X - means @ np.swapaxes(means, -1, -2)
-
-
 def ridge_cox(
     X: np.ndarray, sets: RiskSets, alpha: np.ndarray | float, weight: np.ndarray | int = 1
 ) -> np.ndarray:
@@ -123,16 +122,15 @@ def ridge_cox(
 
     ``X`` is patients by features, or a stack of such tables, which Newton's method solves together.
     """
-    columns = np.ascontiguousarray(np.swapaxes(X, -1, -2))
+    columns = np.ascontiguousarray(X.mT)
     coef, risk = np.zeros(columns.shape[:-1]), np.zeros(X.shape[:-1])
-    deaths, diagonal = weight * sets.event, np.arange(X.shape[-1])
+    diagonal = np.arange(X.shape[-1])
     # A trace of damping makes collinear columns solvable and leaves the optimum where it is.
     damping = 1e-10 * np.einsum("...ij,...ij->...i", columns, columns) + TINY
     objective = sets.log_likelihood(risk, weight)
     for _ in range(50):
-        sums = sets.breslow(risk, weight)
-        gradient = (columns @ (deaths - sums[2])[..., None])[..., 0] - alpha * coef
-        hessian = _information(columns, X, sets, deaths, sums)
+        gradient, hessian = sets.derivatives(columns.mT, risk, weight)
+        gradient -= alpha * coef
         hessian[..., diagonal, diagonal] += alpha + damping
         step = np.linalg.solve(hessian, gradient[..., None])[..., 0]
         if (step * gradient).sum(axis=-1).max() < 1e-5:

@@ -1,7 +1,5 @@
 """Restricted cubic splines, which let the effect of a number curve."""
 
-from __future__ import annotations
-
 import numpy as np
 from numpy.typing import ArrayLike
 

@@ -25,7 +25,7 @@ from sklearn.model_selection import (
 )
 from sklearn.multiclass import OneVsOneClassifier, OneVsRestClassifier
 from sklearn.neighbors import KNeighborsClassifier
-from sklearn.pipeline import make_pipeline, make_union
+from sklearn.pipeline import Pipeline, make_pipeline, make_union
 from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
@@ -153,6 +153,16 @@ def test_an_ensemble_that_takes_weights_itself_gets_them(ensemble):
     model = ensemble(DecisionTreeClassifier(max_depth=1), n_estimators=3, random_state=0)
     expected = clone(model).fit(X, Y, sample_weight=WEIGHT).predict_proba(X)
     np.testing.assert_allclose(fit_weighted(model, X, Y, WEIGHT).predict_proba(X), expected)
+
+
+def test_weights_reach_the_models_that_a_search_tries():
+    pipeline = Pipeline([("scale", StandardScaler()), ("model", LogisticRegression())])
+    search = GridSearchCV(pipeline, {"model": [LogisticRegression(C=2)]}, cv=2)
+    fitted = fit_weighted(search, X, Y, WEIGHT).best_estimator_
+    expected = LogisticRegression(C=2).fit(fitted[0].transform(X), Y, WEIGHT)
+    np.testing.assert_allclose(fitted[-1].coef_, expected.coef_)
+    search = GridSearchCV(clone(pipeline), [{"model": [KNeighborsClassifier()]}], cv=2)
+    assert "takes no weights" in sample_note(fit_weighted(search, X, Y, WEIGHT))
 
 
 def test_a_model_without_weights_says_how_many_it_saw():

@@ -155,3 +155,17 @@ def test_codes_that_may_mean_censored_and_dead_are_refused():
         ev.validate(y, [0.5] * 4, 5)
     with pytest.raises(BclitError, match="No patient has the cause 3"):
         ev.validate(competing(50)[1], [0.5] * 50, 1, cause=3)
+
+
+def test_the_order_of_tied_patients_changes_no_interval():
+    X, y = competing(400)
+    y["time"], risk = np.ceil(y["time"]), 0.2 + 0.3 * X[:, 0] + np.linspace(0, 0.2, 400)
+    listed, backwards = ev.validate(y, risk, 3), ev.validate(y[::-1], risk[::-1], 3)
+    np.testing.assert_allclose(listed, backwards, atol=1e-8)
+
+
+def test_a_classification_can_be_of_the_second_cause():
+    _, y = competing()
+    task = ev.Classification.at_horizon(y, 3, cause=2)
+    share = np.average(task.target, weights=task.weights(np.arange(len(y))))
+    assert share == pytest.approx(causes.incidence_at(y, [3])[1, 0])

@@ -9,7 +9,10 @@ from sklearn.feature_selection import SelectKBest
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import (
+    FixedThresholdClassifier,
     GridSearchCV,
+    GroupKFold,
+    KFold,
     LeaveOneGroupOut,
     RepeatedStratifiedKFold,
     cross_val_score,
@@ -22,7 +25,7 @@ from sksurv.util import Surv
 
 from bclit import evaluation as ev
 from bclit.baselines import Cox, PlainCox
-from bclit.errors import BclitError
+from bclit.errors import BclitError, UnsuitableCohortError
 from bclit.evaluation import parallel
 from bclit.forests import RandomSurvivalForest
 
@@ -125,6 +128,31 @@ def test_a_frozen_model_is_not_cross_validated_and_states_its_unit():
     np.testing.assert_allclose(found, ev.RiskModel(Cox()).fit(X, Y).risk(X))
 
 
+def test_a_frozen_model_is_refused_inside_a_wrapper_and_on_a_list_of_folds():
+    task = ev.Classification.at_horizon(Y, 5)
+    memory = FrozenEstimator(KNeighborsClassifier(1).fit(X, task.target))
+    for model, splits in (FixedThresholdClassifier(memory), 3), (memory, KFold(3).split(X)):
+        with pytest.raises(BclitError, match="cannot be cross-validated"):
+            ev.evaluate({"m": model}, X, task, splits)
+
+
+def test_a_list_of_folds_counts_as_the_splitter_that_made_it():
+    splitter = RepeatedStratifiedKFold(n_splits=2, n_repeats=2, random_state=0)
+    listed = [[list(train), list(test)] for train, test in splitter.split(X, Y["event"])]
+    first, second = (ev.evaluate({"m": Cox()}, X, TASK, each) for each in (splitter, listed))
+    pd.testing.assert_frame_equal(first.summary(*MEASURES), second.summary(*MEASURES))
+    assert second.risks("m").shape == (600, 2)
+
+
+def test_groups_are_never_ignored():
+    pairs = np.arange(600) // 2
+    assert ev.evaluate({"m": Cox()}, X, TASK, GroupKFold(3), groups=pairs).risks("m").size == 600
+    with pytest.raises(BclitError, match="a group that it trains on"):
+        ev.evaluate({"m": Cox()}, X, TASK, 3, groups=pairs)
+    with pytest.raises(BclitError, match="each of the 600"):
+        ev.evaluate({"m": Cox()}, X, TASK, LeaveOneGroupOut(), groups=COHORTS[:300])
+
+
 def test_a_model_of_cut_follow_up_does_not_predict_beyond_it():
     with pytest.raises(BclitError, match="longer horizon"):
         ev.RiskModel(Cox(), 3, cut=True).fit(X, Y).predict_risk(X, [5])
@@ -158,6 +186,8 @@ def test_almost_nobody_at_the_horizon_leaves_only_what_needs_no_horizon():
         results = ev.evaluate({"m": Cox()}, X, ev.Survival(y, [2, 5], by_time=True), 3)
     assert np.isnan(results.estimate("m", "auc").value)
     assert results.estimate("m", "auc@2").value > 0.6
+    with pytest.raises(UnsuitableCohortError, match="fewer than 10"):
+        ev.evaluate({"m": LogisticRegression()}, X, ev.Classification.at_horizon(y, 5), 3)
 
 
 def test_net_benefit_is_undefined_if_nobody_above_the_threshold_was_followed():
