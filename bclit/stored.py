@@ -1,7 +1,5 @@
 """Open a stored model, whichever release wrote it."""
 
-from __future__ import annotations
-
 import os
 import pickle
 from itertools import islice

@@ -1,7 +1,5 @@
 """Gradient boosting of regression trees on Cox's partial likelihood."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Least squares for censored times: impute the censored log times, refit, and repeat."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 

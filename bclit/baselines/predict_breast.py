@@ -3,8 +3,6 @@
 The constants are those of the University of Cambridge's R package, under the MIT licence.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 

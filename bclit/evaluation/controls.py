@@ -1,7 +1,5 @@
 """The trivial and the clinical-only model, against which every score is read."""
 
-from __future__ import annotations
-
 import pandas as pd
 from sklearn.pipeline import Pipeline
 

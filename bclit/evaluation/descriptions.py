@@ -1,7 +1,5 @@
 """Descriptive tables: who the patients are, and what happened to them."""
 
-from __future__ import annotations
-
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike

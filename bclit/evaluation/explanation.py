@@ -1,7 +1,5 @@
 """Why a model gives one patient the risk that it does."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np

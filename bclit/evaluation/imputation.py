@@ -1,7 +1,5 @@
 """Missing predictors: one best guess to predict with, and random draws to estimate with."""
 
-from __future__ import annotations
-
 import warnings
 import zlib
 from collections.abc import Iterator
@@ -172,9 +170,8 @@ class _Matching(BaseEstimator):
 
     def predict(self, X: np.ndarray) -> np.ndarray:
         ranks = np.arange(min(_DONORS, len(self.donors_))) + 1
-        near = self.tree_.query(self.rng_.normal(self._design(X) @ self.coef_, self.noise_), ranks)[
-            1
-        ]
+        predicted = self.rng_.normal(self._design(X) @ self.coef_, self.noise_)
+        near = self.tree_.query(predicted, ranks)[1]
         return self.donors_[self.rng_.permuted(near, axis=1)[:, 0]]
 
     def _design(self, X: np.ndarray) -> np.ndarray:

@@ -1,7 +1,5 @@
 """Whether a feature's link to outcome differs between groups, such as treatments."""
 
-from __future__ import annotations
-
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special, stats

@@ -1,7 +1,5 @@
 """The .632+ bootstrap, which estimates a classifier's error without setting patients aside."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The one path by which repeated work is spread over cores or a cluster."""
 
-from __future__ import annotations
-
 import functools
 import logging
 import os

@@ -1,7 +1,5 @@
 """One estimate from several cohorts that may truly differ."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

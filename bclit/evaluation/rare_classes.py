@@ -1,7 +1,5 @@
 """Accuracy from cross-validation when a class is too small to appear in every fold."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Self
@@ -77,9 +75,8 @@ class PooledAccuracy:
         """The value, with an interval that holds for this many comparisons at once."""
         estimate = resampled_interval(self.terms, self.test_ratio, comparisons)
         if not self.is_difference:
-            return estimate.covering(proportion(self.recalls * self.sizes, self.sizes)).clipped(
-                0, 1
-            )
+            floor = proportion(self.recalls * self.sizes, self.sizes)
+            return estimate.covering(floor).clipped(0, 1)
         # Two models that agree on every patient here may still differ on this share of others.
         unseen = proportion(0, self.sizes)
         return estimate.covering(unseen).covering(-unseen).clipped(-1, 1)

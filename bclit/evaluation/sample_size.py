@@ -1,7 +1,5 @@
 """How many patients a survival model needs, by the criteria of Riley and others (2019)."""
 
-from __future__ import annotations
-
 import math
 
 import pandas as pd

@@ -87,9 +87,8 @@ def _session(master: str) -> Any:
     from pyspark.sql import SparkSession
 
     builder = SparkSession.builder.master(master).appName("bclit")
-    builder = builder.config("spark.ui.showConsoleProgress", "false").config(
-        "spark.log.level", "OFF"
-    )
+    builder = builder.config("spark.ui.showConsoleProgress", "false")
+    builder = builder.config("spark.log.level", "OFF")
     if master.startswith("local"):
         # On one machine the executors use this environment, and nothing listens beyond loopback.
         os.environ.setdefault("PYSPARK_PYTHON", sys.executable)

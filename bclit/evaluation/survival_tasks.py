@@ -1,7 +1,5 @@
 """The task of predicting the time to an event, whether or not other events compete with it."""
 
-from __future__ import annotations
-
 import importlib
 from typing import Any
 
