@@ -1,7 +1,5 @@
 """The two series of the Netherlands Cancer Institute: van 't Veer's and van de Vijver's."""
 
-from __future__ import annotations
-
 import zipfile
 
 import pandas as pd

@@ -76,16 +76,16 @@ def assemble(
     clinical = align(clinical)
     endpoints = {name: align(table) for name, table in endpoints.items()}
     known = {k: align(t.to_frame())[t.name] for k, t in fields.pop("competing_times", {}).items()}
-    competing_times, endpoint = _competing_times(endpoints, known), next(iter(endpoints))
+    endpoint = next(iter(endpoints))
     everyone = Cohort(
         fields.pop("name", ""),
         title,
         clinical.astype(dict.fromkeys(clinical.select_dtypes(object), "category")),
         {key: align(block).astype(float, copy=False) for key, block in blocks.items()},
-        outcomes=endpoints.pop(endpoint),
+        outcomes=endpoints[endpoint],
         endpoint=endpoint,
-        endpoints=endpoints,
-        competing_times=competing_times,
+        endpoints={name: table for name, table in endpoints.items() if name != endpoint},
+        competing_times=_competing_times(endpoints, known),
         treatments=fields.pop("treatments", tuple(c for c in clinical if c in TREATMENTS)),
         standard=align(standard.filter(STANDARD).astype(float)).dropna(axis=1, how="all"),
         annotations=align(pd.DataFrame(fields.pop("annotations", {}))),

@@ -1,7 +1,5 @@
 """Gene names: old symbols, and those that a spreadsheet made into dates, to current ones."""
 
-from __future__ import annotations
-
 import functools
 import warnings
 from collections.abc import Iterable, Mapping

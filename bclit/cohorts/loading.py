@@ -1,7 +1,5 @@
 """A name, a path or a mapping -> a cohort."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 from bclit.cohorts.catalogue import NAMES, checksums, load_built_in
@@ -124,9 +122,8 @@ def _built_in(recipe: Recipe) -> Cohort:
     if cohort.endpoint != whole.endpoint:
         name = f"{name if settings.where else whole.name} ({cohort.endpoint})"
         title += f", followed to {cohort.endpoint}"
-    return replace(
-        cohort, name=name if settings.name in ("", *NAMES) else settings.name, title=title
-    )
+    name = name if settings.name in ("", *NAMES) else settings.name
+    return replace(cohort, name=name, title=title)
 
 
 def _as_whole(cohort: Cohort) -> Cohort:

@@ -1,7 +1,5 @@
 """Public data files, pinned by address and SHA-256 in ``pins.json``."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 import os

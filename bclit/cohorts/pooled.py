@@ -25,9 +25,8 @@ def mainz() -> Cohort:
 def vdx() -> Cohort:
     """344 node-negative patients from Rotterdam, with no tumour size."""
     note = "Size is not recorded. The 58 patients of series VDXN have no age or grade either."
-    return _cohort(
-        "the patients of Rotterdam's VDX series", *_series("vdx7g"), ["metastasis"], note
-    )
+    title = "the patients of Rotterdam's VDX series"
+    return _cohort(title, *_series("vdx7g"), ["metastasis"], note)
 
 
 def uppsala() -> Cohort:

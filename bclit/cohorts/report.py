@@ -1,7 +1,5 @@
 """What was read, for people and for scripts."""
 
-from __future__ import annotations
-
 import textwrap
 from typing import Any
 
@@ -52,12 +50,12 @@ def describe(cohort: Cohort) -> dict[str, Any]:
     classes = pd.Series(dtype=int) if labels is None else labels.value_counts(sort=False)
     if not cohort.public and (rare := classes < FEWEST).any():
         classes = pd.concat([classes[~rare], pd.Series({"rarer classes": classes[rare].sum()})])
-    competing = {name: int(times.count()) for name, times in cohort.competing_times.items()}
+    competing = cohort.competing_times.get(cohort.endpoint)
     return summary | {
         "labels": classes.to_dict(),
         "endpoints": {name: int(table["event"].sum()) for name, table in cohort.endpoints.items()},
         "competing_event": cohort.competing_event,
-        "competing_events": competing.get(cohort.endpoint, 0),
+        "competing_events": 0 if competing is None else int(competing.count()),
         "clinical": list(cohort.clinical),
         "treatments": list(cohort.treatments),
         "blocks": {name: block.shape[1] for name, block in cohort.blocks.items()},

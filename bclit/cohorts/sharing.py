@@ -1,7 +1,5 @@
 """Whether two cohorts share patients, and so cannot validate one another."""
 
-from __future__ import annotations
-
 from bclit.cohorts.catalogue import NAMES
 from bclit.cohorts.cohort import Cohort
 from bclit.cohorts.linkage import resemblance
@@ -23,11 +21,11 @@ RECORDED_DIFFERENTLY = (
 )
 # All of van 't Veer's patients are node-negative, and all of nki70's are node-positive.
 DISJOINT = ({"nki70", "vdv"}, {"nki70", "vantveer"})
-NOT_KNOWN_TO_DIFFER = (
-    ({"gse1992", "gse4335"}, "they name their samples in different ways"),
-    ({"vdx", "rotterdam"}, "both come from Rotterdam"),
-    ({"vdx", "rott2"}, "both come from Rotterdam"),
-)
+NOT_KNOWN_TO_DIFFER = {
+    ("gse1992", "gse4335"): "they name their samples in different ways",
+    ("rotterdam", "vdx"): "both come from Rotterdam",
+    ("rott2", "vdx"): "both come from Rotterdam",
+}
 
 
 def overlap(a: Cohort | str, b: Cohort | str) -> str | None:
@@ -85,10 +83,8 @@ def _known_overlap(a: Cohort | str, b: Cohort | str, ours: str, theirs: str) -> 
         return f"{both} share patients." if shared else None
     if theirs in _relatives(ours):
         return f"{both} share patients."
-    doubts = (
-        f"{both} may share patients: {why}." for two, why in NOT_KNOWN_TO_DIFFER if two == pair
-    )
-    return next(doubts, None)
+    why = NOT_KNOWN_TO_DIFFER.get((min(pair), max(pair)))
+    return why and f"{both} may share patients: {why}."
 
 
 def _relatives(name: str) -> list[str]:

@@ -40,9 +40,8 @@ def subgroup(cohort: Cohort, conditions: ByColumn) -> Cohort:
     who = " and ".join(phrases)
     cohort = usable(cohort, f"{cohort.name} where {who}", "Widen the subgroup")
     note = f"Of {everyone:,} patients, only those with {who} are kept."
-    return _tidied(
-        replace(cohort, title=f"{cohort.title}, those with {who}", notes=(note, *cohort.notes))
-    )
+    title = f"{cohort.title}, those with {who}"
+    return _tidied(replace(cohort, title=title, notes=(note, *cohort.notes)))
 
 
 def _variable(cohort: Cohort, column: str) -> pd.Series:

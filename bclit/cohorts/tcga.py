@@ -1,7 +1,5 @@
 """TCGA's breast cancer patients: five blocks from five sources, and the clinical data resource."""
 
-from __future__ import annotations
-
 import numpy as np
 import pandas as pd
 

@@ -1,7 +1,5 @@
 """A user's tables and settings -> a validated cohort."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import fields, replace
 from typing import Any

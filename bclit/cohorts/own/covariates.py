@@ -5,12 +5,10 @@ import contextlib
 import numpy as np
 import pandas as pd
 
+from bclit.cohorts.own import baseline
 from bclit.cohorts.own.baseline import (
-    CODES,
     TREATMENTS,
-    in_usual_coding,
     is_grouped,
-    is_plausible,
     is_vague,
     named_like_risk,
     variable_of,
@@ -43,7 +41,7 @@ def typed(
     """
     text, where, variable = table.text(column), table.where(column), variable_of(column)
     if snake(column) not in map(snake, settings.categorical):
-        written, text = text, in_usual_coding(text, column)
+        written, text = text, baseline.in_usual_coding(text, column)
         if not text.equals(written):
             lost = "; unclear values become missing" if text.count() < written.count() else ""
             notes.append(f"{column!r} is recoded in the usual way (G2 as 2, positive as 1){lost}.")
@@ -58,9 +56,9 @@ def typed(
             if variable == "age" and values.median() > 5000:
                 notes.append(f"{column!r} is in days, and is converted to years.")
                 return values / 365.25
-            if guessed and not is_plausible(values, variable):
+            if guessed and not baseline.is_plausible(values, variable):
                 raise BclitError(f"{where} holds codes, and not the variable itself.")
-            return measurements(values, where, *CODES.get(variable, ()))
+            return measurements(values, where, *baseline.CODES.get(variable, ()))
     values = categories(text)
     if values.nunique() > min(MOST_LEVELS, max(5, text.count() / 2)):
         raise BclitError(

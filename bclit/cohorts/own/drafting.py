@@ -1,7 +1,5 @@
 """A user's tables -> the text of a commented cohort file, for her to check."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 import re

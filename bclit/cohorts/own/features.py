@@ -82,16 +82,12 @@ def tidy_features(
 ) -> tuple[pd.DataFrame, dict[str, str]]:
     """Drop outcomes, constants and copies, and make names unique. Also gives column -> gene."""
     taken = set(map(snake, reserved))
-    leaking = copies_of_outcome(frame, outcomes)
-    leaking |= np.array([named_like_outcome(c) or snake(c) in taken for c in frame], dtype=bool)
-    if leaking.any():
-        notes.append(
-            f"Left out of {name}, as they are outcomes: {examples(frame.columns[leaking], 20)}."
-        )
-    if (summary := frame.columns.str.fullmatch(_SUMMARY)).any():
-        notes.append(
-            f"Left out of {name}, as totals of reads: {examples(frame.columns[summary], 5)}."
-        )
+    named = np.array([named_like_outcome(c) or snake(c) in taken for c in frame], dtype=bool)
+    leaking = named | copies_of_outcome(frame, outcomes)
+    summary = frame.columns.str.fullmatch(_SUMMARY)
+    for reason, unfit in (("they are outcomes", leaking), ("totals of reads", summary)):
+        if unfit.any():
+            notes.append(f"Left out of {name}, as {reason}: {examples(frame.columns[unfit], 20)}.")
     values = frame.to_numpy()
     varies = np.fmax.reduce(values, initial=-np.inf) > np.fmin.reduce(values, initial=np.inf)
     if not varies.all():

@@ -29,6 +29,7 @@ _NUMBER = r"(?i)[-+−–<]?[\d.,·]*\d(e[-+]?\d+)?[.)]?( ?[(\[*†].*)?|high|lo
 _NUMBER += "|(up|down)([- ]?regulated)?|pos(itive)?|neg(ative)?"
 # A gene may be named by a whole number, and a probe may have two genes.
 _GENE = r"\d+|(?![-\d.,]+$)\w([\w.|@/:+-]| /// )*"
+_SYMBOL = r"[A-Z\d-]+(orf\d+)?"
 _TITLE = r"[A-Z][a-z]{6,}|[A-Z]{4,}(_[A-Z]\w*){2,}"  # Such as HALLMARK_E2F_TARGETS.
 # What follows a name or a number; but a decimal in brackets after a name may be its weight.
 _REMARK = r"^(?![A-Za-z].*\(\W?\d*[.,]\d+\)$)(.*?\S) ?(\(.*\)|[*†‡§]+|[,;:])$"
@@ -186,9 +187,7 @@ def _plain_list(name: str, table: pd.DataFrame) -> list[str]:
     if min(table.shape) > 1:
         edges = {cell: cell for cell in (*table.iloc[0].dropna(), *table.iloc[:, 0].dropna())}
         known = known_symbols(edges)
-        if odd := [
-            c for c in edges if c not in known or not re.fullmatch(r"[A-Z\d-]+(orf\d+)?", c)
-        ]:
+        if odd := [cell for cell in edges if cell not in known or not re.fullmatch(_SYMBOL, cell)]:
             raise BclitError(
                 f"{name} has several rows and columns, which begin with {examples(odd)}. If it "
                 f"holds several gene sets, remove all but one. {_HEAD_THEM}"

@@ -59,7 +59,6 @@ def counts_every_death(endpoint: str) -> bool:
 
 def unit_in_name(column: str) -> str:
     """The unit of time that a column's name states, if any."""
-    name = snake(column)
-    return next(
-        (u for u, word in _UNIT_WORDS.items() if re.search(f"(^|_)({word})(_|$)", name)), ""
-    )
+    words = snake(column).split("_")
+    stated = (u for u, form in _UNIT_WORDS.items() for word in words if re.fullmatch(form, word))
+    return next(stated, "")

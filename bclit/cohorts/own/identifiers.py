@@ -34,9 +34,8 @@ def named_like_id(column: str) -> bool:
 def identifiers(table: Table) -> list[str]:
     """The columns that could identify rows: a patient's before a sample's, and UUIDs last."""
     ranks, outcomes = {}, [c for c in table.cells.columns[:500] if named_like_outcome(c)]
-    for position, (column, top) in enumerate(
-        zip(table.cells, table.cells[:1].values.flat, strict=False)
-    ):
+    for position, top in enumerate(table.cells[:1].values.flat):
+        column = table.cells.columns[position]
         named = named_like_id(column) or bool(re.match(r"TCGA[-._]|GSM\d", str(top)))
         plain = not position or column in ("title", "source_name")
         if not (named or plain) or re.search(_NO_PATIENT, column):

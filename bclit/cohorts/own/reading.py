@@ -26,9 +26,7 @@ def load_own(settings: Settings, folder: Path, endpoint: str = "") -> Cohort:
             with contextlib.suppress(EmptyTableError):
                 blocks["expression"] = read_table(beside(folder, geo[0]), block=True)
         for name, block in settings.blocks.items():
-            if block.file in settings.clinical and not (
-                block.file in geo or block.first or block.last
-            ):
+            if block.file in {*settings.clinical} - {*geo} and not (block.first or block.last):
                 raise BclitError(
                     f"The block {name} is in the clinical table: give first and last, the "
                     "headings at which its columns begin and end."

@@ -111,15 +111,9 @@ def _named(key: str, entries: object, where: str) -> Any:
     if key in ("where", "missing_values"):
         return tuple((str(column), _texts(texts, key, where)) for column, texts in entries.items())
     if key == "endpoints":
-        return {
-            name: checked(Endpoint, entry, f"{where}, {name}") for name, entry in entries.items()
-        }
-    return {
-        name.lower(): checked(
-            Block, {"file": entry} if isinstance(entry, str) else entry, f"{where}, {name}"
-        )
-        for name, entry in entries.items()
-    }
+        return {name: checked(Endpoint, keys, f"{where}, {name}") for name, keys in entries.items()}
+    blocks = {n: {"file": keys} if isinstance(keys, str) else keys for n, keys in entries.items()}
+    return {name.lower(): checked(Block, keys, f"{where}, {name}") for name, keys in blocks.items()}
 
 
 def _texts(value: Any, key: str, where: str) -> tuple[str, ...]:

@@ -177,9 +177,7 @@ def _decision(
     if not any(offers):
         offers = [[value] for value in counts.index] if len(counts) <= 2 else [["VALUE", "VALUE"]]
     lines = (f"event_values: [{', '.join(quoted(v[:60]) for v in offer)}]" for offer in offers)
-    hint = (
-        " Take care: some registries write 0 for dead." if "vital" in snake(settings.event) else ""
-    )
+    hint = " Take care: some registries write 0 for dead." * ("vital" in snake(settings.event))
     if len(counts) > 2 or settings.blank_event:
         hint += " List a competing event, such as death from another cause, under competing_values."
     return (

@@ -11,16 +11,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from bclit.cohorts.own import geo
-from bclit.cohorts.own.files import (
-    ARCHIVES,
-    LIMITS,
-    check_limit,
-    decode,
-    members,
-    read_bytes,
-    reading,
-)
+from bclit.cohorts.own import files, geo
+from bclit.cohorts.own.files import LIMITS, check_limit, reading
 from bclit.cohorts.own.settings import ByColumn
 from bclit.cohorts.own.values import (
     MISSING,
@@ -84,9 +76,8 @@ class Table:
 
     def missing_in(self, column: str) -> list[str]:
         """The user's spellings of "missing" for a column or a block."""
-        return [
-            w for key, words in self.missing if snake(key) in ("*", snake(column)) for w in words
-        ]
+        keys = ("*", snake(column))
+        return [word for key, words in self.missing if snake(key) in keys for word in words]
 
     def rows(self, column: str) -> pd.Series:
         """A column as tidy text, row by row. Of two columns with one heading, the first."""
@@ -148,7 +139,8 @@ def read_rows(path: Path) -> list[list[str]]:
 def _content(path: Path, rows: str, lists: bool = False) -> str | pd.DataFrame:
     """A file's text, whatever it is packed in or called; or a Parquet file's table."""
     (file, sheet), name = split_sheet(path), path.name
-    content = _member(file, sheet) if file.name.lower().endswith(ARCHIVES) else read_bytes(file)
+    packed = file.name.lower().endswith(files.ARCHIVES)
+    content = _member(file, sheet) if packed else files.read_bytes(file)
     if content.startswith(b"PK\x03\x04"):
         archive = zipfile.ZipFile(io.BytesIO(content))
         check_limit(name, "bytes unpacked", sum(item.file_size for item in archive.infolist()))
@@ -158,7 +150,7 @@ def _content(path: Path, rows: str, lists: bool = False) -> str | pd.DataFrame:
         return _parquet(name, content, rows)
     if content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         return _sheet_text(name, content, sheet, rows, lists)
-    if "\0" in (text := decode(content))[:10_000]:
+    if "\0" in (text := files.decode(content))[:10_000]:
         raise BclitError(f"{name} is not a table. Save it as CSV, TSV, Excel or Parquet.")
     return text
 
@@ -178,12 +170,12 @@ def from_frame(name: str, frame: pd.DataFrame) -> Table:
 
 def _member(path: Path, wanted: str) -> bytes:
     """The named file of an archive, or else its only one or the GDC's clinical.tsv."""
-    names = [member.name for member, _ in members(path)]
+    names = [member.name for member, _ in files.members(path)]
     wanted = wanted or (names[0] if len(names) == 1 else "clinical.tsv")
     if names.count(wanted) != 1:
         raise BclitError(f"{path.name} holds {examples(names)}. Name one, as in {path.name}#FILE.")
     most = LIMITS["bytes unpacked"] + 1
-    (content,) = (opener().read(most) for member, opener in members(path) if member.name == wanted)
+    (content,) = (opener().read(most) for m, opener in files.members(path) if m.name == wanted)
     check_limit(path.name, "bytes unpacked", len(content))
     return content
 

@@ -47,9 +47,8 @@ def examples(values: Iterable[object], count: int = 4) -> str:
 
 def squeeze(text: object) -> str:
     """Text in one Unicode form, without stray, repeated or invisible spaces."""
-    return " ".join(
-        unicodedata.normalize("NFKC", str(text)).replace("\u200b", "").replace("\ufeff", "").split()
-    )
+    plain = unicodedata.normalize("NFKC", str(text))
+    return " ".join(plain.replace("\u200b", "").replace("\ufeff", "").split())
 
 
 @functools.lru_cache(100_000)
@@ -119,13 +118,8 @@ def _cell_text(cell: object) -> str:
 def decimal_mark(cells: Iterable[str]) -> str | None:
     """The decimal mark that these cells show, if they show one and only one."""
     cells = [cell.strip("<>=≤≥ ").lower().partition("e")[0] for cell in cells]
-    shown = [
-        mark
-        for mark, other in (".,", ",.")
-        if any(
-            map(re.compile(_SHOWS_DECIMAL.format(re.escape(mark), f"\\{other}")).fullmatch, cells)
-        )
-    ]
+    forms = {a: re.compile(_SHOWS_DECIMAL.format(f"\\{a}", f"\\{b}")) for a, b in (".,", ",.")}
+    shown = [mark for mark, form in forms.items() if any(map(form.fullmatch, cells))]
     return shown[0] if len(shown) == 1 else None
 
 
