@@ -16,8 +16,8 @@ Patients
 Outcomes
     Time and event are drafted as a pair, overall survival first, and a time to relapse never goes
     with a vital status. Events may be 0/1, yes/no or words; 1/2, or 0/1 under a heading such as
-    "vital status" or "(0=yes, 1=no)", need ``event_values``. An endpoint without a name takes
-    that of its headings.
+    "vital status", "CNSR" or "(0=yes, 1=no)", need ``event_values``. An endpoint without a name
+    takes that of its headings.
     A time of zero is kept, and negative or missing ones are excluded. In a list of times, a value
     in the event's own makes an event, and the other patients are followed to the latest of the
     rest, which includes the visits in the GDC's ``follow_up.tsv``. Of the GDC's recurrences, the
@@ -28,7 +28,8 @@ Outcomes
 Competing events
     They are the values in ``competing_values``, the statuses that read as a death which is not the
     event, a time of death in a list of times, and the deaths of the endpoint ``death`` among those
-    who had no event. A death after the longest follow-up for the event is not counted.
+    who had no event. A death after the longest follow-up for the event is not counted. A status
+    that reads as a death from the cancer may imply a relapse, so the cohort file must list it.
 Covariates
     A heading with an unknown word or a sign, such as ``age_at_death``, ``ER-`` or ``age > 50``, is
     no baseline variable, nor is a column that REDCap has only on forms for follow-up. Nor is one

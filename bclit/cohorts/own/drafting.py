@@ -107,9 +107,8 @@ def _pair(table: Table, pair: Endpoint, name: str) -> list[str]:
 
 def _no_pair(table: Table) -> list[str]:
     named = [c for c in table.cells if named_like_outcome(c) or re.search(_LABEL, snake(c))]
-    lines = [
-        f"# No follow-up time was found with its event. Fill them in, perhaps from {named[:12]}"
-    ]
+    hint = f", perhaps from {examples(named, 12)}" if named else ""
+    lines = [f"# No follow-up time was found with its event. Fill them in{hint}."]
     # If any column could be a time, a status may be censored, and so is no label.
     unknown = (c for c in table.cells.columns[:500] if not (variable_of(c) or named_like_id(c)))
     timed = any(table.rows(column).nunique() > 6 for column in unknown)
