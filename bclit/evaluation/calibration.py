@@ -43,7 +43,7 @@ class Calibration:
         self._knots = np.quantile(self.link, [0.1, 0.5, 0.9])
         values = len(np.unique(self.link.round(12)))
         self._terms = min(values - 1, 2 if np.diff(self._knots).min() > 1e-9 else 1)
-        columns = self._columns(self.link)
+        columns = np.asfortranarray(self._columns(self.link))  # Its means are then much quicker.
         self._centre = columns.mean(axis=0)
         centred = columns - self._centre
         self._line = follow_up.regression(centred[:, :1])

@@ -10,7 +10,7 @@ from bclit.errors import BclitError, UnsuitableCohortError
 from bclit.evaluation.metrics import weighted_auc
 from bclit.survival.causes import one_event
 from bclit.survival.censoring import status_at
-from bclit.survival.concordance import concordance
+from bclit.survival.concordance import ranked_concordance, ranks
 from bclit.survival.efron import EfronFit, EfronSets, efron_fit, efron_sets
 from bclit.survival.influence import Score
 from bclit.survival.risk_sets import RiskSets
@@ -55,20 +55,21 @@ class FollowUp:
         self.y = one_event(self.causes, self.event)
 
     def scores(self, risk: np.ndarray, names: tuple[str, ...] = MEASURES) -> dict[str, Score]:
-        """The measures of ranking and error, which can be compared between models."""
-        return {name: getattr(self, name)(risk) for name in names}
+        """The measures of ranking and error. The risks are ranked once, for the first three."""
+        rank = ranks(np.asarray(risk, dtype=float))
+        return {name: getattr(self, name)(rank if name in RANKINGS else risk) for name in names}
 
-    def harrell_c(self, risk: np.ndarray) -> Score:
+    def harrell_c(self, rank: np.ndarray) -> Score:
         """The share of pairs in which the first patient to have the event had the higher risk."""
-        return concordance(self.causes, risk)
+        return ranked_concordance(self.causes, rank)
 
-    def uno_c(self, risk: np.ndarray) -> Score:
+    def uno_c(self, rank: np.ndarray) -> Score:
         """That share, weighted for censoring."""
-        return concordance(self.causes, risk, weight=self.weight**2)
+        return ranked_concordance(self.causes, rank, weight=self.weight**2)
 
-    def auc(self, risk: np.ndarray) -> Score:
+    def auc(self, rank: np.ndarray) -> Score:
         """The chance that a patient with the event by the horizon outranks one without."""
-        return self._corrected(weighted_auc(self.event, risk, self.weight))
+        return self._corrected(weighted_auc(self.event, rank, self.weight))
 
     def brier(self, risk: np.ndarray | float) -> Score:
         """The mean squared distance of the risks from what happened."""

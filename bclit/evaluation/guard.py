@@ -51,7 +51,7 @@ def follow_up_table(y: np.ndarray, score: ArrayLike, horizon: float) -> pd.DataF
         The mean ``score``, the chance of being ``followed``, and the number of ``patients``.
     """
     y, score = as_causes(y), np.asarray(score, dtype=float)
-    parts = _groups(_midranks(score))
+    parts = _groups(ranks(score))
     rows = [(score[p].mean(), float(censoring_survival(y[p], horizon)), p.sum()) for p in parts]
     return pd.DataFrame(rows, columns=["score", "followed", "patients"])
 
@@ -72,7 +72,7 @@ def unsupported(
             f"fewer than {FEWEST_FREE} patients were followed to the horizon of "
             f"{follow_up.horizon:.3g} without an event, which is too few to tell the risk by then"
         )
-    reason = _uneven_follow_up(tested or follow_up, _midranks(risk), z)
+    reason = _uneven_follow_up(tested or follow_up, ranks(risk), z)
     return WEIGHTED if reason else (), reason
 
 
@@ -93,7 +93,7 @@ def could_be_uneven(y: np.ndarray, horizon: float) -> bool:
 def _uneven_follow_up(follow_up: FollowUp, rank: np.ndarray, z: float) -> str:
     """How follow-up differs with held-out ``rank``, if by too much for weights, beyond chance."""
     order, losses = RiskSets.sort(follow_up.lost, follow_up.y["time"])
-    if abs(losses.z_scores(rank[order, None])[0]) < z:
+    if abs(losses.z_scores(_midranks(rank)[order, None])[0]) < z:
         return ""
     y, horizon = follow_up.causes.copy(), follow_up.horizon
     y["time"][follow_up.free] = np.inf
@@ -101,7 +101,7 @@ def _uneven_follow_up(follow_up: FollowUp, rank: np.ndarray, z: float) -> str:
     for group in _groups(rank):
         own[group] = censoring_weights(y[group], horizon)
         followed.append(float(censoring_survival(y[group], horizon)))
-    shift = follow_up.auc(rank).value - weighted_auc(follow_up.event, rank, own).value
+    shift = (follow_up.auc(rank) - weighted_auc(follow_up.event, rank, own)).value
     least, most = min(followed), max(followed)
     if least >= LEAST_RATIO * most or (least > FEWEST_FOLLOWED and abs(shift) < LEAST_SHIFT):
         return ""
@@ -112,11 +112,11 @@ def _uneven_follow_up(follow_up: FollowUp, rank: np.ndarray, z: float) -> str:
     )
 
 
-def _midranks(score: np.ndarray) -> np.ndarray:
-    tied = np.bincount(rank := ranks(score))
+def _midranks(rank: np.ndarray) -> np.ndarray:
+    tied = np.bincount(rank)
     return (tied.cumsum() - (tied - 1) / 2)[rank]
 
 
 def _groups(rank: np.ndarray) -> list[np.ndarray]:
-    group = (rank - 1) * GROUPS // len(rank)
+    group = (_midranks(rank) - 1) * GROUPS // len(rank)
     return [group == each for each in np.unique(group)]

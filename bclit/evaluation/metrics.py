@@ -32,9 +32,8 @@ def confusion_scores(counts: np.ndarray) -> dict[str, float]:
     return scores
 
 
-def weighted_auc(positive: np.ndarray, score: np.ndarray, weight: np.ndarray) -> Score:
+def weighted_auc(positive: np.ndarray, rank: np.ndarray, weight: np.ndarray) -> Score:
     """The chance that a positive patient outranks a negative one, with ties counting for half."""
-    rank = ranks(score)
     cases, controls = (weight * each / (weight @ each or np.nan) for each in (positive, ~positive))
     tied_cases, tied_controls = np.bincount(rank, cases), np.bincount(rank, controls)
     outranks = (tied_controls.cumsum() - tied_controls / 2)[rank]
@@ -47,7 +46,8 @@ def ranking_scores(positive: np.ndarray, score: np.ndarray, weight: np.ndarray) 
     """Areas under the ROC and precision-recall curves, as scikit-learn has them."""
     positive, weight = np.asarray(positive, dtype=bool), np.asarray(weight, dtype=float)
     score = np.asarray(score, dtype=float)
-    if np.isnan(score).any() or np.isnan(auc := weighted_auc(positive, score, weight).value):
+    auc = np.nan if np.isnan(score).any() else weighted_auc(positive, ranks(score), weight).value
+    if np.isnan(auc):
         return {"auc": np.nan, "aupr": np.nan}
     place = ranks(-score)
     true, called = np.bincount(place, weight * positive), np.bincount(place, weight).cumsum()

@@ -59,7 +59,14 @@ def concordance(
     y, risk = as_causes(y, cause), np.asarray(risk, dtype=float)
     if risk.shape != y.shape or np.isnan(risk).any():
         raise BclitError(f"Give one risk for each of the {len(y)} patients, with none missing.")
-    time, rank, ones = y["time"], ranks(risk), np.ones(len(y))
+    return ranked_concordance(y, ranks(risk), horizon, weight)
+
+
+def ranked_concordance(
+    y: np.ndarray, rank: np.ndarray, horizon: float = np.inf, weight: ArrayLike | None = None
+) -> Score:
+    """:func:`concordance` of checked outcomes, for risks that are already :func:`ranks`."""
+    time, ones = y["time"], np.ones(len(y))
     event, competing = (y["cause"] == 1) & (time <= horizon), y["cause"] == 2
     weight = ones if weight is None else np.asarray(weight, dtype=float)
     order = np.lexsort((~event, time))
@@ -139,11 +146,16 @@ def _pairs_of_each(
     n = len(time)
     both = np.zeros((2, n))
     agreeing, pairs = both[0], both[1]
-    followed, failed = np.zeros((2, rank.max() + 2 if n else 0))
+    nodes = rank.max() + 2 if n else 0
+    followed, failed = np.zeros(nodes), np.zeros(nodes)
     start, followed_weight, failed_weight = 0, 0.0, 0.0
     for i in range(n):
-        _add(followed, rank[i], second[i])
+        followed[rank[i] + 1] += second[i]
         followed_weight += second[i]
+    for node in range(1, nodes):  # This fills the tree in linear time.
+        parent = node + (node & -node)
+        if parent < nodes:
+            followed[parent] += followed[node]
     while start < n:
         end = start + 1
         while end < n and event[end] and time[end] == time[start]:

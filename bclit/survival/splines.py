@@ -15,10 +15,10 @@ def spline_terms(x: ArrayLike, knots: ArrayLike) -> np.ndarray:
     >>> spline_terms([0, 1, 2], knots=[0, 1, 2])[:, 1]
     array([0.  , 0.25, 1.5 ])
     """
-    column, knots = np.asarray(x, dtype=float)[:, None], np.asarray(knots, dtype=float)
+    x, knots = np.asarray(x, dtype=float), np.asarray(knots, dtype=float)[:, None]
     if not len(knots):
-        return column
-    past = np.maximum(column - knots, 0)
+        return x[:, None]
+    past = np.maximum(x - knots, 0)
     cubes = past * past * past
-    slopes = (cubes[:, :-1] - cubes[:, -1:]) / (knots[-1] - knots[:-1])
-    return np.hstack([column, (slopes[:, :-1] - slopes[:, -1:]) / np.ptp(knots)])
+    slopes = (cubes[:-1] - cubes[-1]) / (knots[-1] - knots[:-1])
+    return np.column_stack([x, *(slopes[:-1] - slopes[-1]) / np.ptp(knots)])

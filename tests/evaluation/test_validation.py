@@ -82,9 +82,9 @@ def test_right_risks_have_a_distance_that_may_be_zero():
 @pytest.mark.parametrize("name", ["auc", "brier", "scaled_brier"])
 def test_influence_is_what_a_patient_does_to_the_score(tied, name):
     y, risk = (np.tile(each[:150], 40) for each in tied)
-    whole = getattr(FollowUp(y, 5), name)(risk)
+    whole = FollowUp(y, 5).scores(risk)[name]
     for row in range(12):
-        without = getattr(FollowUp(np.delete(y, row), 5), name)(np.delete(risk, row))
+        without = FollowUp(np.delete(y, row), 5).scores(np.delete(risk, row))[name]
         assert whole.value - without.value == pytest.approx(whole.influence[row], abs=1e-6)
 
 
