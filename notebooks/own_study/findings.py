@@ -91,7 +91,7 @@ def pooled_sentences(table: pd.DataFrame, horizons: Sequence[float]) -> list[str
             said.append(wording.discrimination(scores, where))
             if {"observed_to_expected", "slope"} <= set(scores.index):
                 said.append(wording.calibration(scores))
-    return said
+    return said and [*said, "A pooled value can hide a fault in one cohort."]
 
 
 def _slug(plan: Study, cohort: str) -> str:
@@ -211,6 +211,8 @@ def calibration(page: Page, plan: Study, cases: list[Case]) -> None:
         top = min(1.0, 1.05 * part[["predicted", "high"]].max(axis=None))
         ax.axline((0, 0), slope=1, color="#777777", linestyle="--", linewidth=1)
         ax.set(xlim=(0, top), ylim=(0, top), aspect="equal")
+    rows, columns = figure.axes[0].get_gridspec().get_geometry()
+    figure.set_figheight(rows * min(figure.get_figwidth() / columns, 4) + 0.5)
     page.say(wording.rescaling(plan))
     page.figure(
         "calibration",

@@ -124,7 +124,7 @@ def _table(document: Any, part: Mapping[str, Any]) -> None:
         row._tr.get_or_add_trPr().append(OxmlElement("w:cantSplit" if number else "w:tblHeader"))
         for cell, text, column in zip(row.cells, texts, table.columns, strict=True):
             cell.width, paragraph = column.width, cell.paragraphs[0]
-            _write(paragraph, text or " ", 8)  # An empty cell would take the larger type.
+            _write(paragraph, text, 8)
             style = paragraph.paragraph_format
             style.space_before = style.space_after = Pt(1.5)
             style.keep_with_next = number < len(rows) - 1 and (len(rows) < 25 or number < 2)
