@@ -324,8 +324,12 @@ def _check_horizon(cohort: Cohort, horizon: float) -> None:
         events = FollowUp(y, horizon).event.sum()
     except BclitError as error:
         raise BclitError(f"In {cohort.name}, times are in years. {error}") from None
-    if events < 2:
-        raise BclitError(f"{cohort.name} has too few events by {horizon:g} years to judge a model.")
+    # Any score on fewer than five events, such as the Brier score, would count them.
+    if events < (2 if cohort.public else 5):
+        raise BclitError(
+            f"{cohort.name} has too few events by {horizon:g} years to judge a model: fewer than "
+            "five. Choose a later horizon, or a larger group of patients."
+        )
 
 
 def _suited(clinical: pd.DataFrame, cohort: Cohort, horizon: float, genes: Signature | None) -> str:

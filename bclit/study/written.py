@@ -62,8 +62,10 @@ class WrittenCox:
             self.tables.append(defined.assign(coefficient=coefficient).join(ratios))
             free = [fit.predict_survival_function(0 * designs[0][:1], times=years) for fit in fits]
             with np.errstate(divide="ignore"):
-                pooled = np.exp(-np.exp(np.log(-np.log(np.vstack(free))).mean(axis=0)))
-            baselines.append(dict(zip(years, pooled.tolist(), strict=True)))
+                hazard = np.exp(np.log(-np.log(np.vstack(free))).mean(axis=0))
+            if not (varies or cohort.public):
+                hazard = _uncountable(hazard, outcome, years)
+            baselines.append(dict(zip(years, np.exp(-hazard).tolist(), strict=True)))
         self.published = as_published(self.encoder, X, self.tables, baselines, cohort, self.genes)
 
     def terms(self, X: pd.DataFrame) -> np.ndarray:
@@ -110,6 +112,18 @@ def _years(y: np.ndarray, horizons: Sequence[float]) -> list[float]:
             if enough(kept[place - 1], year) and enough(year, kept[place]):
                 kept.insert(place, year)
     return kept[1:]
+
+
+def _uncountable(hazard: np.ndarray, y: np.ndarray, years: list[float]) -> np.ndarray:
+    """A cumulative hazard whose steps of one to four events are each drawn as two and a half.
+
+    A hazard that is the same for everyone is events over patients, so its digits count them.
+    """
+    counts = np.diff([(y["time"][y["event"]] <= year).sum() for year in years], prepend=0)
+    followed = np.diff([y["time"].clip(max=year).sum() for year in years], prepend=0)
+    typical = EVENTS_A_STEP / 2 * np.diff(years, prepend=0) / followed
+    few = (counts > 0) & (counts < EVENTS_A_STEP)
+    return np.where(few, typical, np.diff(hazard, prepend=0)).cumsum()
 
 
 def definitions(encoder: ClinicalEncoder, X: pd.DataFrame) -> pd.DataFrame:

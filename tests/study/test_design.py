@@ -15,6 +15,7 @@ from bclit import cohorts, study
 from bclit import evaluation as ev
 from bclit.errors import BclitError
 from bclit.study import judging, performance
+from bclit.study.written import WrittenCox
 from bclit.survival.causes import cut_at
 
 
@@ -251,3 +252,27 @@ def test_a_small_cohorts_few_node_counts_are_not_taken_for_codes(development, va
     assert study.plan(ours, theirs).tables[1].nodes.max() == 11
     with pytest.raises(BclitError, match="its codes are"):
         study.plan(changed(ours, nodes=ours.clinical.nodes.clip(upper=1)), theirs)
+
+
+def test_under_five_private_events_are_not_judged(development):
+    horizon = np.sort(development.y["time"][development.y["event"]])[3:5].mean()
+    with pytest.raises(BclitError, match="too few events .* fewer than five"):
+        study.plan(development, horizon=horizon)
+    assert study.plan(replace(development, public=True), horizon=horizon).develops
+
+
+def test_a_private_baseline_does_not_count_its_few_competing_deaths(development):
+    def hazard(deaths, public):
+        y = development.y
+        early = ~y["event"] & (y["time"] < 5)
+        times = pd.Series(y["time"], development.clinical.index, name="death")
+        died = {"relapse": times.where(early & (early.cumsum() <= deaths))}
+        cohort = replace(development, endpoint="relapse", competing_times=died, public=public)
+        plan = study.plan(cohort, model="linear_cox")
+        written = WrittenCox(plan.entries[study.MODEL].model, plan.X, cohort, [5.0], 0)
+        return -np.log(written.published.causes[1]["baseline_survival"][5])
+
+    assert hazard(4, public=True) > 3 * hazard(1, public=True)
+    assert hazard(4, public=False) == hazard(1, public=False)
+    assert hazard(1, public=True) < hazard(1, public=False) < hazard(4, public=True)
+    assert hazard(8, public=False) == pytest.approx(hazard(8, public=True))
