@@ -211,8 +211,9 @@ def calibration(page: Page, plan: Study, cases: list[Case]) -> None:
         top = min(1.0, 1.05 * part[["predicted", "high"]].max(axis=None))
         ax.axline((0, 0), slope=1, color="#777777", linestyle="--", linewidth=1)
         ax.set(xlim=(0, top), ylim=(0, top), aspect="equal")
-    rows, columns = figure.axes[0].get_gridspec().get_geometry()
-    figure.set_figheight(rows * min(figure.get_figwidth() / columns, 4) + 0.5)
+    if grid := figure.axes[0].get_gridspec():
+        rows, columns = grid.get_geometry()
+        figure.set_figheight(rows * min(figure.get_figwidth() / columns, 4) + 0.5)
     page.say(wording.rescaling(plan))
     page.figure(
         "calibration",

@@ -48,7 +48,7 @@ def patients(page: Page, plan: Study, subgroups: Sequence[str]) -> None:
     sizes = listed(f"{len(cohort):,} patients from `{cohort.name}`" for cohort in plan.cohorts)
     page.say(f"We analyse {sizes}.", "Nobody was left out." * (len(rows) == len(plan.cohorts)))
     for cohort in plan.validation:
-        theirs = {name: matching.counterpart(cohort, name).name for name in plan.predictors}
+        theirs = {n: getattr(matching.counterpart(cohort, n), "name", n) for n in plan.predictors}
         if other := [f"`{x}` for `{n}`" for n, x in theirs.items() if snake(n) != snake(x)]:
             page.say(f"In `{cohort.name}`, we take {listed(other)}.")
     flow = pd.DataFrame(rows, columns=["cohort", "who", "number"])
