@@ -38,6 +38,8 @@ if (location.protocol === "file:") DOCUMENTATION_OPTIONS.SHOW_SEARCH_SUMMARY = f
     const cue = make("p", "bclit-cue", "Scroll sideways for the rest →");
     (box.closest("div.math, div.highlight") ?? box).before(cue);
     const update = () => {
+      // The class narrows the labels, so a box measured with it could flicker between the two states.
+      box.classList.remove("bclit-cut");
       cue.hidden = box.scrollWidth <= box.clientWidth + 2;
       if (!cue.hidden) box.tabIndex = 0;
       box.classList.toggle("bclit-cut", !cue.hidden);

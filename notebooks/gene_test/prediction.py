@@ -54,7 +54,7 @@ page = Page("gene_test")
 patients = page.load(cohort)
 patients.require(clinical=True)
 study.say_who_else(page, patients)
-task = study.outcome_task(patients, horizon)
+task = study.outcome_task(patients, horizon, page)
 clinical, expression, outcomes = study.everyone(patients)
 splits, splits_with_outcome = study.make_splits(patients, task, test_size, repeats, seed)
 

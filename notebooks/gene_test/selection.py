@@ -60,14 +60,15 @@ expression = patients.blocks["expression"]
 # Besides age, size and {term}`grade`, they record growth into vessels (`angioinvasion`), immune cells in the tumour (`lymphocytic_infiltrate`), the percentage of cells with oestrogen and progesterone receptors (`er_percent`, `pr_percent`) and an inherited *BRCA* mutation (`brca_carrier`).
 
 # %%
-task = study.outcome_task(patients, horizon)
+task = study.outcome_task(patients, horizon, page)
 _, splits = study.make_splits(patients, task, test_size, repeats, seed)
 
 # %% tags=["remove-input"]
 poor, _, unknown = page.counts(*(int((task.strata == code).sum()) for code in (1, 0, -1)))
 event = "the event" if patients.endpoint == "event" else patients.endpoint
-outcome = f"{event} within {horizon:g} years"
-if not patients.has_follow_up:
+if patients.has_follow_up:
+    outcome = f"{event} within {task.horizon:g} years"
+else:
     outcome = f"the label {task.classes[1]}"
 page.say(
     f"Each patient has {expression.shape[1]:,} probes.",

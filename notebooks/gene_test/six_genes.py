@@ -48,7 +48,7 @@ from bclit.selection import ComponentGenes
 page = Page("gene_test")
 patients = page.load(cohort)
 study.check_probes(patients)
-task = study.outcome_task(patients, horizon)
+task = study.outcome_task(patients, horizon, page)
 _, expression, _ = study.everyone(patients)
 splits, _ = study.make_splits(patients, task, test_size, repeats, seed)
 study.say_who_else(page, patients)

@@ -6,16 +6,30 @@ import pandas as pd
 from bclit import evaluation as ev
 from bclit.cohorts import Cohort
 from bclit.errors import UnsuitableCohortError
+from bclit.evaluation.follow_up import FollowUp
+from bclit.evaluation.guard import FEWEST_FREE, unsupported
 from bclit.page import Page
 
 # Tables 4 to 6 of the paper all rest on this.
 READING = "log ratios, which we have for all 117 patients, can stand in for its intensities"
 
 
-def outcome_task(patients: Cohort, horizon: float) -> ev.Classification:
-    """Poor against good outcome: status at the horizon, or else the cohort's own label."""
+def outcome_task(patients: Cohort, horizon: float, page: Page | None = None) -> ev.Classification:
+    """Poor against good outcome: status at the horizon, or else the cohort's own label.
+
+    The horizon is brought forward if too few patients reach it, and the ``page`` says so.
+    """
     if patients.has_follow_up:
-        return ev.Classification.at_horizon(patients.y, horizon)
+        y, years = patients.y, horizon
+        if unsupported(FollowUp(y, horizon), np.zeros(len(y)))[0]:
+            # Rounded down, since the page prints it and it must not be any one patient's time.
+            years = (np.ceil(10 * np.sort(y["time"])[-FEWEST_FREE:][0]) - 1) / 10
+        if page and years < horizon:
+            page.say(
+                f"Too few patients were followed for {horizon:g} years to judge a model then, so "
+                f"this page predicts the outcome at {years:g} years."
+            )
+        return ev.Classification.at_horizon(y, float(years))
     task = ev.Classification(patients.outcomes["label"])
     if len(task.classes) != 2:
         raise UnsuitableCohortError(

@@ -109,7 +109,8 @@ def test_a_page_is_whole_clean_and_fits_a_phone_and_a_laptop(tab, offline_book, 
         assert target.exists(), link.path
         if re.fullmatch(r"claim-\w+|\w+-figure", link.fragment) or target.parent.name == "code":
             assert f'id="{link.fragment}"' in target.read_text(), link
-    slips = r"\d\.\d{6}|\bnan\b|np\.|/tmp/|site-packages|Estimate\(|(?<![\d.,])1 claims"
+    # A coefficient is printed to five significant digits; anything longer was not rounded.
+    slips = r"\d\.0*[1-9]\d{5}|\bnan\b|np\.|/tmp/|site-packages|Estimate\(|(?<![\d.,])1 claims"
     assert not re.search(slips, found.pop("results"))
     assert not any(found.values()), found
     for width in (1280, 390):

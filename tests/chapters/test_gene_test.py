@@ -7,6 +7,7 @@ from bclit import evaluation as ev
 from bclit.errors import BclitError
 from bclit.notebooks.gene_test import league, paper, prediction, runs, selection, study
 from bclit.notebooks.gene_test.report import clinical_report
+from bclit.page import Page
 
 
 def test_the_papers_probes_are_found_by_symbol_on_another_array():
@@ -60,3 +61,11 @@ def test_the_league_gets_twenty_genes_and_their_symbols():
     step, _ = league.entrant(50, 0)
     assert step.fit_transform(patients.blocks["expression"], patients.y).shape[1] == 20
     assert set(league.our_genes(patients)) <= set(patients.symbols.values())
+
+
+def test_a_horizon_that_almost_nobody_reaches_is_brought_forward_and_announced(capsys):
+    patients = cohorts.load("gse1992")
+    assert study.outcome_task(patients, 3.0).horizon == 3
+    moved = study.outcome_task(patients, 5.0, Page("gene_test")).horizon
+    assert (patients.y["time"] > moved).sum() >= 10 > (patients.y["time"] > moved + 0.1).sum()
+    assert f"predicts the outcome at {moved:g} years" in capsys.readouterr().out
