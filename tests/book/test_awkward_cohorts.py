@@ -33,6 +33,7 @@ def cohort_file(folder, patients, genes=30, events=None, time=None):
     source = cohorts.load("gse7390").take(np.arange(patients))
     y, ids = source.y, [f"p{number:02d}" for number in range(patients)]
     if events is not None:
+        y["event"] &= y["time"] < 5  # They must come before the default horizon to count.
         y["event"][np.flatnonzero(y["event"])[events:]] = False
         # Otherwise the genes would foretell who is censored early, and weights could not work.
         y["time"][~y["event"]] = np.random.default_rng(0).permutation(y["time"][~y["event"]])
@@ -110,7 +111,7 @@ def test_few_events_give_a_whole_chapter_whose_unseen_cells_only_show(chapter, s
     ("chapter", "shape", "words"),
     [
         ("survival_forests", {"time": 6}, "same outcome"),
-        ("gene_test", {"time": 6}, "same outcome"),
+        ("gene_test", {"time": 6}, "No patient had an event by the horizon"),
         ("treatment_tree", {"time": 3}, "shorter horizon"),
         ("multi_omics", {"time": 3}, "shorter horizon"),
         ("across_papers", {"time": 3}, "same time"),
