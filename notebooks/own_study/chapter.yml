@@ -54,10 +54,7 @@ claims:
     claim: With PGR, the model ranks the German patients by risk, by Harrell's C-index.
     where: *where
     published: 0.675
-    headline:
-      claim: A model made in Rotterdam tells who will fare worse in a German trial.
-      measure: Share of pairs of patients put in the right order
-      percent: true
+    headline: true
     reproduced: *harrell
     holds: *ranks
   pgr_uno_c:

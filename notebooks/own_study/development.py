@@ -25,7 +25,7 @@ horizon: float = 5.0  # Risk is predicted for so many years (0.1 to 50)
 horizons: list[float] = []  # Further horizons, all predicted by one fitted model (0.1 to 50)
 predictors: list[str] = []  # The covariates that the model uses; with none named, all of them
 markers: list[str] = []  # Covariates whose added value is in question: the simpler models go without them
-blocks: list[str] = []  # Blocks, such as expression, whose every feature the model also gets
+blocks: list[str] = []  # Tables of features, such as expression, that the model gets in full beside the predictors
 signature: list[str] | dict[str, float] | str = []  # Genes, or genes with weights, that the model gets as one score (or a file)
 risk: str = ""  # A column of risks predicted elsewhere, to be judged in place of a model
 follow_up: str = "auto"  # With "whole", every model also learns from events after the last horizon (one of: auto, cut, whole)
@@ -67,10 +67,11 @@ passages.patients(page, plan, subgroups)
 # Each coefficient is a chance to fit noise, and it is the number of events, more than of patients, that guards against this.
 # Riley and others (2019) give three criteria.
 # They depend on the Cox-Snell {term}`R² <R-squared>`, which says how much better the model fits than one with no predictors.
+# That is not known when a study is planned, so we assume a modest value.
 #
 # - **Shrinkage:** the coefficients should come out no more than a tenth too large.
 # - **Optimism:** the share of variation that the model seems to explain should be no more than 0.05 too high.
-# - **Overall risk:** the cohort's own risk at the {term}`horizon <Horizon>` should be known to within 0.05. We work out how many patients that takes. (R's `pmsampsize` does not: it only reports the precision that a sample would give.)
+# - **Overall risk:** the cohort's own risk at the {term}`horizon <Horizon>` should be known to within 0.05.
 
 # %% tags=["hide-input"]
 passages.enough(page, plan)
@@ -96,7 +97,7 @@ if plan.model_name == "cox":
     plan = plan.using(pipeline)
 
 # %% [markdown]
-# `study.fit` fits the model to the whole development cohort; setting patients aside would only make it worse.
+# `study.fit` fits the model to the whole development cohort, since keeping some patients back as a test set would leave fewer to learn from.
 # With complete predictors, that is `ev.RiskModel(pipeline, horizon, cut=True).fit(X, y)`, which also allows for any {term}`competing event <Competing risks>`.
 # Where values are missing, a Cox model's coefficients come from {term}`multiple imputation <Multiple imputation>`, so that their intervals allow for what is not known.
 # We also refit the model in many {term}`bootstrap <Bootstrap>` samples.
@@ -112,7 +113,7 @@ if plan.develops:  # A published model needs no fitting.
 #
 # $$\text{risk} = 1 - S_0^{\,\exp \sum_j \beta_j (x_j - \bar x_j)}$$
 #
-# A spline has knots $a < b < c$.
+# A spline is made of curves that join at three values of the predictor, its knots $a < b < c$.
 # With $u_+$ meaning $u$ if it is positive and 0 if not, the spline term of a capped value $x$ is
 #
 # $$\frac{1}{(c-a)^2}\left[(x-a)_+^3 - \frac{c-a}{c-b}(x-b)_+^3 + \frac{b-a}{c-b}(x-c)_+^3\right].$$
@@ -148,7 +149,8 @@ passages.proportional(page, plan)
 #
 # A model looks better on the patients who shaped it than it will on anyone else.
 # {term}`Cross-validation` removes that optimism only if *every* step is repeated without the held-out patients: filling gaps, placing knots, weighting genes and tuning.
-# Each model here is one estimator, so no step can be left outside.
+# Here all those steps are inside the pipeline, which is fitted afresh each time.
+# Simpler models are tested in the same way, to show what the study's model adds to them.
 
 # %%
 held_out = study.cross_validate(plan, folds, repeats, seed) if plan.develops else None

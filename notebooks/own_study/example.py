@@ -54,10 +54,11 @@ for name, columns in {"basic": basic, "pgr": [*basic, "pr_fmol"]}.items():
     earlier[name] = ev.validate(validation.y, risks[:, 1], 4.99)
 
 # %% [markdown]
+# The table gives the {term}`C-index` in two versions, three measures of {term}`calibration <Calibration>`, and the {term}`Brier score`; {doc}`validation` explains them.
 # The guidance gives its Brier scores at 4.99 years, so we do too.
-# Nothing here leaks, and nothing is random, so one run answers both questions.
+# The authors' steps need no correction, so the same run fills both columns.
 # A published value is reproduced if ours rounds to it.
-# The margins for holding are round numbers of ours, set with the published values in view.
+# We chose the limits that a claim must meet to hold, such as a C-index of 0.6, after seeing the published values.
 
 # %% tags=["hide-input"]
 evidence = {}
@@ -69,8 +70,8 @@ for name, table in measures.items():
 page.decide(**evidence)
 
 # %% [markdown]
-# An *unclear* here is no fault of the study.
-# A few hundred events can show that a model ranks patients and is right on average, but it takes far more to pin down a slope or a curve.
+# A verdict is *unclear* if the interval crosses the limit, or clears it so narrowly that another sample might not.
+# That is no fault of the study: a few hundred events are too few to measure calibration precisely.
 #
 # ## Older women, who also die of other causes
 #

@@ -305,7 +305,7 @@ def decisions(page: Page, plan: Study, cases: list[Case]) -> None:
             {_panel(case): judging.decision_curves(case).dropna(subset="value") for case in cases},
             "cohort",
         ),
-        "Decision curves with 95% bands, for the patients who have every model's risk. At the "
+        "Decision curves with 95% bands, in the patients for whom every model gives a risk. At the "
         "threshold above which you would treat, the highest curve is the best policy. Treating "
         "nobody has a net benefit of zero.",
         "Net benefit against the threshold, for each model and for treating everyone.",
@@ -367,8 +367,9 @@ def recalibration(page: Page, plan: Study, cases: list[Case], seed: int) -> None
     page.table(
         "recalibration",
         stacked(found, "cohort"),
-        f"Updates of the risks at {wording.years(plan.horizon)}. Each multiplies log(−log(1 − risk)) "
-        "by its multiplier and adds its shift. The last three columns are cross-validated.",
+        f"The risks at {wording.years(plan.horizon)}, before and after recalibration. A shift above 0 "
+        "raises the risks, and a multiplier above 1 spreads them out; both act on the scale of "
+        "log(−log(1 − risk)). The last three columns are cross-validated.",
         digits=3,
     )
 

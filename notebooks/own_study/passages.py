@@ -85,9 +85,9 @@ def enough(page: Page, plan: Study) -> None:
     page.table(
         "sample_size",
         sample_size.to_develop(plan).reset_index().rename(columns=names),
-        "The patients that each of Riley's criteria asks for. The planned R² is 15% of the greatest "
-        "possible, a modest guess for want of an earlier model. The fitted R² is what a Cox model "
-        f"of the clinical variables shows in `{plan.development.name}`, and so is hindsight.",
+        "The patients that each of Riley's criteria asks for. A Cox-Snell R² cannot reach 1, and "
+        "the planned one is 15% of its maximum for this outcome. The fitted one, known only "
+        f"afterwards, is that of a Cox model of the clinical variables in `{plan.development.name}`.",
         digits=3,
     )
 
@@ -192,8 +192,8 @@ def effects(page: Page, plan: Study, stable: Stability | None) -> None:
         figure,
         table,
         f"The effect of each predictor on the hazard of {plan.development.endpoint} in "
-        f"`{plan.development.name}`, with the others held fixed. A number goes from its lower "
-        "quartile to its upper. Right of the dashed line, the risk rises."
+        f"`{plan.development.name}`, with the others held fixed. For a numeric predictor, the "
+        "ratio compares its upper quartile with its lower. Right of the dashed line, the risk rises."
         + " The ratios compare a typical patient's predicted risks, with bootstrap intervals."
         * (not is_cox),
         "A hazard ratio with its interval for each predictor, on a logarithmic axis.",
@@ -210,7 +210,7 @@ def proportional(page: Page, plan: Study) -> None:
     if changing := table.index[table.p < 0.05].drop(ALL_TOGETHER, errors="ignore").tolist():
         verdict = (
             f"The effect changes over time (p < 0.05) for {listed(changing, '`')}, so a hazard ratio "
-            "is an average over follow-up. Calibration at each horizon shows whether that matters."
+            "is an average over follow-up. The risks may still be accurate, which calibration checks."
         )
     else:
         verdict = "No predictor's effect clearly changes over time."
@@ -270,6 +270,6 @@ def instability(page: Page, plan: Study, stable: Stability | None, resamples: in
         figure,
         stable.bands,
         f"Risks from {markup.counted(resamples, 'bootstrap sample')} of `{plan.development.name}`, for "
-        "groups of patients with like risks. The band holds 95% of them, so a narrow band is stable.",
+        "groups of patients with similar risks. The band holds 95% of the refitted risks, so a narrow band means a stable model.",
         "A band around the diagonal, showing how far predicted risks move on refitting.",
     )

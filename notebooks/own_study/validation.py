@@ -25,7 +25,7 @@ horizon: float = 5.0  # Risk is predicted for so many years (0.1 to 50)
 horizons: list[float] = []  # Further horizons, all predicted by one fitted model (0.1 to 50)
 predictors: list[str] = []  # The covariates that the model uses; with none named, all of them
 markers: list[str] = []  # Covariates whose added value is in question: the simpler models go without them
-blocks: list[str] = []  # Blocks, such as expression, whose every feature the model also gets
+blocks: list[str] = []  # Tables of features, such as expression, that the model gets in full beside the predictors
 signature: list[str] | dict[str, float] | str = []  # Genes, or genes with weights, that the model gets as one score (or a file)
 risk: str = ""  # A column of risks predicted elsewhere, to be judged in place of a model
 follow_up: str = "auto"  # With "whole", every model also learns from events after the last horizon (one of: auto, cut, whole)
@@ -82,7 +82,7 @@ findings.save_external(page, plan, measures)
 # ## Head to head
 #
 # Two models' intervals can overlap although one is clearly better, because both are lucky or unlucky on the same patients.
-# So we take their difference patient by patient.
+# So we give the difference between them its own interval, which allows for the shared patients.
 
 # %% tags=["hide-input"]
 findings.head_to_head(page, plan, cases)
@@ -138,7 +138,7 @@ findings.decisions(page, plan, cases)
 #
 # A model that is right on average may give risks that are too low for one group and too high for another.
 # Within a group, patients are more alike, so a lower C-index there is no fault in itself.
-# Among many intervals, expect one in twenty to miss by chance.
+# Even if the risks are right in every group, about one calibration interval in twenty will exclude the ideal of 1 by chance.
 
 # %% tags=["hide-input"]
 findings.subgroups(page, plan, findings.subgroup_table(plan, cases, subgroups))
@@ -146,7 +146,7 @@ findings.subgroups(page, plan, findings.subgroup_table(plan, cases, subgroups))
 # %% [markdown]
 # ## Recalibration
 #
-# Where the order is right and the sizes are wrong, one or two numbers can mend the risks without touching the order.
+# Where the order is right and the sizes are wrong, a simple update can mend the risks without touching the order.
 # A new baseline moves all risks up or down, and a new slope spreads them out or draws them in.
 # The result is a new model, which needs a validation of its own.
 

@@ -183,7 +183,7 @@ def comparators(plan: Study, given: bool = True) -> list[str]:
             said.append("Its risks are cross-validated.")
     if WITHOUT_MARKERS in plan.entries:
         said.append(
-            f"The model without markers is built just as the model is, but lacks {listed(plan.markers, '`')}."
+            f"The model without markers is the study's own model, fitted again without {listed(plan.markers, '`')}."
         )
     names = dict.fromkeys(name for name, _ in plan.given if given and name != study.MODEL)
     if names:
@@ -208,8 +208,8 @@ def enough(plan: Study) -> str:
     count = markup.counted(sample_size.parameter_count(plan), "coefficient")
     verdict = "enough" if patients >= needed["planned"] else "too few"
     text = (
-        f"For {count}, Riley's criteria ask for {needed['planned']:,} patients at the planned R², "
-        f"so the {patients:,} in `{plan.development.name}` are **{verdict}**."
+        f"For a model with {count} and a modest R², Riley's criteria ask for "
+        f"{needed['planned']:,} patients, so the {patients:,} in `{plan.development.name}` are **{verdict}**."
     )
     if "fitted" in needed and (patients >= needed["fitted"]) != (verdict == "enough"):
         text += f" At the R² that was found, they ask for {needed['fitted']:,}."

@@ -116,7 +116,7 @@ def _conclusion(
     for where, scores in sized.items():
         if faults := wording.faults(scores):
             wrong[listed(faults)].append(where)
-    size = f"Its risks show no clear miscalibration overall{', though they do in a subgroup' * uneven}."
+    size = f"Its risks show no clear miscalibration overall{', but are miscalibrated in a subgroup' * uneven}."
     if any((s.high - s.low)["slope"] > 1 for s in sized.values()):
         size += " The intervals are too wide to rule it out."
     if wrong:
@@ -140,7 +140,7 @@ def methods(page: Page, plan: Study, held_out: CrossValidation | None, resamples
         "The analysis follows the STRATOS guidance on validating survival models (McLernon and others 2023)"
         + " and that on competing risks (van Geloven and others 2022)"
         * bool(plan.judged.competing_event)
-        + ", and is reported by TRIPOD+AI (Collins and others 2024).",
+        + ", and is reported according to TRIPOD+AI (Collins and others 2024).",
     )
     written = plan.develops and written_cox(plan.entries[MODEL].model)
     if held_out:
@@ -148,8 +148,8 @@ def methods(page: Page, plan: Study, held_out: CrossValidation | None, resamples
         page.say(
             "**Model.**",
             wording.kind_of_model(plan),
-            "Numeric predictors with ten or more distinct values were capped near their 99th centile or, if lower, their fifth largest value"
-            + ", and splines, on the scale of Harrell's rcs, have three knots near the 10th, 50th and 90th centiles"
+            "Numeric predictors with ten or more distinct values were capped near their 99th centile (or their fifth largest value, if that was lower)"
+            + ". Each spline has three knots, near the 10th, 50th and 90th centiles, and is scaled as in the R package rms"
             * bool(written[0].splines)
             + ". Ties were handled by Efron's method, and proportional hazards were tested with Schoenfeld residuals."
             if written
@@ -238,7 +238,12 @@ def tripod(page: Page, plan: Study) -> None:
             "Dates, setting, eligibility and treatment",
         ),
         ("7", "Preparing the data", "Methods", "What was done before the files were saved"),
-        ("8", "Outcome and horizon", "Methods", "How it was assessed, and whether blind"),
+        (
+            "8",
+            "Outcome and horizon",
+            "Methods",
+            "How it was assessed, and whether the assessors were blinded",
+        ),
         ("9", "Predictors", "Methods" * fits, "Why these, and how they were measured"),
         ("10", "Sample size", "Sample size", "How the size came about"),
         ("11", "Missing data", "Methods; Patients", "Why values are missing"),
@@ -271,7 +276,7 @@ def tripod(page: Page, plan: Study) -> None:
             "20a, 20b, 21",
             "Flow and characteristics of patients",
             "Patients",
-            "Who never reached the files",
+            "Patients excluded before the files were made",
         ),
         (
             "23a",
