@@ -242,7 +242,7 @@ def _answer(claim: Mapping[str, Any], question: str, evidence: Evidence, differs
         reason += f" But a model with no predictors would agree too: it gets {runs.trivial:.3f}."
     ends = (estimate.value, estimate.low, estimate.high)
     value, low, high = (float(x) if math.isfinite(x) else None for x in ends)
-    notes = differs and f"A caveat on our data or settings: {differs}.", runs.reading.rstrip(".")
+    notes = differs and f"Why we may differ from the paper: {differs}.", runs.reading.rstrip(".")
     return Answer(verdict, reason, margin.measure, margin.limits, result, value, low, high, *notes)
 
 

@@ -10,9 +10,9 @@ from typing import Any
 
 LADDER = (
     "Follow the grey line down from the paper's approach to the corrected estimate: each row on it "
-    "says what we changed from the row above. Orange points are not yet fully corrected, and bars "
-    "are 95% intervals. A cross repeats its row with the outcomes shuffled among the patients, so "
-    "that there is nothing to find. The rows show how a number can arise, not what the authors did."
+    "says what we changed from the row above. Bars are 95% intervals. A cross shows the same "
+    "analysis with the outcomes shuffled among the patients, so that there is nothing to find. "
+    "The rows show how a number can arise, not what the authors did."
 )
 STORY = {
     "claimed": "What the paper claimed",

@@ -69,7 +69,7 @@ class Answer:
     def finding(self) -> str:
         """The result, the reason and the reading, in the one wording that every page uses."""
         result = self.result and f"{self.measure}: **{self.result}**."
-        reading = self.reading and f"This rests on an assumption of ours: {self.reading}."
+        reading = self.reading and f"This rests on an assumption about the paper: {self.reading}."
         return " ".join(filter(None, (result, self.reason, reading)))
 
 
@@ -158,8 +158,8 @@ def verdict_table(
         return f"{label}<br><small>{markup.prose(answer.finding)}{note}</small>"
 
     def claim(row: Judgement) -> str:
-        printed = row.reproduced.measure and f" In the paper: **{row.published}**."
-        source = markup.prose(f"Source: {row.where}.{printed}")
+        printed = f" The paper's result, to compare with ours: **{row.published}**."
+        source = markup.prose(f"Source: {row.where}.{row.reproduced.measure and printed}")
         source += cite(row.changed, "We changed how we judge this after seeing results")
         return f"{markup.prose(row.claim)}<br><small>{source}{evidence_link(row, link)}</small>"
 

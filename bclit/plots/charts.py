@@ -11,7 +11,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from bclit.evaluation import CLINICAL_ONLY, TRIVIAL
+from bclit.evaluation import AS_PUBLISHED, CLINICAL_ONLY, TRIVIAL
 from bclit.plots.style import DASHES, MARKERS, legend_below, panels, readable, series_styles
 
 
@@ -106,6 +106,8 @@ def ladder(steps: pd.DataFrame, xlabel: str, reference: float | None = None) -> 
     walked = rows[~(aside | rows["protocol"].isin([CLINICAL_ONLY, TRIVIAL]))]
     ax.plot(walked["value"], walked["_place"], color="#cccccc", linewidth=1, zorder=1)
     _dots(ax, _series(rows, rows, "protocol"), 8, reference)
+    for line in ax.lines:
+        line.set_label(str(line.get_label()).replace(AS_PUBLISHED, "not yet fully corrected"))
     if rows["shuffled"].notna().any():
         cross: dict[str, Any] = {"color": "#444444", "markersize": 7, "label": "shuffled outcomes"}
         ax.plot(rows["shuffled"], rows["_place"] + 0.14, "x", **cross)
