@@ -11,7 +11,7 @@
 #
 # The paper (Dhillon and Singh, 2020) predicts survival from five *blocks*, or kinds of measurement on a tumour.
 # Would its six models, or the six older methods with which it compares them, tell a doctor more than clinical variables such as age and stage?
-# Here you will judge all twelve by who really had the event, and then follow the paper's best model, ELMBoost, step by step from the paper's result to the corrected one.
+# Here you will judge all twelve by who really had the event (in the paper, death), and then follow the paper's best model, ELMBoost, step by step from the paper's result to the corrected one.
 
 # %% tags=["parameters"]
 cohort: str = "auto"  # A cohort name or file; "auto" is the cohort of the paper, or its stand-in
@@ -69,7 +69,7 @@ recipe |= {"clusters": clusters, "max_p": max_p, "baseline_width": baseline_widt
 # - In the **corrected** run, features are selected from the training patients alone, by who really had the event.
 #
 # We then repeat both with {term}`shuffled outcomes`: each patient's outcome is paired with another patient's features, so that there is nothing to find.
-# To compare them fairly, all four runs use the rebuilt data here, even those that are called as published.
+# To compare them fairly, all four runs in this section use the rebuilt data, and none uses Sun's table.
 
 
 # %%
@@ -168,8 +168,8 @@ page.figure(
     alt="Each model's result as published and corrected, with real and with shuffled outcomes.",
 )
 page.say(
-    f"With shuffled outcomes, the twelve models average an AUC of **{leaky:.2f} as published**, and",
-    f"a C-index of **{sound:.2f} corrected**.",
+    f"With shuffled outcomes, the twelve models average an AUC of **{leaky:.2f}** in the",
+    f"as-published run, and a C-index of **{sound:.2f}** in the corrected run.",
     "So selecting features before the split is enough to beat chance." if leaky.low > 0.5 else "",
 )
 
@@ -214,7 +214,7 @@ how = "Our run of its steps" + ", predicting the last visit in place of death" *
 outcome = runs.predicted(patients)
 steps = [{"step": "The best model in the paper", "protocol": "in the paper", "value": in_paper.harrell_c}]
 if reported == "best":
-    first = {"step": f"{how}: the test set with the best AUC", "protocol": ev.AS_PUBLISHED}
+    first = {"step": f"{how}, in the test set with the best AUC", "protocol": ev.AS_PUBLISHED}
     steps.append(first | {"value": ours.harrell_c, "shuffled": null.harrell_c.mean()})
 steps.append(step(f"Average over all {repeats} test sets" if reported == "best" else how, start))
 if by_status:
@@ -224,7 +224,6 @@ if unselected is not patients:
     steps.append(step(new_data, results))
 last = f"Choose measurements that predict {outcome}, without using the test patients"
 steps.append(step(last, results, ev.CORRECTED))
-falls = pd.DataFrame(steps[1:]).set_index("step").value.diff()
 corrected = results.estimate("ELMBoost", "harrell_c")
 if has_clinical:
     clinical = results.estimate(ev.CLINICAL_ONLY, "harrell_c")
@@ -242,18 +241,19 @@ missed = measures.missed(ours, in_paper)
 if not page.own_cohort:
     arises += " These are not the paper's patients."
 elif "auc" not in missed:
-    arises += " We chose this method because it matches the paper's AUC"
-    arises += f", but it fails to match {len(missed)} of the paper's eight other measures." if missed else "."
+    searched = len(choices) == 2
+    arises += " We made both choices in order to match the paper's AUC." * searched
+    if missed:
+        arises += f" Our run {'still ' * searched}misses the paper's value on {len(missed)} of its 8 other measures."
 
 left = "Corrected, the C-index is"
 if unselected is not patients:
     before, after = (r.estimate(("ELMBoost", ev.AS_PUBLISHED), "harrell_c") for r in (by_death, results))
-    largest = falls.idxmin() == new_data and after.value < before.value
     left = (
         f"Predicting death gives a C-index of {before.value:.3f}, but the test patients had helped to "
-        "choose the model's measurements. To choose again we had to rebuild the data from their "
-        f"source, and that change alone gives {'the largest fall, to ' * largest}{after.value:.3f}. "
-        "Choosing without the test patients then gives"
+        "select the measurements that the model uses. To undo that we had to rebuild the data, which "
+        f"by itself {'lowers' if after.value < before.value else 'takes'} the C-index to {after.value:.3f}. "
+        "Selecting without the test patients then gives"
     )
 left += f" **{corrected}**"
 left += f", against {clinical.value:.3f} for the clinical model." if has_clinical else "."
@@ -284,7 +284,7 @@ page.decide(concordance=(Runs(single.harrell_c, reading), corrected))
 # %% [markdown]
 # ## What leakage alone can add
 #
-# The last correction above changes two things: which patients select the features, and by which label.
+# The corrected run selects features differently in two ways: it leaves out the test patients, and it uses the real outcome in place of the paper's label.
 # To isolate the first, we select features by who really had the event, but still from all the patients before the split.
 # This run differs from the corrected one only in its leakage.
 # It can give a higher C-index than the paper's steps do, because the selection now sees the very outcome by which the test patients are judged.
