@@ -90,7 +90,7 @@ def pipelines(group, prepare, sets, model):
 # A {term}`penalty` shrinks the coefficients, to limit overfitting.
 # If all were shrunk alike, the few clinical variables would be lost among hundreds of features, so they keep the clinical model's own penalty.
 # The more features a block has, the harder we shrink each one, so that a large block has about as much influence as a small one.
-# Its ridge penalty is its number of features times the parameter `block_penalty`, which is fixed beforehand.
+# A block's ridge penalty is its number of features times the parameter `block_penalty`, which is fixed beforehand.
 
 
 # %%
@@ -115,8 +115,8 @@ corrected = pipelines(unselected, prepare, combinations(blocks), model)
 corrected |= pipelines(unselected, prepare, added, BesideClinical(standardise=False))
 
 # %% [markdown]
-# The corrected run does all of this.
-# Our run of the paper's steps only takes each block alone and leaves each out, since the paper's models use no clinical variables.
+# Only the corrected run adds blocks to the clinical variables, since the paper's models use none.
+# Both runs try each block alone, and all the blocks but one.
 
 
 # %%
@@ -190,7 +190,7 @@ if len(gains):
     top, events = gains.loc[gains.value.idxmax()], ev.status_at(unselected.y, horizon)[0].sum()
     form = precision(top["without"], top["with"])
     page.say(
-        f"The interval lies wholly above zero in **{(gains.low > 0).sum() or 'none'} of",
+        f"A gain is shown in **{(gains.low > 0).sum() or 'none'} of",
         f"{counted(len(gains), 'comparison')}**. The most favourable result comes from adding",
         f"{top['block']} to {top['added to']}, which takes the C-index from",
         f"{top['without']:{form}} to {top['with']:{form}}.",
@@ -240,11 +240,12 @@ if gaps:
         "protein_over_copies": "protein alone minus copy number alone",
     }
     readings = pd.DataFrame(
-        {"difference in AUC": wording[claim], "event": f"{events[each]} as the event"} | vars(gap)
+        {"difference in AUC": wording[claim], "event": f"with {events[each]} as the event"} | vars(gap)
         for (claim, each), gap in gaps.items()
     )
-    caption = f"Our run of the paper's steps on {first_cohort}, with 95% intervals for the mean. "
-    caption += "The verdicts below instead give the range that holds 95% of the single splits."
+    caption = f"Mean differences in our run of the paper's steps on {first_cohort}, with 95% "
+    caption += "intervals. The verdicts below give the same means, but their brackets show how much "
+    caption += "single splits vary."
     page.table("block_readings", readings, caption, across="event", digits=3)
 
 # %% tags=["hide-input"]

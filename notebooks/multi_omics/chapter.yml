@@ -53,8 +53,8 @@ claims:
     published: 0.85
     <<: *inputs
     changed: &seven >-
-      At first we asked our corrected C-index to come near the paper's accuracy and AUCs. That was
-      unfair, since even the paper's own C-index does not, so we no longer ask whether they hold.
+      At first we judged whether the paper's accuracy and AUCs hold by comparing them with our
+      corrected C-index. That was unfair, because the measures differ, so we now leave that untested.
       A model's row of Table 5 now counts as reproduced only if our AUC is within 0.05 of the paper's,
       and the row's measures, leaving out the hazard ratio, are within 0.05 on average.
     reproduced: {measure: Accuracy for the paper's label, within: 0.05}

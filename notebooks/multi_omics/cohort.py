@@ -82,16 +82,16 @@ if page.own_cohort and is_tcga:
     page.say(
         f"The rebuilt data are not the paper's. They have {genes:,} expression and {sites:,}",
         "methylation features, where the paper selected from 15,000 or more of each, and their",
-        "image features are different ones. We judge whether a claim about the models holds on",
-        "the rebuilt data alone, so the paper's data could carry information that we miss.",
+        "image features are different ones. The paper's data could therefore carry information",
+        "that our corrected run misses.",
     )
 if left_out := [f"{why} ({page.count(n)})" for why, n in patients.excluded.items()]:
-    page.say(f"The size of {where} does not count those whom we left out: {', '.join(left_out)}.")
+    page.say(f"These patients were left out of {where}: {', '.join(left_out)}.")
 
 # %% [markdown]
 # In TCGA, each laboratory measured a different set of tumours.
 # We therefore join the blocks by the patient's identifier, and lose every woman who lacks one of them.
-# Two of TCGA's tables came without identifiers, and {doc}`/book/manual/data` says how we inferred them.
+# Two of TCGA's tables came without identifiers, and {doc}`the manual </book/manual/data>` says how we inferred them.
 
 # %% tags=["remove-input"]
 if is_tcga:

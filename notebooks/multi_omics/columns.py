@@ -45,9 +45,9 @@ def introduce(page: Page) -> None:
     """Say which of the page's cohorts serves which protocol."""
     if len(page.cohorts) == 1:
         page.say(
-            "This one cohort serves both for our run of the paper's steps, which we call",
-            "**as published**, and for the **corrected** run, in which test patients play no part",
-            "in building a model.",
+            "This one cohort serves both for our run of the paper's steps, which we call the",
+            "**as-published** run, and for the **corrected** run, in which test patients play no",
+            "part in building a model.",
             "The text also speaks of two sets of the paper's data from The Cancer Genome Atlas",
             "(TCGA): Sun's table, whose features were selected beforehand, and data that we",
             "rebuilt without that selection.",
@@ -56,8 +56,8 @@ def introduce(page: Page) -> None:
     page.say(
         "Both cohorts come from The Cancer Genome Atlas (TCGA).",
         "The first, **Sun's table**, is from a study on which the paper builds. It holds only the",
-        "measurements, or features, that were selected there. We run the paper's steps on it, and",
-        "label those results **as published**.",
+        "measurements, or features, that were selected there. We use it for our run of the",
+        "paper's steps, which we call the **as-published** run.",
         "The second, the **rebuilt data**, we put together ourselves, with no features yet",
         "selected. We use it for the **corrected** run, in which test patients play no part in",
         "selecting features or fitting a model.",

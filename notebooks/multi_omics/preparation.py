@@ -117,12 +117,12 @@ def preparation(patients, censored, features=features, **recipe):
 # - It filters genes by a test that it does not name, at $p < 0.5$, which half of all uninformative genes would pass. We use a t-test at that level; if you think that 0.5 is a misprint for 0.05, change `max_p`.
 # - It reports 130 image features in one place and 196 in another. We keep 130, as Sun's table does; the parameter `features` can ask for 196.
 # - In step 3 it calls a gene's expression “baseline” if it is zero, but does not say on what scale. We count as baseline every value near the gene's median; `baseline_width` says how near, in standard deviations.
-# - It does not say how it cut 1,991 image features down, and does not scale them. We leave those of Sun's table as they are. Any others come in very different units, so we rank and scale them as we do protein.
+# - It does not say how it selected among its 1,991 image features, and does not scale them. We leave the image features of Sun's table as they are. In other data they come in very different units, so we rank and scale them as we do protein.
 #
 # Filtering and ranking need a yes-or-no label, and there are two ways to make one.
 #
 # - **The paper's label** calls everyone with under five years of {term}`follow-up` a short-term survivor, even if she was alive at her last visit ({term}`censored <Censoring>`).
-# - **The corrected label** says who really had the event within five years. It leaves out those who were censored earlier, and gives the others {term}`censoring weights` to make up for them.
+# - **The corrected label** says who really had the event (in TCGA, death) within five years. It leaves out those who were censored earlier, and gives the others {term}`censoring weights` to make up for them.
 #
 # In TCGA those weights are biased, as {doc}`/notebooks/multi_omics/cohort` shows.
 # That can lead to a worse selection of features, but it cannot inflate a model's result in test patients.
@@ -174,8 +174,8 @@ page.table(
 first, second = (n or "none" for n in informative.values())
 page.say(
     f"The number of features with a gain ratio above zero is {first} with the paper's label, and",
-    f"{second} with the corrected label. Where that is fewer than a block is to keep, we fill the",
-    "places with the features that came nearest to getting a cut.",
+    f"{second} with the corrected label. If a block has too few of these, we add the features",
+    "whose best single cut separates the two kinds of survivor best.",
     f"Of the {funnel.kept.sum()} features kept with the paper's label,",
     f"**{funnel['also kept with the corrected label'].sum()}** are also kept with the corrected one.",
 )

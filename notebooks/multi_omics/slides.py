@@ -116,7 +116,7 @@ found = {name: segment(rgb) for name, segment in methods.items()}
 # %% tags=["hide-input"]
 shown, scale = dict(found), 0.25
 if outlined:
-    shown["Outlined by MoNuSeg"], scale = histology.read_outlines(outlined[slide], rgb.shape)
+    shown["Outlined by hand"], scale = histology.read_outlines(outlined[slide], rgb.shape)
 
 # %% tags=["remove-input"]
 marked = {
@@ -128,8 +128,8 @@ page.figure(
     "nuclei",
     figures.pictures(marked, height=7.8 / len(shown)),
     pd.DataFrame({"nuclei": counts}),
-    "The same tile with each nucleus outlined in yellow. Look for neighbours that are merged, and "
-    "for pale nuclei that are missed.",
+    "The same tile with each nucleus outlined in yellow. Look for nuclei that a method breaks into "
+    "pieces, merges or misses.",
     alt="A tile with the outlines of nuclei from each method.",
 )
 
@@ -188,17 +188,24 @@ page.figure(
     "picture's edge does not cut. A long tail of large areas means big nuclei, or merged ones.",
     alt="Histograms of the area, roundness and staining of nuclei.",
 )
+meanings = {
+    "nuclei": "The number of nuclei, including those at the edge",
+    "tissue_mm2": "The area of tissue, in square millimetres",
+    "nuclei_per_mm2": "Nuclei per square millimetre of tissue",
+    "nuclear_share": "The share of the tissue that nuclei cover",
+    "tissue_share": "The share of the picture that is tissue",
+}
+for stain in ("haematoxylin", "eosin"):
+    meanings[stain] = f"The mean amount of {stain}"
+    meanings[f"{stain}_variation"] = f"The standard deviation of the amount of {stain}"
 amounts = whole.rename_axis("measure").to_frame("amount")
+amounts.insert(0, "meaning", [meanings.get(name, "The texture of a stain") for name in whole.index])
 page.table(
     "tile_measures",
     amounts,
-    "Measures of the whole picture, under the names that `bclit slides` gives them. The count of "
-    "nuclei includes those at the edge, and mm2 is square millimetres. The two shares are the part "
-    "of the tissue that nuclei cover, and the part of the picture that is tissue. The next rows give "
-    "the mean amount of haematoxylin, its standard deviation, and how sharply it changes over one "
-    "micrometre.",
+    "Measures of the whole picture, under the names that `bclit slides` gives them.",
     digits=4,
-    most=8,
+    most=7,
 )
 scratch.cleanup()
 

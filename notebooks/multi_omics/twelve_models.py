@@ -11,7 +11,7 @@
 #
 # The paper (Dhillon and Singh, 2020) predicts which women with breast cancer will live for five years, from five *blocks*, or kinds of measurement on the tumour.
 # Its Table 5 compares six *extreme learning machines* with older methods, and finds their {term}`AUC` higher by about 0.05.
-# Here you will build all twelve models, look for a reading of the paper that gives its table, and then judge the same models by who really died.
+# Here you will build all twelve models, try to reproduce that table, and then judge the same models by who really died.
 
 # %% tags=["parameters"]
 cohort: str = "auto"  # A cohort name or file; "auto" is the cohort of the paper, or its stand-in
@@ -237,7 +237,7 @@ page.say(
     f"Our verdicts rest on the reading in which {reading}.",
     f"It gives the six models a mean AUC of **{means.auc[chosen]:.3f}**, against",
     f"{means.auc['in the paper']:.3f} in the paper and {means.auc[null]:.3f} with shuffled outcomes.",
-    f"It is more than 0.05 from the paper in **{figures.listed(missed)}**." if missed else "",
+    f"Our results differ from the paper's by more than 0.05 in **{figures.listed(missed)}**." if missed else "",
 )
 if columns.preselected(patients):
     page.say(
@@ -371,8 +371,8 @@ def row_evidence(model):
     if gap <= measures.NEAR:
         return found
     by = f"{gap:{precision(gap, measures.NEAR)}}"
-    why = "The rest of the row must match too, but our eight measures differ from the paper's"
-    return Unclear(found, f"{why} by {by} on average, and we allow only {measures.NEAR}.")
+    why = "The whole row must match too. Leaving out the hazard ratio, our measures differ from the"
+    return Unclear(found, f"{why} paper's by {by} on average, and we allow only {measures.NEAR}.")
 
 
 not_measured = Untested("The corrected run measures no accuracy or AUC.")
@@ -445,6 +445,7 @@ page.decide(
 # The curves show the cohort's real event, even where the model was fitted to the status column.
 
 # %% tags=["remove-input"]
+surviving = "Alive" if patients.endpoint == "death" else f"Free of {patients.endpoint}"
 for protocol, run, found, group in (
     (ev.AS_PUBLISHED, "our run of the paper's steps", published, patients),
     (ev.CORRECTED, "the corrected run", corrected, unselected),
@@ -452,7 +453,7 @@ for protocol, run, found, group in (
     groups = measures.risk_groups(found.pooled(("ELMBoost", protocol)), group.y)
     page.figure(
         f"risk_groups_{protocol.replace(' ', '_')}",
-        lambda table: plots.kaplan_meier(table, f"Free of {patients.endpoint} (probability)"),
+        lambda table: plots.kaplan_meier(table, f"{surviving} (probability)"),
         groups[groups.time <= 2 * horizon],
         f"Kaplan-Meier curves of ELMBoost's risk groups in {run} on {columns.described(group)}, "
         "with 95% bands. The further the low-risk curve lies above the other, the better.",
