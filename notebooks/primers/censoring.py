@@ -114,8 +114,9 @@ patients = lesson.load(page, cohort, lesson.with_variables, seed)
 horizon = lesson.usable_horizon(page, patients.y, horizon)
 
 # %% [markdown]
-# The same function serves for a whole {term}`cohort <Cohort>`, as the patients of one study are called, and we call the time at which we read its curve the {term}`horizon <Horizon>`.
+# The same function serves for a whole {term}`cohort <Cohort>`, as the patients of one study are called.
 # We check it against scikit-survival at every time; `assert_allclose` would stop the notebook if the two differed.
+# The time at which we read off survival is called the {term}`horizon <Horizon>`.
 
 # %%
 data = patients.outcomes[["time", "event"]]

@@ -12,7 +12,7 @@
 # A woman who dies of a stroke will never have a {term}`relapse <Relapse>`, a return of her cancer.
 # If we are studying relapse, it is tempting to call her {term}`censored <Censoring>`, as if we had merely lost touch with her.
 # You will see that this can make probabilities add up to more than 1, and mend it by changing one line of the Kaplan-Meier estimate.
-# This lesson builds on {doc}`/notebooks/primers/censoring`, and its last section on {doc}`/notebooks/primers/cox`.
+# This lesson builds on {doc}`/notebooks/primers/censoring`, and its last section also uses {doc}`/notebooks/primers/cox`.
 
 # %% tags=["parameters"]
 cohort: str = "auto"  # A cohort name or file; "auto" is the example cohort of each lesson

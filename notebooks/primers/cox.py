@@ -34,9 +34,10 @@ page = Page("primers")
 patients = lesson.load(page, cohort, lesson.with_variables, seed)
 second, names = lesson.two_groups(patients)
 data = patients.outcomes[["time", "event"]].assign(x=second.astype(int))
+gloss = " Node-positive means that the cancer has reached the lymph nodes."
 page.say(
     f"The table `data` holds `time`, `event` and `x`, which is 0 for {names[0]} and 1 for "
-    f"{names[1]}."
+    f"{names[1]}.{gloss if 'node-positive' in names else ''}"
 )
 
 # %% [markdown]
@@ -214,7 +215,8 @@ page.figure(
     figures.hazard_ratios(ratios),
     ratios,
     "Hazard ratios with 95% intervals. Right of the dashed line, a higher value goes with "
-    "earlier events. Where a variable's two marks differ, its ratio alone partly reflects the other variables.",
+    "earlier events. Each variable is fitted alone, and then together with the others; a gap "
+    "between its two marks is the effect of adjusting for them.",
     alt="Hazard ratios of each clinical variable, fitted alone and together with the others.",
 )
 treatments = [column for column in patients.treatments if column in X]
@@ -287,7 +289,7 @@ late = np.exp(refit.x)
 page.say(f"The hazard ratio is {late:.2f} late in follow-up, and {np.exp(beta):.2f} overall.")
 
 # %% [markdown] tags=["solution"]
-# Under proportional hazards the two would differ only by chance.
+# Under proportional hazards the late ratio and the overall one would differ only by chance.
 # A ratio that drifts towards 1 means that the variable matters most in the early years.
 
 # %% tags=["check"]

@@ -196,8 +196,8 @@ by_hand = np.mean(votes, axis=0)
 # %% [markdown]
 # Now we let the library grow a whole forest.
 # It draws other random samples, so it cannot match ours digit for digit, but it should come close.
-# Our leaves held at least 10 rows of a bootstrap sample, which repeats patients, so about 6 different patients.
-# The library's forest counts different patients, so we ask it for leaves of at least 6.
+# When it measures a leaf, it counts a patient once however often she was drawn, whereas we counted every draw.
+# Ten draws are about six patients, so we ask it for leaves of at least 6.
 
 # %%
 forest = RandomSurvivalForest(300, min_samples_leaf=6, random_state=seed)
@@ -237,8 +237,8 @@ page.figure(
         log_x=True,
     ),
     by_size,
-    "Unlike more depth, more trees do not overfit: each new tree matters less. The flat "
-    "lines are the library's forest and a Cox model, for comparison.",
+    "Our forest's C-index as trees are added. More trees do not overfit, because they only "
+    "steady the average. The flat lines are the library's forest and a Cox model.",
     alt="The test C-index against the number of trees, beside the library's forest and a Cox "
     "model.",
 )
@@ -314,7 +314,8 @@ page.check(
 
 # %% [markdown] tags=["exercise"]
 # **2. Testing on the training patients.**
-# The library forest's `score` method gives its C-index. Set `optimism` to that on its training patients, minus its `oob_score_`, which predicts each patient from only the trees that missed her.
+# The library forest's `score` method gives its C-index, and its `oob_score_` is the C-index when each training patient is predicted only by the trees that missed her.
+# Set `optimism` to its `score` on the training patients minus its `oob_score_`.
 # Which of the two is nearer to `intact`, the C-index on test patients?
 
 # %% tags=["solution"]

@@ -104,8 +104,8 @@ page.say(
 #
 # Patients censored before the horizon have no 0 or 1, and we saw in {doc}`/notebooks/primers/censoring` that dropping them is biased.
 # So the patients whose outcome we know are given more weight, to stand in for them.
-# Say that a patient had the event at three years, by when half of the patients like her would have been censored.
-# She then counts twice: once for herself, and once for a patient whose event we missed.
+# Say that a study loses touch with half of its patients within three years, so that it sees only half of the events that happen at that time.
+# A patient who is seen to have the event at three years then counts twice: once for herself, and once for a patient whose event we missed.
 # The chance $G(t)$ of still being followed is one more Kaplan-Meier curve, with censoring as its event, and the {term}`censoring weights <Censoring weights>` are $1 / G$.
 
 # %%

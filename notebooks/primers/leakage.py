@@ -43,7 +43,7 @@ patients = lesson.load(page, cohort, lesson.with_genes_and_classes, seed)
 # %% [markdown]
 # ## Predicting a coin
 #
-# We draw up to 80 patients, the size of many a published study.
+# We pick 80 patients at random (or all, if there are fewer), since many a published study is no larger.
 # Their genes are real, but each patient's label is heads or tails at random.
 # No method can truly be right more than half the time.
 #
@@ -124,7 +124,7 @@ page.say(
 )
 
 # %% [markdown]
-# A popular remedy is *oversampling*: copy the rare patients until the classes are equal.
+# A popular remedy for class imbalance is *oversampling*: copy the rare patients until the classes are equal.
 # Let us do that and then cross-validate a classifier that gives each patient the label of the most similar training patient.
 # For comparison, we also put the copying inside a pipeline, where it touches only the training folds.
 

@@ -95,8 +95,8 @@ page.figure(
     "p_values",
     figures.p_value_histograms(heights),
     heights,
-    "With nothing to find, every bar should be near the dashed line, apart from chance. Genes that "
-    "matter make the leftmost bars taller, but the part of a bar below the line could be luck.",
+    "Each bar counts the genes in one range of p-values. The dashed line is the count to expect "
+    "if no gene mattered. Genes that do matter pile up on the left, at small p-values.",
     alt="Histograms of the genes' p-values with real and with shuffled outcomes.",
 )
 lucky = (p_shuffled < 0.05).sum(axis=1)
