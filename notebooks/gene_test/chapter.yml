@@ -15,14 +15,16 @@ profiles:
 claims:
   twenty_probes:
     claim: SVM-RFE and mutual information select the twenty probes that the paper lists.
-    where: Table 2
+    where: the paper's Table 2, from which we take the number of probes
     published: 20
-    differs: &ratios it measured genes by intensity, which we have for only 39 of its 117 patients, so we mostly use the other measure, the log ratio
+    differs: &ratios >-
+      the paper measured each gene by its brightness on the array (intensity), which we have for only 39 of
+      the 117 patients, so we mostly use the usual measure, a comparison with a pool of tumours (log ratio)
     reproduced: {measure: The largest number of the paper's probes that any of our attempts selects, at_least: 15}
     holds: {measure: The mean number of the paper's probes that are selected from a set of training patients, at_least: 10}
   signature_predicts:
     claim: Genes selected in this way tell a poor outcome from a good one.
-    where: Section 4
+    where: the paper's Section 4
     published: no figure given
     differs: *ratios
     changed: &no_figure At first we gave this claim a verdict on reproduction, although the paper reports no result for it.
@@ -30,7 +32,7 @@ claims:
     holds: {measure: The AUC of the selected genes on test patients, above: 0.5}
   six_explain:
     claim: Six genes explain 75% of the variance of the twenty probes.
-    where: Table 3
+    where: the paper's Table 3, from which we take the total share of the variance
     published: 0.75
     differs: *ratios
     reproduced: {measure: The share of the variance that the first principal components hold, within: 0.05}
@@ -38,7 +40,7 @@ claims:
     holds: {measure: "The share of the variance that the genes themselves, one for each component, explain in test patients", at_least: 0.7}
   uncorrelated:
     claim: The six genes are not correlated with each other.
-    where: Section 4, although the largest correlation in Table 4 is 0.5
+    where: the paper's Section 4, and its Table 4, from which we take the largest correlation
     published: 0.5
     differs: *ratios
     changed: &one_scale >-
@@ -49,7 +51,7 @@ claims:
     holds: {measure: "The largest correlation between two of the genes, ignoring its sign", at_most: 0.3}
   correlations:
     claim: The six genes have the correlations that the paper lists.
-    where: Table 4
+    where: the paper's Table 4
     published: a table of fifteen correlations
     corrected_differs: *ratios
     changed: *one_scale
@@ -57,7 +59,7 @@ claims:
     holds: {measure: The mean gap between our correlations and the paper's, at_most: 0.15}
   penalty:
     claim: Cross-validation chooses a LASSO penalty of 0.0032.
-    where: Section 3.2.3.1
+    where: the paper's Section 3.2.3.1
     published: 0.0032
     differs: *ratios
     changed: >-
@@ -67,28 +69,28 @@ claims:
     holds: A penalty is a detail of one run, and not a conclusion about patients.
   lasso_r2:
     claim: LASSO predicts six genes from clinical variables, with an adjusted R² of 0.78 to 0.91.
-    where: Table 5, as the mean of the six genes
+    where: the paper's Table 5, from which we take the mean adjusted R² of the six genes
     published: 0.86
     headline: {percent: true}
     corrected_differs: *ratios
-    changed: &plain At first we judged the corrected analysis by adjusted R². We now use plain R², since test patients need no adjustment, and we ask for the same value as before.
+    changed: &plain At first we judged the corrected analysis by adjusted R². We now use plain R², because the adjustment is meant for training patients, not test patients. The threshold is unchanged.
     reproduced: {measure: LASSO's mean adjusted R², at_least: 0.78, at_most: 0.91}
     # The paper calls 0.7 acceptable.
     holds: {measure: The share of the genes' variance that LASSO explains in test patients (mean R²), at_least: 0.7}
   lasso_rmse:
     claim: LASSO predicts the genes accurately, with an RMSE of 0.13 to 0.35.
-    where: Table 5, as the mean of the six genes
+    where: the paper's Table 5, from which we take the mean RMSE of the six genes
     published: 0.23
     differs: *ratios
     changed: &guess >-
-      At first any RMSE in a range around the paper's counted as reproducing it. It now counts only if
-      giving every patient the gene's mean would miss that range. The paper's RMSEs for LASSO and ridge
-      differ, and so do their ranges, so two similar results can get different verdicts.
+      At first we answered yes whenever our RMSE was close to the paper's. We now answer unclear if a model
+      with no predictors also comes close. The paper's RMSEs for LASSO and ridge differ, so two similar
+      results of ours can get different verdicts.
     reproduced: {measure: LASSO's mean RMSE, within: 0.05}
     holds: &accurate {measure: The model's RMSE divided by the RMSE of giving every patient the gene's mean, at_most: 0.75}
   ridge_r2:
     claim: Ridge regression predicts the six genes with an adjusted R² of 0.73 to 0.88.
-    where: Table 6, as the mean of the six genes
+    where: the paper's Table 6, from which we take the mean adjusted R² of the six genes
     published: 0.81
     corrected_differs: *ratios
     changed: *plain
@@ -96,7 +98,7 @@ claims:
     holds: {measure: Ridge regression's mean R² in test patients, at_least: 0.7}
   ridge_rmse:
     claim: Ridge regression predicts the genes accurately, with an RMSE of 0.15 to 0.34.
-    where: Table 6, as the mean of the six genes
+    where: the paper's Table 6, from which we take the mean RMSE of the six genes
     published: 0.25
     differs: *ratios
     changed: *guess
@@ -104,7 +106,7 @@ claims:
     holds: *accurate
   lasso_beats_ridge:
     claim: LASSO is more accurate than ridge regression.
-    where: Figure 4, as the difference in mean adjusted R²
+    where: the paper's Figure 4, from which we take LASSO's lead in mean adjusted R²
     published: 0.05
     differs: *ratios
     changed: *plain
@@ -112,15 +114,15 @@ claims:
     holds: {measure: LASSO's mean R² minus that of ridge regression, above: 0}
   replaces_measurement:
     claim: Predicting the genes from clinical variables can replace measuring them.
-    where: Section 5
+    where: the paper's Section 5
     published: no figure given
     differs: *ratios
     changed: *no_figure
     reproduced: The paper proposes this but does not test it, so there is nothing to reproduce.
     holds: {measure: How often prediction and measurement agree that a gene is high or low, at_least: 0.9}
   early_detection:
-    claim: The test finds cancer early, by its mutations, and so lowers mortality.
-    where: Section 5
+    claim: The test finds cancer early, by detecting mutations, and so lowers mortality.
+    where: the paper's Section 5
     published: no figure given
     reproduced: The paper reports no test of this.
     holds: It would take a screening trial. Every patient here already had a diagnosis, and the arrays measure expression, not mutations.

@@ -11,7 +11,7 @@ from bclit.evaluation.guard import FEWEST_FREE, unsupported
 from bclit.page import Page
 
 # Tables 4 to 6 of the paper all rest on this.
-READING = "log ratios, which we have for all 117 patients, can stand in for its intensities"
+READING = "our log ratios can stand in for the intensities that the paper used"
 
 
 def outcome_task(patients: Cohort, horizon: float, page: Page | None = None) -> ev.Classification:
