@@ -118,8 +118,8 @@ def regressions(standardise=standardise, penalty_folds=penalty_folds, seed=seed)
 # %% [markdown]
 # We split the patients into a training set and a test set many times, and follow two protocols.
 #
-# - **As published** is our run of the paper's steps. The paper predicts from "all clinical attributes", and two of the eleven attributes in its data are outcomes: metastasis and length of follow-up. So we include the outcomes, although nobody knows them on the day of the test.
-# - **Corrected**, we use only the clinical variables, which are known at diagnosis.
+# - In **our run of the paper's steps** ("as published" in the tables), the predictors include two outcomes: metastasis and length of follow-up. Nobody knows these on the day of the test, but the paper predicts from "all clinical attributes", and they are among the eleven in its data.
+# - In the **corrected** analysis, we use only the clinical variables, which are known at diagnosis.
 #
 # We also run both *shuffled*, with each patient given another's predictors, so that there is nothing to find.
 
@@ -157,7 +157,8 @@ page.figure(
     "lasso_path",
     figures.lasso_path(path, search.alpha_, page.chapter.claims["penalty"]["published"]),
     path,
-    f"LASSO for the gene {label[first]}, with the as-published predictors, which include the "
+    f"LASSO for the gene {label[first]}, fitted once to all patients, so its penalty can differ from "
+    "the mean over splits in the next table. The predictors include the "
     "outcomes (“outcome: time” is the length of follow-up). On the left are the "
     "largest coefficients, which move away from zero as the penalty falls. On the right is the "
     "cross-validated error; the penalty that makes it least is chosen.",
@@ -182,7 +183,7 @@ page.table(
     "splits, and in brackets the range that holds 95% of single splits.",
     digits=4,
 )
-typical = Runs(chosen.iloc[:, -1], "its one penalty is typical of all six genes")
+typical = Runs(chosen.iloc[:, -1], "the one penalty that the paper reports is typical of all six genes")
 page.decide(**paper.if_measured(six, 6, penalty=(typical, typical)))
 
 # %% [markdown]
@@ -252,7 +253,7 @@ for model, table in (("LASSO", 5), ("ridge", 6)):
     )
 
 # %% [markdown]
-# ## Could another reading give the paper's R²?
+# ## Could another analysis give the paper's R²?
 #
 # The paper might have tested its models on the patients to whom they were fitted.
 # On those patients, no weighted sum of the predictors has a higher R² than ordinary least squares, so that sets an upper limit for LASSO and ridge at every penalty.
@@ -318,18 +319,21 @@ readings = pd.DataFrame(list(rows.values()), tried, ["R²", "adjusted R²", "R²
 page.table(
     "regression_readings",
     readings,
-    f"Every reading that we tried, as a mean over {main}; the paper's mean adjusted R² is 0.86. "
-    "With many predictors and few patients, a model fits its training patients well even when they "
-    "are shuffled. Adjusted R² has no lower limit, and falls far below zero when a test set has "
+    f"Every analysis that we tried, as a mean over {main}; the paper's mean adjusted R² is 0.86. "
+    "With many predictors and few patients, a model fits its training patients well even when each "
+    "is given another's predictors (“shuffled”). Adjusted R² has no lower limit, and falls far below zero when a test set has "
     "hardly more patients than there are predictors.",
 )
-highest = readings.loc[readings["R²"].idxmax()]
+best = readings["R²"].idxmax()
+highest = readings.loc[best]
 page.say(
-    f"No reading gives an adjusted R² above **{readings['adjusted R²'].max():.2f}**."
+    f"No analysis gives an adjusted R² above **{readings['adjusted R²'].max():.2f}**."
     if readings["adjusted R²"].notna().any()
     else "These patients are too few to adjust R².",
-    f"The highest plain R² is {highest['R²']:.2f}, and that reading gives "
+    f"The highest plain R² is {highest['R²']:.2f}, and that analysis gives "
     f"{highest['R² when shuffled']:.2f} when shuffled.",
+    "It also uses the other probes as predictors, so it is no test of clinical variables alone."
+    if "other probes" in best[1] else "",
 )
 
 # %% [markdown]
@@ -432,6 +436,7 @@ page.figure(
 #
 # We start with least squares, or ordinary regression, tested on its own training patients, which gives the claim its best chance.
 # Then we change one thing at a time until we reach the corrected estimate.
+# What we predict here is the genes, so they are the "outcomes" that are shuffled for the crosses.
 
 # %% tags=["hide-input"]
 claimed = page.chapter.claims["lasso_r2"]["published"]
@@ -439,8 +444,8 @@ steps = [{"step": "In the paper (adjusted R²)", "protocol": "in the paper", "va
 openings = {scale: "Ordinary regression, tested on the patients that it learnt from"}
 if page.own_cohort:
     openings = {
-        "intensities": f"Ordinary regression, fitted and tested on the same {len(intensity)} patients",
-        "log ratios of the patients with intensities": "Measure the genes in the usual way, not the paper's",
+        "intensities": f"Ordinary regression, fitted and tested on the {len(intensity)} patients with the paper's gene measure (intensity)",
+        "log ratios of the patients with intensities": "Switch to the usual gene measure (log ratio)",
         scale: f"Use all {len(clinical)} patients",
     }
 for name, step in openings.items():
@@ -470,8 +475,8 @@ if page.own_cohort and readings["adjusted R²"].max() < table_5["LASSO adjusted_
     arises = f"We found no way to get it. {arises}"
 if page.own_cohort and too_small.all():
     arises += (
-        " These genes also vary so little that a model with the prediction errors that the paper "
-        f"reports could not explain {claimed:.0%}."
+        " The paper's own prediction errors are also too large: for genes that vary as little as "
+        f"these, they imply an R² below {claimed:.0%}."
     )
 page.story(
     steps,

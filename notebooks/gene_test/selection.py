@@ -53,7 +53,7 @@ expression = patients.blocks["expression"]
 #
 # The paper used van ’t Veer's study of 117 young women, and sorted them by whether their cancer spread to another organ ({term}`metastasis`).
 # We call an outcome *poor* if the event came within a fixed time, the {term}`horizon`.
-# If a patient's follow-up ended sooner, her outcome is unknown, and the others are {term}`weighted <Censoring weights>` to stand in for her.
+# A patient whose follow-up ended sooner, without an event, is {term}`censored <Censoring>`: we leave her out and {term}`weight <Censoring weights>` the others to make up for her.
 #
 # The paper counts eleven "clinical attributes".
 # In van ’t Veer's table those are a sample number, two outcomes (metastasis and length of follow-up) and eight clinical variables.
@@ -72,9 +72,9 @@ else:
     outcome = f"the label {task.classes[1]}"
 page.say(
     f"Each patient has {expression.shape[1]:,} probes.",
-    f"Of the {len(patients):,} patients, {poor} had {outcome}.",
+    f"Of the {len(patients):,} patients with a recorded outcome, {poor} had {outcome}.",
     f"For {unknown} the follow-up was too short to tell." if (task.strata < 0).any() else "",
-    f"Another {page.count(len(patients.without_outcome))} patients have no recorded outcome, so they "
+    f"Another {page.count(len(patients.without_outcome))} patients have no outcome data at all, so they "
     "cannot help to select genes, but the later pages use them." if patients.without_outcome else "",
 )
 if patients.clinical.shape[1]:
@@ -89,8 +89,8 @@ if patients.clinical.shape[1]:
 # Van ’t Veer's arrays report two numbers for each probe.
 # The *log ratio* compares the tumour with a pool of all the tumours, and is the usual measure of expression.
 # The *intensity* is the overall brightness of the probe's spot.
-# The paper used intensities, but our copies hold them for only 39 of her patients, so we use log ratios.
-# On her cohort each page also tries the intensities that we have, to see whether they explain any difference from the paper.
+# The paper used intensities, but we could get them for only 39 of the 117 patients, so we use log ratios.
+# We also try those 39 patients' intensities, to see whether they explain any difference from the paper.
 
 # %% tags=["hide-input"]
 found = paper.measured(patients, list(paper.TWENTY))
@@ -179,8 +179,8 @@ page.say(
 # It does not measure how well they do so; we do, by splitting the patients into a training set and a test set many times.
 # We follow two protocols.
 #
-# - **As published** is our run of the paper's steps. The probes are chosen on all patients, and only the final SVM is limited to the training set.
-# - **Corrected**, every step is repeated on the training set alone.
+# - In **our run of the paper's steps** (`AS_PUBLISHED` in the code), the probes are chosen on all patients, and only the final SVM is limited to the training set.
+# - In the **corrected** analysis, every step is repeated on the training set alone.
 #
 # We run both again on {term}`shuffled outcomes`, where there is nothing to find.
 # For comparison, the {term}`clinical model` uses the clinical variables alone, and the *trivial* model always predicts the commoner outcome.
@@ -242,8 +242,8 @@ page.figure(
     "signature_size",
     plots.curves(by_size, "probes", size_label, label, "protocol", "metric", log_x=True),
     by_size,
-    "Accuracy and AUC against the size of the signature, with 95% bands. The gap between the "
-    "as-published line and the corrected line is due to leakage.",
+    "Accuracy and AUC against the size of the signature, with 95% bands. The gap between "
+    "our run of the paper's steps and the corrected analysis is due to leakage.",
     alt="Accuracy and AUC against signature size, with one line for each protocol.",
 )
 
@@ -304,7 +304,7 @@ caption = "The paper's twenty probes, and how often our training sets chose each
 page.table("published_probes", theirs, caption)
 
 # %% [markdown]
-# Could another reading of the paper's method give its list?
+# Could another version of the paper's method give its list?
 # We try both meanings of mutual information, each with and without scaling the probes.
 # On van ’t Veer's cohort we also try the intensities, and we try starting from the 231 probes that she and her colleagues had already linked to the outcome.
 # Selection needs an outcome, so it can use only some of the 39 patients with intensities.
@@ -343,7 +343,7 @@ if found:
         "last column is the number to expect in a list drawn at random from the same probes.",
     )
 else:
-    page.say("This cohort measures none of the paper's probes, so no reading can select them.")
+    page.say("This cohort measures none of the paper's probes, so no version of the method can select them.")
 if page.own_cohort:
     page.say(
         f"Van ’t Veer's {len(reporters)} probes include "
@@ -354,10 +354,7 @@ if page.own_cohort:
     )
 
 # %% tags=["hide-input"]
-reading = (
-    f"its method is whichever of our {len(readings)} attempts finds most of its list. The page on "
-    "selection describes them all"
-)
+reading = f"of the {len(readings)} versions of the method that we tried, the paper used the one that best matches its list"
 counts = [len(listed & set(chosen)) for chosen in lists]
 recovered = ev.refitted_interval(counts, splits, counts=True).clipped(0, len(listed))
 page.decide(**paper.if_measured(found, 20, twenty_probes=(Runs([most], reading), recovered)))

@@ -58,8 +58,8 @@ study.say_who_else(page, patients)
 #
 # Principal component analysis (PCA) finds the weighted sum of the probes that varies most between patients, then the next that is uncorrelated with it, and so on.
 # Each component mixes all the probes, yet the paper's Table 3 gives each the name of one gene, without saying how.
-# Our reading is that each component is represented by the gene with the largest weight in it, leaving out genes that already represent an earlier one.
-# We apply this both to the twenty probes that the paper lists ("the paper's probes") and to those that its method selected in our run ("our probes").
+# We assume this rule: each component is represented by the gene with the largest weight in it, leaving out genes that already represent an earlier one.
+# We apply the rule both to the twenty probes that the paper lists ("the paper's probes") and to those that its method selected in our run ("our probes").
 
 # %% tags=["method"]
 def reduction_step(components=components):
@@ -89,22 +89,21 @@ scree = pd.concat([*tables, printed], ignore_index=True)
 scree.insert(1, "component", scree.groupby("source").cumcount() + 1)
 
 # %% tags=["remove-input"]
+named = scree.replace({"source": {name: f"our PCA of {name}" for name in probes}})
 page.table(
     "components",
-    scree.dropna(subset="gene")[["source", "component", "gene", "share", "cumulative"]].set_axis(
+    named.dropna(subset="gene")[["source", "component", "gene", "share", "cumulative"]].set_axis(
         ["source", "component", "gene that represents it", "share of variance", "running total"], axis=1
     ),
-    "The first principal components. The rows for “the paper's probes” are our own analysis of the "
-    "probes that it lists, while those marked “in the paper” are copied from its Table 3. A probe "
+    "The first principal components. The rows marked “in the paper” are copied from its Table 3. A probe "
     "whose gene we cannot name appears under its code. The "
     "probes that the paper calls GSTM1 and BCL2 measure GSTM3 and BNIP3, the names that we use below.",
 )
 page.figure(
     "scree",
-    figures.scree(scree),
-    scree,
-    "A scree plot of the same shares. The line “in the paper” shows the values that it prints, and we "
-    "computed the rest. A steep start means that the probes rise and fall together, so that a few "
+    figures.scree(named),
+    named,
+    "A scree plot of the same shares. A steep start means that the probes rise and fall together, so that a few "
     "components can describe them all.",
     alt="Share of variance against component number, for our probes, the paper's probes and the "
     "published values.",
@@ -147,13 +146,13 @@ if theirs in probes and six:
     fixed = in_new_patients(probes[theirs], list(six.values()))
     same = len(set(six.values()) & set(picked[theirs]))
     page.say(
-        f"Our reading picks {same or 'none'} of the {len(six)} genes that the paper names.",
+        f"Our rule of the largest weight picks {same or 'none'} of the {len(six)} genes that the paper names.",
         f"If we use the paper's genes instead, they explain **{fixed:.1%}** of the variance of its "
         "probes in test patients.",
     )
 
 # %% tags=["hide-input"]
-reading = "its percentages describe principal components, and not single genes"
+reading = "the paper's percentages describe principal components, and not single genes"
 explained = Runs([by_components.get(theirs, np.nan)], reading), by_genes.get(theirs)
 page.decide(**paper.if_measured(found, 20, six_explain=explained))
 
@@ -162,9 +161,8 @@ page.decide(**paper.if_measured(found, 20, six_explain=explained))
 #
 # Components are uncorrelated by construction, but the genes that represent them need not be.
 # The paper calls its genes uncorrelated, although its own Table 4 has correlations as large as 0.5.
-# So our two verdicts have different limits.
-# We *reproduce* its result if none of our correlations exceeds 0.55, which allows for rounding in that table.
-# But its conclusion that the genes are uncorrelated *holds* only if none exceeds 0.3.
+# So we count its result as *reproduced* if none of our correlations exceeds 0.55, which allows for rounding in that table.
+# We are stricter with its conclusion that the genes are uncorrelated, which *holds* only if none exceeds 0.3.
 
 # %%
 values = expression[list(six.values())].set_axis(list(six), axis=1)
@@ -248,8 +246,10 @@ if page.own_cohort:
     draws = random.multivariate_normal(np.zeros(6), published, (1000, len(intensity)))
     luck = np.quantile([np.abs(r_of(draw) - their_r).mean() for draw in draws], 0.975)
     page.say(
-        f"Without the pairs that include {symbols[paper.SIX[0]]}, the mean gap for the log ratios "
-        f"would be {gaps[pairs[0] > 0].mean():.2f} in place of {gaps.mean():.2f}.",
+        f"Much of the disagreement comes from one gene, {symbols[paper.SIX[0]]}."
+        if gaps[pairs[0] == 0].sum() > gaps.sum() / 2 else "",
+        f"Without {symbols[paper.SIX[0]]}, the mean gap for the log ratios "
+        f"would go from {gaps.mean():.2f} to {gaps[pairs[0] > 0].mean():.2f}.",
     )
     gap = readings.loc["intensities", "mean gap from Table 4"]
     page.say(

@@ -98,7 +98,8 @@ page.table(
 # %% [markdown]
 # A prediction is of little use without its uncertainty.
 # So we look at the errors that LASSO made on test patients, to whom it had not been fitted.
-# Adding the range of those errors, without the most extreme, to this patient's prediction gives her *prediction interval*: the range in which a measurement of her gene would probably fall.
+# We assume that the error for this patient will be like theirs.
+# That gives her *prediction interval*: the range in which a measurement of her gene would probably fall.
 
 # %% tags=["hide-input"]
 # The ends of a range must not be one patient's value, so a small private cohort gets a narrower one.
