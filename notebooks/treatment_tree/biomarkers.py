@@ -51,10 +51,12 @@ names, view, symbols = study.nodes, study.published, pd.Index(study.genes)
 # ## The genes of each node
 #
 # Each node {doc}`selects its genes in two steps </notebooks/treatment_tree/hierarchy>`: a filter keeps those with some information about its class, and {term}`mRMR` picks a few that do not repeat each other.
+# If too few genes pass the filter, mRMR may also pick from those that came nearest to passing.
 # We take those steps on all of the node's patients, as the paper did.
 #
 # A real biomarker should be selected again when the patients change a little.
-# Our corrected {term}`cross-validation`, which also {doc}`corrects the classes </notebooks/treatment_tree/classes>`, selects genes afresh from each set of training patients, so we count how often each gene comes back.
+# So we select genes afresh in each training set of a {term}`cross-validation`, and count how often each gene comes back.
+# Those training sets use our {doc}`corrected classes </notebooks/treatment_tree/classes>`, which keep patients who died of other causes, and call nobody deceased merely because her follow-up was short.
 
 # %%
 node = make_node(study.imputer, criterion, pool, sizes, balancing, trees, small_trees, seed)
@@ -93,8 +95,7 @@ page.table(
     "biomarkers",
     markers,
     "Each node's genes, in the order in which they were selected; compare the paper's Table 3. "
-    f"Where fewer than {pool} genes pass the filter, mRMR may also pick from those that came "
-    "nearest to passing.",
+    f"If fewer than {pool} genes pass the filter, we add near misses to reach that number.",
     most=60,
 )
 page.say(

@@ -30,7 +30,7 @@ claims:
     published: 0.958
     headline: {percent: true}
     differs: &narrow our copy of METABRIC has 489 of the paper's 24,368 genes
-    changed: We added this claim after seeing its results. The accuracy that we ask of it is the average of what we had already asked of each of the five nodes.
+    changed: We added this claim after seeing its results. Its pass marks are the averages of those that we had already set for the five nodes.
     reproduced: {measure: Accuracy averaged over the nodes, within: 0.024}
     holds: {measure: Balanced accuracy averaged over the nodes, at_least: 0.858}
   six_classes:

@@ -68,7 +68,7 @@ def one_treatment(given):
 
 # %% [markdown]
 # The next function takes steps 3 and 4.
-# A *poor outcome* is an event, such as death, by the {term}`horizon` of five years.
+# A *poor outcome* is an event, such as death, within five years (the {term}`horizon`).
 # A patient's outcome is unknown if she was {term}`censored <Censoring>` earlier: alive when last seen, but seen for less than five years.
 
 # %% tags=["method"]
@@ -85,7 +85,7 @@ def outcomes_of(patients, horizon):
 # %% [markdown]
 # Every page of the chapter starts from the classes that these two functions make.
 # A cohort that records other treatments is grouped by those, and one that records none by {term}`grade` or oestrogen receptor status.
-# The parameter `grouping` names any other column.
+# To group by another clinical column, name it in the parameter `grouping`.
 
 # %% tags=["method"]
 def make_study(
@@ -111,7 +111,7 @@ elif everyone.endpoint == "death" and "cancer death" not in everyone.endpoints:
 # ## Two faults in the rule, and their correction
 #
 # If that is the paper's rule, it has two faults.
-# Step 4 calls a patient deceased when she was merely censored; {doc}`/notebooks/primers/censoring` explains why that matters.
+# D should mean death, but step 4 also gives it to patients who were merely censored; {doc}`/notebooks/primers/censoring` explains why that matters.
 # Step 3 chooses patients by what happened later, so a woman who lived fifteen years and then died of a stroke is not counted as a five-year survivor.
 #
 # So we make two sets of classes.

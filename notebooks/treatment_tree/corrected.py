@@ -84,7 +84,7 @@ def make_tree(node):
 # - the {term}`clinical model`, a {term}`logistic regression` on the clinical variables (but not the treatment, which would give away half of the class);
 # - the trivial model, which always names the largest class.
 #
-# We also run the tree on the paper's own (as-published) classes, to show how much comes from changing those.
+# We also run the tree on the paper's own (as-published) classes, to show whether correcting the classes changes the result.
 
 # %%
 tree, task = make_tree(node), study.corrected.task()
@@ -136,8 +136,9 @@ for name, gain in gains.items():
     )
 
 # %% [markdown]
-# The paper gives no accuracy for its whole tree, so we work one out from our run of its steps, in which genes are selected from all the patients.
-# We leave out the patients that balancing added, and count a patient as rightly classified if every node on her way answers rightly.
+# The paper gives no accuracy for its whole tree, so for the verdict we also run the tree *without* our corrections.
+# The test patients then help to select the genes and, by default, are among those copied to enlarge the small classes, which inflates the result.
+# We score only the real patients, and count one as rightly classified if every node on her way answers rightly.
 
 # %% tags=["hide-input"]
 before, after = run_as_published(node, study.published)

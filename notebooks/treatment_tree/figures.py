@@ -42,6 +42,8 @@ def class_sizes(sizes: pd.DataFrame) -> Figure:
     ax: Any = figure.axes[0]
     for bars in ax.containers:
         ax.bar_label(bars, padding=3, size=9)
+    for text, protocol in zip(figure.legends[0].get_texts(), sizes.protocol.unique(), strict=True):
+        text.set_text(f"{protocol.replace(' ', '-')} classes")
     return figure
 
 
@@ -52,7 +54,7 @@ def tree(scores: pd.DataFrame, order: Sequence[str]) -> Figure:
     ax.set(xlim=(0, 1), ylim=(nodes + 0.05, -0.4))
     ax.axis("off")
     places = [0.225, 0.32, 0.42, 0.53, 0.615, 0.7]
-    headings = ["Accuracy", "Guessing", "Sensitivity", "Specificity", "F1", "Right/wrong"]
+    headings = ["Accuracy", "Baseline", "Sensitivity", "Specificity", "F1", "Right/wrong"]
     leaf: dict[str, Any] = {"ha": "center", "va": "center", "size": 9}
     leaf["bbox"] = {"boxstyle": "round,pad=0.4", "facecolor": "#f0f0f0"}
     for i, (_, part) in enumerate(scores.groupby("node", sort=False)):

@@ -72,7 +72,7 @@ titles = {
     "size_mm": "mean tumour size (mm)",
     "nodes": "mean number of lymph nodes with cancer",
     "node_positive": "share with cancer in lymph nodes",
-    "er": "share with oestrogen receptors",
+    "er": "share oestrogen receptor positive",
 }
 baseline = known_first.groupby(group).mean().rename_axis(study.grouped_by)
 # On a private page, a share of very few patients would give their number away.
@@ -88,9 +88,10 @@ page.table(
 
 # %% tags=["remove-input"]
 if patients.has_follow_up:
+    free = "Alive" if patients.endpoint == "death" else f"Free of {patients.endpoint}"
     page.figure(
         "outcome_by_group",
-        lambda table: plots.kaplan_meier(table, f"Free of {patients.endpoint} (probability)"),
+        lambda table: plots.kaplan_meier(table, f"{free} (probability)"),
         ev.kaplan_meier_table(patients.y, group),
         "Kaplan-Meier curves of each group, with 95% bands. A gap between the curves mixes any "
         "effect of treatment with the differences in the table above.",
@@ -103,7 +104,7 @@ if patients.has_follow_up:
 # A model that predicts the treatment has learnt what doctors did, and not what worked.
 # Yet treatment is half of each of the paper's classes, so genes that merely reveal it would make the tree look more accurate.
 # We try to predict the treatment from a few genes, by {term}`logistic regression` under {term}`cross-validation`.
-# We compare that with the {term}`clinical model`, with a trivial model that always gives the same answer, and with the genes under {term}`shuffled outcomes`, where there is nothing to find.
+# We compare that with the {term}`clinical model`, with a trivial model that always gives the same answer, and with the genes after {term}`shuffling <Shuffled outcomes>` the treatments among the patients, so that there is nothing to find.
 
 # %%
 given = ev.Classification(group)
@@ -124,7 +125,7 @@ for protocol in (ev.CORRECTED, ev.CORRECTED_SHUFFLED):
 
 # %% tags=["hide-input"]
 who = pd.DataFrame(
-    {"model": model if protocol == ev.CORRECTED else f"{model}, shuffled outcomes"}
+    {"model": model if protocol == ev.CORRECTED else f"{model}, shuffled treatments"}
     | {"balanced_accuracy": runs.score(own, splits)}
     for (model, protocol), own in treatment.predictions.groupby(["model", "protocol"], sort=False)
 )
@@ -216,10 +217,10 @@ page.figure(
     "predicting_outcome",
     lambda table: plots.intervals(table, "model", "AUC for a poor outcome (0 to 1)", "kind", reference=0.5),
     scores,
-    "How well each model predicts a poor outcome, with 95% intervals; 0.5 is chance. “As published” "
-    "selects genes from all the patients, as the paper does, and “corrected” from the training "
-    "patients alone. Both are repeated with shuffled outcomes. We shuffle only once for each "
-    "repeat of the cross-validation, so even the corrected run can then stray from 0.5 by luck. If "
+    "How well each model predicts a poor outcome, with 95% intervals; 0.5 is chance. Our run of "
+    "the paper's steps selects genes from all the patients, and the corrected run from the training "
+    "patients alone. Both are repeated with shuffled outcomes. The corrected run should then get "
+    "0.5, but can miss it by luck, because we use few shuffles. If "
     "the genes' effects depended on treatment, the corrected AUC would rise in the last row.",
     alt="AUC of models with treatment alone, with genes, and with their interaction.",
 )

@@ -61,7 +61,8 @@ views = {ev.AS_PUBLISHED: study.published, ev.CORRECTED: study.corrected}
 #
 # **1. A filter** keeps the genes that carry some information about the class.
 # As in the paper's software, Weka, it looks for thresholds in a gene's {term}`expression` that separate the class from the rest.
-# A gene passes if some threshold separates them by more than a set amount, which is larger when patients are few (the *minimum description length* or MDL rule).
+# A gene passes if the patients above and below some threshold differ clearly enough in their class.
+# The *minimum description length* (MDL) rule decides what is enough, and is stricter when patients are few.
 # The paper's filter passed "a couple of hundreds" of its 24,368 genes.
 # With fewer genes it may pass a handful or none.
 # If fewer pass than the parameter `pool` asks for, we add those that came nearest to passing.
@@ -75,7 +76,8 @@ views = {ev.AS_PUBLISHED: study.published, ev.CORRECTED: study.corrected}
 # $$
 #
 # The paper does not say when it stopped adding genes.
-# We try several numbers of genes (the parameter `sizes`), and keep the one with which a small forest best predicts the patients that each of its trees did not see ({term}`out of bag`).
+# We try several numbers of genes (the parameter `sizes`), and fit a small forest with each.
+# We keep the number whose forest predicts best, judged on {term}`out-of-bag <Out of bag>` patients.
 #
 # **3. Balancing** enlarges the smaller class until the two are equal.
 # *Random over-sampling* adds copies of its patients, and {term}`SMOTE` adds synthetic patients, each on the line between two real ones.
@@ -138,14 +140,14 @@ page.table(
 #
 # The paper finds the order by a search, which tries every class against the rest, and keeps the one with the best accuracy under {term}`cross-validation`.
 # It then removes that class's patients and starts again.
-# It fits many forests, so we give it small ones.
+# The search needs many forests, so we use small ones to save time.
 #
 # The paper lists its steps as filter, mRMR, balancing and then cross-validation, and says that it selected genes on all samples.
 # We take that to mean that it balanced the classes before it set test patients aside (before *the split*), so that the added patients were tested too.
 # Its numbers for the fourth node support this.
 # That node is said to be right for 100% of class DS and for 96.9% of the rest.
 # With only the real patients, 42 in DS and 260 in the rest, its accuracy would be 97.4%.
-# The paper reports 97.9%, which needs more than 42 patients in DS.
+# The paper reports 97.9%, which is possible only if more than 42 DS patients were tested.
 # Set `balance_first` to false to balance after the split.
 
 # %% tags=["method"]
@@ -188,7 +190,7 @@ page.say(
     f"That search gives the order **{', '.join(searched[0].order_)}**.",
     "The paper's order is DH, DR, LH, DS, LR, LS, which runs from the smallest class to the largest,",
     "apart from the last pair.",
-    f"Whatever the search gives, the rest of this chapter uses {'your order' if order else used}.",
+    f"Whatever the search gives, the results for each node use {'your order' if order else used}.",
 )
 
 # %% [markdown]
@@ -263,7 +265,7 @@ balanced = [runs.score(table, splits) for table in tested[ev.CORRECTED]]
 # In the figure, {term}`sensitivity` is the share of the node's own class that is found, and {term}`specificity` the share of the rest that is rightly passed on; the paper uses these two words the other way round.
 # The F1 score is high only if the node finds its own class with few false alarms.
 #
-# Accuracy is misleading when one class is small, because always guessing the larger class is nearly always right.
+# Accuracy is misleading when one class is small, because naming the larger class for everyone is nearly always right.
 # So we judge the corrected run by {term}`balanced accuracy`, the mean of sensitivity and specificity, on which any guess gets 50%.
 
 # %% tags=["remove-input"]
@@ -271,7 +273,7 @@ page.figure(
     "tree",
     lambda table: figures.tree(table, study.order),
     tree,
-    f"The tree under {folds}-fold cross-validation; compare the paper's Figure 2. “Guessing” is the "
+    f"The tree under {folds}-fold cross-validation; compare the paper's Figure 2. “Baseline” is the "
     "accuracy of giving every test patient the commoner answer. “Right/wrong” counts the test "
     "patients of the first round alone, including any that balancing added before the split.",
     alt="A chain of nodes, each with its results as published and corrected, and its class.",
@@ -480,8 +482,8 @@ if len(names) == len(ACCURACY):
     claim, at_random = page.chapter.claims["mrmr_genes"], len(names) * np.mean(sizes)
     if abs(at_random - claim["published"]) <= claim["reproduced"]["within"]:
         why = (
-            "We let each node choose its number of genes from a short list. Even random choices from "
-            f"that list add up to {at_random:.0f} on average, so a total near the paper's shows little."
+            f"A total near the paper's shows little. We try {counted(len(sizes), 'number')} of genes at "
+            f"each node, and picking among them at random would already total {at_random:.0f} on average."
         )
         total = Unclear(total, why)
 page.decide(

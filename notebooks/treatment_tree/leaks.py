@@ -115,8 +115,8 @@ page.figure(
     lambda table: plots.intervals(table, "node", "Accuracy (0 to 1)", hue="run"),
     accuracies,
     f"Accuracy at each node on {noise_genes:,} columns of random numbers and on the real genes, "
-    "with 95% intervals. Genes are always selected before the split. The trivial model names the "
-    "larger class for every real patient. Where random numbers do as well as real genes, a high "
+    "with 95% intervals. Genes are always selected before the split. The trivial model always "
+    "names the larger class, and is scored without balancing. Where random numbers do as well as real genes, a high "
     "accuracy is no evidence that the genes carry information.",
     alt="Accuracy at each node in the paper, for guessing, for random numbers and for real genes.",
 )
@@ -137,7 +137,8 @@ page.say(
 
 # %% [markdown]
 # Random numbers are independent of each other and real genes are not, so this shows what the steps can do, and not exactly what they did in the paper.
-# From here on we ask the same question of the real genes, with {term}`shuffled outcomes`: each patient's class is paired with another patient's genes.
+# So from here on we use the real genes.
+# To see what chance gives, we repeat each run with {term}`shuffled outcomes`, which pair each patient's class with another patient's genes.
 #
 # ## One leak at a time
 #
@@ -145,7 +146,7 @@ page.say(
 # The patients and folds stay the same until the last change, which is to the {doc}`corrected classes </notebooks/treatment_tree/classes>`: those do not call a patient deceased merely because her follow-up was short.
 #
 # On the way we also change the measure.
-# Among real patients, one class at a node is often tiny, so the trivial model has a high accuracy without finding anyone.
+# Without balancing, one class at a node is often tiny, so the trivial model has a high accuracy without finding anyone.
 # {term}`Balanced accuracy` gives the two classes equal weight, so that any guess gets 50%.
 
 # %%
@@ -179,10 +180,10 @@ def step(name, tables, shuffled=None, balanced=True, protocol=ev.AS_PUBLISHED):
 
 
 genes, new_measure = f"{len(study.genes):,}", "From here on, count small and large classes equally (balanced accuracy)"
-of_noise = "Random numbers as genes, chosen with the test patients included"
+of_noise = f"Select from {noise_genes:,} random “genes”, using the test patients too"
 copies = "copies" if balancing == "oversample" else "blends"
-of_copies = f"Also enlarge small classes with {copies} of patients, test patients included"
-of_genes = f"Use the {genes} real genes"
+of_copies = f"Also enlarge small classes with {copies}, even of test patients"
+of_genes = f"Use the {genes} real genes instead"
 steps = [
     {"step": "Accuracy in the paper", "protocol": "in the paper", "value": np.mean(ACCURACY)},
     {"step": "Always giving the commoner answer", "protocol": ev.TRIVIAL, "value": guessing.mean()},
@@ -204,7 +205,7 @@ rounds = np.mean(list(map(runs.by_round, tested(before if balance_first else aft
 
 # %% tags=["remove-input"]
 left = (
-    f"The steps average **{result:.0%}** in balanced accuracy, which counts small and large classes "
+    f"The yes-or-no steps average **{result:.0%}** in balanced accuracy, which counts small and large classes "
     "equally, so that guessing gets 50%."
 )
 left += f" The clinical model gets {value.iloc[-1]:.0%}." if has_clinical else ""
@@ -214,14 +215,14 @@ else:
     left += f" This cohort has {genes} genes, where the paper had 24,368."
 page.story(
     steps,
-    "Mean accuracy, then mean balanced accuracy",
+    "Accuracy or balanced accuracy (mean of nodes)",
     claimed="Genes sort patients into six classes, by their treatment and whether they lived for five "
     f"years, in five yes-or-no steps that average **{np.mean(ACCURACY):.1%}** accuracy.",
-    arises="The paper selects genes before it sets test patients aside. When we do that with random "
-    f"numbers in place of genes, accuracy is **{mean[selection_only]:{page.percent}}**; always giving the "
+    arises="The paper selects genes before it sets test patients aside. When we do that with "
+    f"{noise_genes:,} “genes” that are only random numbers, accuracy is **{mean[selection_only]:{page.percent}}**; always giving the "
     f"commoner answer gets {guessing.mean():{page.percent}}. If we also enlarge the small classes first with "
-    f"{copies} of their patients, as the paper seems to, random numbers reach "
-    f"{mean[both_leaks]:{page.percent}} and real genes {value[of_genes]:{page.percent}}.",
+    f"{copies} of their patients, as the paper seems to, the random genes reach "
+    f"{mean[both_leaks]:{page.percent}}, and our {genes} real genes {value[of_genes]:{page.percent}}.",
     left=left,
     reference=0.5,
 )

@@ -135,7 +135,7 @@ class Study:
             f"**These patients are grouped by {self.grouped_by}, not by treatment.**"
             * (self.grouped_by != "treatment"),
             f"Each patient that we use is in one of {len(self.order)} classes: {classes}.",
-            "The tree picks them out in that order, one at each yes-or-no step, or **node**.",
+            "The tree picks out one class at each yes-or-no step, or **node**.",
             names,
             self.rounding_note(page),
         )
