@@ -59,10 +59,13 @@ the_cohort = f"the `{patients.name}` cohort"
 # %% tags=["remove-input"]
 expression = patients.blocks.get("expression", pd.DataFrame())
 genes = "no genes" if expression.empty else counted(expression.shape[1], "gene measurement")
+notes = patients.notes[bool(patients.stands_in_for) :]
+if page.own_cohort:
+    notes = ["The paper counts one more gene measurement, which we leave out because it is a duplicate."]
 page.say(
     f"Each patient has {counted(patients.clinical.shape[1], 'clinical variable')} and {genes}.",
     "" if patients.endpoint == "event" else f"The event that we predict is {patients.endpoint}.",
-    *patients.notes[bool(patients.stands_in_for) :] if patients.public else [],
+    *notes if patients.public else [],
 )
 caption = f"The outcomes and clinical variables of {the_cohort}."
 page.table("patients", ev.patient_table(patients.clinical, y), caption, most=200)
@@ -355,11 +358,10 @@ if len(credited) and (measured := patients.find_genes(paper.FOREST_GENES)):
 # ## Is the forest the most accurate?
 #
 # The paper reports one accuracy for each model.
-# That may come from the test patients of one split, or from the patients to whom the model was fitted, so we try both readings.
+# It may have been measured on the test patients of one split, or on the patients to whom the model was fitted, so we try both.
 # Accuracy on training patients mostly measures memory: a flexible model comes near 1 even when the outcomes are shuffled, as the table also shows.
 #
-# The paper's three comparisons share one table, so their verdicts must share one reading.
-# We use test patients, since that is the only way of testing a model that the paper describes.
+# All three verdicts use test patients, since that is the only way of testing a model that the paper describes.
 
 # %% tags=["hide-input"]
 shuffled = ev.Classification(np.random.default_rng(seed).permutation(last_seen.target))
@@ -386,10 +388,9 @@ evidence = {f"best_on_{name}": no_genes for name in names} | evidence
 page.table(
     "accuracy_readings",
     pd.DataFrame(rows),
-    f"Mean accuracy in {the_cohort} with the paper's label, under every reading that we tried. "
-    "The forest wins a run if it is more accurate than all four rivals; a tie is not a win. Under "
-    "“Reproduced?” below, it meets whichever rival did best in each run. That is a harder test, so "
-    "it can trail by more there than these means suggest.",
+    f"Mean accuracy in {the_cohort} with the paper's label. The forest wins a run if it is more "
+    "accurate than all four rivals; a tie is not a win. The best rival can change from run to run, so "
+    "the forest can have the highest mean and still win few runs.",
     digits=3,
 )
 

@@ -62,7 +62,7 @@ X, the_cohort = expression.to_numpy(), f"the `{patients.name}` cohort"
 # The least important tenth are dropped, the forest is grown again, and so on.
 #
 # As in the paper, the genes are ranked only once, at the start; set `rerank` to rank them again at every step.
-# The paper says both to keep the set of genes with the least out-of-bag error and to keep the top 40.
+# In one place the paper keeps the set of genes with the least out-of-bag error, and in another it keeps the top 40.
 # We show where the error is least, and then carry on with the top 40.
 
 # %% tags=["method"]
@@ -78,10 +78,9 @@ to_the_end = first_stage(screened=None).fit(complete, y["event"])
 # %% [markdown]
 # The same patients choose the genes and then test them, so the out-of-bag error is too low.
 # The paper's remedy is the {term}`bootstrap`: draw patients with replacement, repeat the *whole* selection on them, and test on the patients who were not drawn.
-# Each sample holds only about 63.2% of the patients, so the model learns from fewer, and its error on those not drawn is a little too high.
-# Its error on its own training patients is too low.
-# The *.632+* estimate is a weighted mean of these two errors, in which the training error counts for less the more the model overfits.
-# A forest's training error is near zero whatever the data, so even that mean can be too optimistic, and we show both errors as well.
+# That error is a little too high, because each sample leaves the model only about 63.2% of the patients to learn from.
+# The *.632+* estimate therefore takes a weighted mean of it and the error on the training patients, which is too low.
+# But a forest's training error is near zero whatever the data, so the .632+ estimate can itself be too low.
 #
 # We also try a corrected label, status at a fixed {term}`horizon`, which does not depend on how long a patient happened to be followed.
 
@@ -181,11 +180,11 @@ page.say(
 # %% [markdown]
 # ## Do a few genes beat all of them?
 #
-# That is the paper's comparison, but it favours the chosen genes, because every out-of-bag patient helped to choose them.
+# The paper compares those two out-of-bag errors, but that favours the chosen genes, because every out-of-bag patient helped to choose them.
 # This is {term}`leakage`.
 # To measure it, we split the patients into a training set and a test set many times, and follow two protocols.
 #
-# - **As published** is our run of the paper's steps. The genes are selected on all patients, with a new random seed for each split, and only the final forest is limited to the training set.
+# - In **our run of the paper's steps** (`AS_PUBLISHED` in the code), the genes are selected on all patients, with a new random seed for each split, and only the final forest is limited to the training set.
 # - In the **corrected** run, both stages see only the training set, and the first stage uses status at the horizon as its label.
 #
 # A third run selects on the training set but keeps the paper's label, to separate the effect of the leak from that of the label.
@@ -388,7 +387,7 @@ page.decide(about_ten=too_few or (rerun_sizes, rerun_sizes))
 # Asking the forest to find all eighteen may therefore be unfair, so we judge the six separately.
 #
 # The NKI file names each column by its {term}`probe`, the spot on the array that measures a gene, and we translate probes to genes with the array's own annotation.
-# We add two probes whose genes were named later: NM_016359 (*NUSAP1*) and Contig55725_RC (*CDCA7*).
+# That annotation is older than the names *NUSAP1* and *CDCA7*, so we matched those two genes to their probes ourselves.
 # Many other probes have no gene name, so a gene that we cannot find may still be among them.
 
 # %% tags=["hide-input"]

@@ -65,8 +65,8 @@ importance, depth = forest.permutation_importance(), forest.minimal_depth()
 # %% tags=["remove-input"]
 columns = {
     "permutation importance": importance["importance"],
-    "its standard error over trees": importance["se"],
-    f"importance above {cut:g}": importance["importance"] > cut,
+    "its standard error": importance["se"],
+    f"below the cut-off of {cut:g}": importance["importance"] < cut,
     "minimal depth": depth["depth"].map("{:.2f}".format),
     "shallower than by chance": depth["selected"],
 }
@@ -76,9 +76,10 @@ threshold = depth["threshold"].iloc[0]
 page.table(
     "ranking",
     ranked,
-    f"One forest on all patients of {the_cohort}; compare the paper's Table 5. A variable that "
-    f"the trees picked only by chance would have a minimal depth of about {threshold:.2f}, and the "
-    "last column says whether each depth is less than that.",
+    f"One forest on all patients of {the_cohort}; compare the paper's Table 5. The standard error "
+    "reflects only the randomness of the trees. A variable that the trees picked only by chance "
+    f"would have a minimal depth of about {threshold:.2f}, and the last column says whether each "
+    "depth is less than that.",
     digits=4,
 )
 page.say(
@@ -92,7 +93,7 @@ page.say(
 #
 # We grow many forests in each of three ways.
 #
-# - **As published** is our run of the paper's steps. Every forest has all the patients, so only its own randomness can change the order.
+# - In **our run of the paper's steps**, every forest has all the patients, so only its own randomness can change the order.
 # - In the **corrected** run, each forest has a different random part of the patients. These parts share many patients, so their results vary less than those of separate cohorts would. We widen the intervals to make up for that, by a method called the *delete-d jackknife*.
 # - With {term}`shuffled outcomes`, we see what each variable gets when none of them matters.
 
@@ -133,10 +134,10 @@ page.figure(
     "importance",
     plots.intervals(importances, "variable", rise, hue="protocol", reference=cut),
     importances,
-    f"Permutation importance in {the_cohort}, as a mean over {rank_repeats} forests. Each line "
-    "covers 95% of what to expect from another random seed (as published), another cohort "
-    "(corrected) or another shuffle. A variable is shown to matter only if its corrected line lies "
-    "wholly to the right of its shuffled line. The dashed line is the paper's cut-off.",
+    f"Permutation importance in {the_cohort}, as a mean over {rank_repeats} forests. The 95% "
+    "intervals show how much it varies with the random seed (squares), with the choice of patients "
+    "(circles) and from shuffle to shuffle (triangles). A variable clearly matters only if its "
+    "corrected interval lies wholly to the right of its shuffled one. The dashed line is the paper's cut-off.",
     alt="Permutation importance of each clinical variable as published, corrected and with "
     "shuffled outcomes.",
 )
@@ -157,14 +158,14 @@ page.figure(
 # %% tags=["remove-input"]
 firsts = refits[ev.CORRECTED]["importance"].idxmax(axis=1).value_counts()
 nearest = refits["shuffled"]["depth"].mean().nsmallest(2).index
-nearest = [f"**{name}** ({clinical[name].nunique():,} distinct values)" for name in nearest]
+nearest = [f"**{name}** (which takes {clinical[name].nunique():,} different values)" for name in nearest]
 below = (refits["shuffled"]["importance"] < cut).to_numpy().mean()
 page.say(
     f"Of the {rank_repeats} corrected forests, "
     f"{', '.join(f'{count} put {name} first' for name, count in firsts.items())} by importance.",
     f"With shuffled outcomes, where no variable has any effect, {below:.0%} of importances "
     "fall below the cut-off that is meant to show that a treatment works.",
-    f"Minimal depth then favours {' and '.join(nearest)}.",
+    f"With the same shuffled outcomes, the smallest minimal depths go to {' and '.join(nearest)}.",
 )
 
 # %% [markdown]
@@ -174,7 +175,7 @@ page.say(
 # The paper does not say how large its trees were or how many cut-points they tried, and either can swap two variables that rank close together.
 
 # %% tags=["hide-input"]
-reading = "the trees use the usual rule for choosing splits, not the paper's approximate one"
+reading = "the trees split patients by the usual log-rank test, not by the paper's approximation to it"
 
 
 def leads(standard, measure, sign):
@@ -225,7 +226,8 @@ page.figure(
     kinds,
     f"Five kinds of permutation importance on all patients of {the_cohort}. These 95% intervals "
     "cover only the randomness of the trees. If a variable's conditional importance is much "
-    "smaller than the others, it owed its importance to variables that are correlated with it.",
+    "smaller than the others, it owed its importance to variables that are correlated with it. "
+    "The dashed line is the paper's cut-off.",
     alt="Five kinds of permutation importance for each clinical variable.",
 )
 winners = pd.Series([table.importance.idxmax() for table in variants.values()]).value_counts()

@@ -131,9 +131,8 @@ impute = ("impute", variables.imputer())
 models = {name: Pipeline([impute, ("model", e)]) for name, e in estimators.items()}
 
 # %% [markdown]
-# Which variables are significant?
-# The paper gives two answers for Cox regression and the conditional forest: grade in one sentence, and only age in the next.
-# We gave our answer for Cox regression above.
+# The paper says that grade is significant in both Cox regression and the conditional forest, but its next sentence says that only age is.
+# The table above gives our result for Cox regression.
 # A conditional forest has no p-values of its own, so we use the test that chooses its trees' first split.
 # It gives each patient a *log-rank score*, which is high if she had the event early and low if she stayed free of it for long.
 # It then asks whether each variable is correlated with those scores.
@@ -162,7 +161,7 @@ page.say(
 # Here $\mathbf{1}[T_i > t]$ is 1 if patient $i$ was still free of the event at $t$, and $\hat S$ is her predicted chance of that.
 # The {term}`censoring weights` $w_i(t)$ let the patients who are still followed stand in for those who are not.
 # The *integrated* Brier score is the average of the Brier score from time 0 to a chosen last year.
-# We also give Uno's {term}`C-index`, the chance that the risks predicted for that year put two patients in the right order.
+# We also give Uno's {term}`C-index` up to the same last year: the chance that, of two patients, the one who had the event first was given the higher risk.
 #
 # We compare the paper's models with two others.
 # The *trivial* model gives everyone the same Kaplan-Meier curve.
@@ -170,8 +169,8 @@ page.say(
 # We also run the survival forest on {term}`shuffled outcomes`, where there is nothing to find.
 #
 # Like the paper, we set aside 30% of the patients as a test set, and repeat that 100 times.
-# The paper's steps need no correction here, except that we fill in missing values after the split.
-# So if no values are missing, the *corrected* run is also our run of the paper's steps.
+# Results marked *corrected* differ from the paper's steps in only one way: missing values are filled in after the split, not before.
+# If no values are missing, the two analyses are the same, and we show only the corrected one.
 
 # %%
 task = ev.Survival(y, ev.time_grid(y, years, points=15), by_time=True)
@@ -367,7 +366,7 @@ if len(lowest):
 # %% [markdown]
 # The C-index asks only whether patients are put in the right order.
 # The paper's Figure 1 shows the survival forest far ahead by this measure, but does not say on which patients it was tested.
-# So we try both *readings* of the paper: new test patients, and the training patients to whom each model was fitted.
+# So we try both possibilities: new test patients, and the training patients to whom each model was fitted.
 #
 # To follow the C-index over time we use Uno's version, which allows for censoring.
 # The paper defines Harrell's version over the whole of follow-up, so we use that to judge whether its result is reproduced.
@@ -421,13 +420,13 @@ pairs = zip(three, others, strict=False)
 corrected = ev.least(results.difference(a, b, f"uno_c@{time:g}", 2) for a, b in pairs)
 
 # %% tags=["remove-input"]
-caption = f"Harrell's C-index in {the_cohort}, under every reading that we tried."
+caption = f"Harrell's C-index in {the_cohort}, on test patients and on training patients."
 page.table("model_readings", readings, caption, digits=3)
 where = " and on ".join(in_order.index[:2][in_order[:2] > 0])
 page.say(
     f"Harrell's C-index puts the three models in the paper's order **on {where}**."
     if where
-    else "Harrell's C-index puts the three models in the paper's order under neither reading.",
+    else "Harrell's C-index puts the three models in the paper's order on neither test nor training patients.",
     "That order appears on training patients even when the outcomes are shuffled, so it may show "
     "only how much each model memorises." if in_order.iloc[2] > 0 else "",
 )
