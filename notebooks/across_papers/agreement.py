@@ -10,7 +10,7 @@
 # # Do the papers agree?
 #
 # If a few genes decided who survives breast cancer, different studies should find some of the same ones.
-# Here you will compare their lists, and ask whether each method agrees with *itself* on other patients.
+# Here you compare their lists, and ask whether each method agrees with *itself* on other patients.
 
 # %% tags=["parameters"]
 cohort: str = "auto"  # A cohort name or file of your own; "auto" uses only built-in ones
@@ -119,8 +119,8 @@ figures.show_forest(
     "stability",
     stability,
     "Share of genes chosen in both halves (0 to 1)",
-    f"Each method's agreement with itself, over {halvings} random cuts into halves. We report the "
-    "highest mean, so the means' intervals are widened to allow for that choice.",
+    f"Each method's agreement with itself, over {halvings} random cuts into halves. The diamonds "
+    "are widened, because the verdict picks the highest. It must pass the dashed line.",
     reference=0.5,
 )
 
@@ -132,7 +132,7 @@ if stability.best:
     steadiest = stability.mean(stability.best)
     page.say(
         f"The most consistent method is that of “{stability.best}”. The share of its genes chosen",
-        f"in both halves is **{steadiest:.3f}**, where chance would give up to {max(by_luck):.3f}.",
+        f"in both halves is **{steadiest:.3f}**, and random lists would average {max(by_luck):.3f} or less.",
         "No method is shown to choose mostly the same genes twice." if stability.means().low.max() <= 0.5 else "",
     )
 

@@ -105,24 +105,21 @@ def predict(page: Page, deaths: Analysis, gains: ByCohort, ratios: pd.DataFrame)
     """``ratios`` has observed over expected deaths, by ``cohort`` and ``model``."""
     old, new = ratios.model.unique()
     ratio = ratios.pivot(index="cohort", columns="model", values="value").dropna().round(2)
-    opposite = [
-        f"In `{name}` they err in opposite directions: deaths were {row[old]:.2f} times what "
-        f"{old} expected, and {row[new]:.2f} times what {new} did."
-        for name, row in ratio.iterrows()
-        if (row[old] - 1) * (row[new] - 1) < 0 and _both_differ_from_one(ratios, str(name))
-    ]
     if known(first := gains.mean(old), second := gains.mean(new)):
         page.say(
             f"Against the clinical model, {old} changes the C-index by {first:+.3f} and {new} by",
             f"{second:+.3f}, in {over(deaths)}.",
-            *opposite,
+            f"Deaths were {_span(ratio[old])} times what {old} expected, and "
+            f"{_span(ratio[new])} times what {new} did."
+            if len(ratio)
+            else "",
             "Either needs its calibration checked where it is to be used.",
         )
 
 
-def _both_differ_from_one(ratios: pd.DataFrame, cohort: str) -> bool:
-    rows = ratios[ratios.cohort == cohort]
-    return bool(((rows.low > 1) | (rows.high < 1)).all())
+def _span(values: pd.Series) -> str:
+    least, most = values.min(), values.max()
+    return f"{least:.2f}" if least == most else f"between {least:.2f} and {most:.2f}"
 
 
 def table(findings: Mapping[str, Finding], heading: str) -> pd.DataFrame:
@@ -152,8 +149,8 @@ def genes(page: Page, main: Finding, with_all: Finding, strictest: Finding) -> N
         "surgery, whom we set aside after seeing their results."
         if added
         else "",
-        f"It is {strictest.gain:+.3f} if we leave out the large METABRIC cohort, and any cohort "
-        "where genes could be standing in for unrecorded tumour size."
+        f"It is {strictest.gain:+.3f} without the large METABRIC cohort and any cohort "
+        "that did not record tumour size."
         if dropped and known(strictest.gain)
         else "",
     )
@@ -194,22 +191,23 @@ def for_whom(
     if enough and known(down.percent, up.percent):
         share = 1000 / found.analysis.patients
         moved = (
-            f"Of every 1,000 such women, the genes move {down.patients * share:.0f} from above a "
-            f"predicted {found.analysis.horizon:g}-year risk of {100 * threshold:g}% to below it "
+            "With the model fitted to such women, the genes move "
+            f"{down.patients * share:.0f} in 1,000 from above a predicted "
+            f"{found.analysis.horizon:g}-year risk of {100 * threshold:g}% to below it "
             f"({down.percent.value:.1f}% of these relapsed), and {up.patients * share:.0f} the "
             f"other way ({up.percent.value:.1f}% relapsed). That shows who is at risk, not who "
             "gains from treatment."
         )
     page.answer(
         "For whom",
-        "Gene tests are used in ER-positive, node-negative disease. A clinical model built for",
+        "Gene tests are used in ER-positive, node-negative disease. A clinical model fitted to",
         f"such women has a C-index of {found.clinical:.2f}, and the three genes change it by",
         f"**{found.gain:+.3f}** in {over(found.analysis)}.",
-        moved,
-        "If we instead use the models built for all patients, the genes change the C-index in "
-        f"these women by {general.gain:+.3f}."
+        "If the model is fitted to all patients instead, the change in these women is "
+        f"{general.gain:+.3f}."
         if known(general.gain)
         else "",
+        moved,
     )
 
 
@@ -253,9 +251,10 @@ def recommendation(page: Page, analysis: Analysis, choice: str, steps: pd.DataFr
     reason = ""
     if len(passed_over):
         best = max(passed_over, key=lambda gain: gain.value)
+        rival = " (beating the clinical model is not enough)" if NOTTINGHAM in choice else ""
         reason = (
-            ". Compared directly with it, no larger model, with or without genes, is shown to be "
-            f"better: the best one's C-index differs by {best:+.3f}"
+            f". No larger model, even with genes, is shown to beat it{rival}: "
+            f"the best one's C-index differs by {best:+.3f}"
         )
         if any(gain.high >= USEFUL for gain in passed_over):
             reason += f". A gain of {USEFUL}, which we would call useful, is not ruled out"

@@ -54,8 +54,8 @@ figures.announce(page, sources, analysis)
 #
 # Four rules hold throughout this part.
 #
-# 1. **One kind of event.** We predict distant {term}`metastasis`, or any relapse where that is what a cohort recorded. Death before relapse is a {term}`competing event <Competing risks>` where it is known, and is otherwise {term}`censored <Censoring>`.
-# 2. **Each patient once.** Of two cohorts that share most patients we keep the first. We drop patients whom a study picked because it knew whether they had relapsed.
+# 1. **One kind of event.** We predict distant {term}`metastasis`, or any relapse where that is what a cohort recorded. Death before relapse is a {term}`competing event <Competing risks>` in cohorts that record it, and {term}`censored <Censoring>` in the rest.
+# 2. **Each patient once.** Of two cohorts that share most patients we keep one. We drop patients whom a study picked because it knew whether they had relapsed.
 # 3. **One setting.** Patients who had chemotherapy before surgery are shown, but neither pooled nor used in training.
 # 4. **One period.** We stop at the {term}`horizon` (five years by default), or earlier in a cohort where under 10% of patients are still followed.
 #
@@ -212,8 +212,8 @@ figures.show_forest(
     "flexible",
     gains,
     figures.GAIN,
-    "Other models of the same variables. We report the better of the forest and boosting, so "
-    "their pooled intervals are widened to allow for that choice.",
+    "Other models of the same variables. The diamonds of the forest and boosting are widened, "
+    "because the verdict picks the better one.",
 )
 
 # %% tags=["hide-input"]
@@ -227,7 +227,7 @@ answer.other_models(page, analysis, gains)
 #
 # Breast cancer can return after many years.
 # We take the women who reached the horizon without a relapse, and judge the same predictions over a second period of the same length.
-# This analysis was suggested after we had seen these cohorts.
+# We added this analysis after seeing these cohorts.
 
 # %% tags=["hide-input"]
 later, rows, by_er = analysis.later(), [], []
@@ -258,7 +258,7 @@ answer.when(page, later, periods, by_er)
 #
 # {term}`PREDICT` is a published formula for survival, so here the event is death from any cause, in the cohorts that record it, and our models are refitted.
 # Version 3.2, which we added after seeing these cohorts, was fitted to more recent patients than 2.2.
-# Both get a patient's receptors and treatment; an unrecorded treatment counts as not given.
+# Both use receptor status and treatment; an unrecorded treatment counts as not given.
 # For chemotherapy we assume PREDICT's third generation (with taxanes) in `scanb`, a recent Swedish cohort, and its second elsewhere.
 # PREDICT may have been fitted on some {term}`METABRIC` patients, and is not meant for the few in `gse4335` who already had metastases.
 

@@ -91,8 +91,8 @@ page.decide(genes_add=pooling.evidence(main.gain))
 # %% tags=["remove-input"]
 if np.isfinite(spread):
     page.say(
-        "The mean is no promise for a new cohort: with 95% confidence, we can say only that the",
-        f"true gain varies between cohorts with a standard deviation under {spread:.2f}.",
+        "A new cohort may gain more or less than the mean: the standard deviation between cohorts",
+        f"could be as large as {spread:.2f} (upper 95% limit).",
     )
 answer.genes(page, main, with_all, strictest)
 answer.which_gene(page, analysis, gains)
@@ -171,7 +171,7 @@ figures.show_table(page, "genes_by_analysis", firmness, "Pooled results, with 95
 if len(firmness):
     clear = sum(answer.above_zero(each.gain) for each in variations.values())
     page.say(
-        f"As printed, the gain's interval lies above zero in {clear or 'none'} of the table's",
+        f"The gain's interval lies clearly above zero in {clear or 'none'} of the table's",
         f"{markup.counted(len(firmness), 'row')}.",
         "So the gain is not shown in every set of cohorts, or for every outcome."
         if answer.above_zero(main.gain) and clear < len(firmness)
@@ -249,8 +249,9 @@ if tests:
 # ## Established gene tests
 #
 # Three genes might understate a full test.
-# Some cohorts come with a test's own result: MammaPrint, the 70-gene signature behind it (we omit the patients who were used to find it), or the {term}`PAM50` subtype.
-# We add each to the clinical model, and cross-validate within that cohort.
+# Some cohorts record one of three: the {term}`PAM50` subtype, a 70-gene signature, or its commercial version, MammaPrint.
+# We omit the patients in whom that signature was found.
+# We add each test to the clinical model, and cross-validate within that cohort.
 
 # %% tags=["hide-input"]
 rows = []

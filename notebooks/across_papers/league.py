@@ -176,8 +176,8 @@ figures.show_forest(
     "league",
     gains,
     figures.GAIN,
-    f"Each entrant against the clinical model, on the same {folds * repeats} folds. We report the "
-    "best of the papers' methods, so their pooled intervals are widened to allow for that choice.",
+    f"Each entrant against the clinical model, on the same {folds * repeats} folds. The diamonds "
+    "of the papers' methods are widened, because the verdict picks the best one.",
 )
 parts = {"gain over the clinical model": gains, "gain over itself without genes": from_genes}
 figures.show_table(
@@ -286,7 +286,7 @@ page.verdicts()
 # **1. Enter a method of your own.**
 # Set `mine` to an entrant that picks five genes with `MRMR` and hands them to a `Cox` model.
 # The selector needs two classes, which `AtHorizon` gives it.
-# Try it with `compete({"mine": mine}, each)` for a study `each` from `studies`.
+# Try `compete({"mine": mine}, each)`, where `each` is one of the `studies`.
 
 # %% tags=["solution"]
 mine = (AtHorizon(MRMR(5)), Cox())

@@ -117,8 +117,8 @@ page.decide(
 # %% tags=["remove-input"]
 if answer.known(more := extra.mean("the five-gene model")):
     page.say(
-        f"Five genes {'do' if answer.above_zero(more) else 'are not shown to do'} better than three:",
-        f"their C-index differs by {more:+.3f} in {figures.over(fresh)}.",
+        f"Five genes {'do' if answer.above_zero(more) else 'are not shown to do'} better than AURKA, ESR1",
+        f"and ERBB2 alone: the C-index differs by {more:+.3f} in {figures.over(fresh)}.",
     )
 
 # %% [markdown]
@@ -183,7 +183,8 @@ if ratios:
 # ## One invented patient
 #
 # This patient does not exist, and the model is not for the care of patients.
-# The parameter `invented_patient` changes her values. A gene's value is a z-score: 0 is typical, and 1 is higher than in five tumours out of six.
+# The parameter `invented_patient` changes her values.
+# Genes, if the chosen model uses any, are given as z-scores (0 is typical).
 
 # %%
 training = analysis.pooled or list(analysis.members)

@@ -58,7 +58,7 @@ if quick:
 # A list becomes one number for each patient, its first {term}`principal component`: a weighted average of its genes, found without the outcomes.
 # The *evidence* for the list is how much that number improves a {term}`Cox model` of events up to the {term}`horizon`, measured by the statistic of a {term}`likelihood-ratio test`.
 # The direction of the effect is not checked, which is generous to the list.
-# We *adjust* the test in three ways: the model already holds nothing, the {term}`clinical model`'s predicted risk, or both that risk and the mean of some textbook genes of proliferation.
+# We run the test unadjusted, then adjusted for the {term}`clinical model`'s predicted risk, and then also for proliferation (the mean of some textbook genes).
 
 # %%
 FULLY = "clinical variables and proliferation"
@@ -147,19 +147,19 @@ else:
 #
 # A *test* is one list in one cohort, and the list *wins* if it has more evidence than 95% of random lists.
 # One that loses may still predict well, and a cohort with few events could miss a modest advantage.
-# The verdict gives the share of tests won, with an interval that treats them as independent.
-# A borderline test counts as lost for the interval's lower end, and as won for its upper end.
+# The verdict gives the share of tests won.
+# Its interval treats them as independent, and allows for close results that another draw of random lists might reverse.
 
 # %% tags=["remove-input"]
 if found:
-    aside = [f"`{name}`" for name in tests.cohort.unique() if wide[name].not_pooled]
+    aside = [f"`{name}` ({wide[name].not_pooled})" for name in tests.cohort.unique() if wide[name].not_pooled]
     page.figure(
         "against_random",
         figures.beaten_chart(tests),
         tests,
         f"The percentage of {random_lists:,} random lists that each list beats; chance gives about "
         "50. Wins are bold, and an empty cell was not tested."
-        + (f" The verdict leaves out {figures.listed(aside)}, as our other verdicts do." if aside else ""),
+        + (f" The verdict leaves out {figures.listed(aside)}." if aside else ""),
         "Grids of lists by cohorts, one for each adjustment, with the percentage of lists beaten.",
     )
 

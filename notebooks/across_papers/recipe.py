@@ -19,7 +19,7 @@
 # $ bclit build across_papers/recipe -p manuscript_patients 150 -p manuscript_genes 1000 -p screening_p 0.01 -p claimed_auc 0.85
 # ```
 #
-# The patients come from the Netherlands Cancer Institute (NKI), or from the {term}`cohort <Cohort>` that you name with `-p cohort`.
+# To use other patients, name a {term}`cohort <Cohort>` with `-p cohort`.
 # The default parameters describe an invented manuscript.
 
 # %% tags=["parameters"]
