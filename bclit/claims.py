@@ -228,7 +228,7 @@ def _answer(claim: Mapping[str, Any], question: str, evidence: Evidence, differs
     percent = question == "holds" and isinstance(plain, Mapping) and plain.get("percent", False)
     result = _printed(estimate, margin, percent)
     if estimate is not found:
-        result = result.replace("(", f"(mean of {len(runs.defined)} runs; one typically gives ")
+        result = result.replace("(", f"(mean of {len(runs.defined)} runs, which mostly range from ")
     if isinstance(evidence, Unclear):
         verdict, reason = Verdict.UNCLEAR, evidence.reason
     elif question == "holds":

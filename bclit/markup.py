@@ -11,7 +11,8 @@ from typing import Any
 LADDER = (
     "Follow the grey line down from the paper's approach to the corrected estimate: each row on it "
     "says what we changed from the row above. Bars are 95% intervals. A cross shows the same "
-    "analysis with the outcomes shuffled among the patients, so that there is nothing to find. "
+    "analysis with the outcomes (or the genes, if those are predicted) shuffled among the "
+    "patients, which leaves nothing to find. "
     "The rows show how a number can arise, not what the authors did."
 )
 STORY = {

@@ -158,7 +158,7 @@ def _nki_cohort(
         "signature_training": flag != 0,
         "vantveer_sample": in_first_series.fillna(number.map(TEST_PATIENTS)).astype("Int64"),
     }
-    title = f"the Netherlands Cancer Institute's {len(table)} patients"
+    title = "the Netherlands Cancer Institute's patients"
     events = {
         "death": follow_up(table["TIMEsurvival"], died),
         "metastasis": follow_up(time, spread),

@@ -109,7 +109,7 @@ def ladder(steps: pd.DataFrame, xlabel: str, reference: float | None = None) -> 
     for line in ax.lines:
         line.set_label(str(line.get_label()).replace(AS_PUBLISHED, "not yet fully corrected"))
     if rows["shuffled"].notna().any():
-        cross: dict[str, Any] = {"color": "#444444", "markersize": 7, "label": "shuffled outcomes"}
+        cross: dict[str, Any] = {"color": "#444444", "markersize": 7, "label": "after shuffling"}
         ax.plot(rows["shuffled"], rows["_place"] + 0.14, "x", **cross)
     above: dict[str, Any] = {"xytext": (0, 6), "textcoords": "offset points", "ha": "center"}
     for value, place in rows[["value", "_place"]].dropna().to_numpy():

@@ -149,7 +149,7 @@ def genes(page: Page, main: Finding, with_all: Finding, strictest: Finding) -> N
         "surgery, whom we set aside after seeing their results."
         if added
         else "",
-        f"It is {strictest.gain:+.3f} without the large METABRIC cohort and any cohort "
+        f"It is {strictest.gain:+.3f} without METABRIC, the largest cohort, and without any cohort "
         "that did not record tumour size."
         if dropped and known(strictest.gain)
         else "",
@@ -161,7 +161,7 @@ def which_gene(page: Page, analysis: Analysis, gains: ByCohort) -> None:
     if not known(three, aurka, others):
         return
     alone = above_zero(aurka) and not above_zero(others)
-    lead = f"One gene of cell division {_adds(aurka)}."
+    lead = f"One gene that marks cell division {_adds(aurka)}."
     if too_few(analysis):
         lead = "The cohorts with genes are too few for an answer; `bclit download` fetches more."
     elif not alone:

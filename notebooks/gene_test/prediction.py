@@ -436,16 +436,15 @@ page.figure(
 #
 # We start with least squares, or ordinary regression, tested on its own training patients, which gives the claim its best chance.
 # Then we change one thing at a time until we reach the corrected estimate.
-# What we predict here is the genes, so they are the "outcomes" that are shuffled for the crosses.
 
 # %% tags=["hide-input"]
 claimed = page.chapter.claims["lasso_r2"]["published"]
 steps = [{"step": "In the paper (adjusted R²)", "protocol": "in the paper", "value": claimed}]
-openings = {scale: "Ordinary regression, tested on the patients that it learnt from"}
+openings = {scale: "Ordinary regression on clinical variables and outcomes, tested on the patients that it learnt from"}
 if page.own_cohort:
     openings = {
-        "intensities": f"Ordinary regression, fitted and tested on the {len(intensity)} patients with the paper's gene measure (intensity)",
-        "log ratios of the patients with intensities": "Switch to the usual gene measure (log ratio)",
+        "intensities": f"Ordinary regression on clinical variables and outcomes, fitted and tested on the same {len(intensity)} patients",
+        "log ratios of the patients with intensities": "Measure genes as log ratios, not as the paper's intensities",
         scale: f"Use all {len(clinical)} patients",
     }
 for name, step in openings.items():

@@ -20,7 +20,7 @@ horizon: float = 5.0  # Years that divide short-term from long-term survivors (0
 repeats: int = 20  # Random splits into training and test patients (2 to 1000)
 test_size: float = 0.3  # Share of the patients held out for testing (0.1 to 0.5)
 threshold: str = "youden"  # The risk that divides predicted short-term from long-term survivors: youden maximises sensitivity plus specificity, and share matches their shares in the training patients (one of: youden, share)
-event: str = "status_file"  # What the as-published models predict on the table of Sun and others: death, or with status_file the last visit of a woman who was alive and well (one of: death, status_file)
+event: str = "status_file"  # The event in our run of the paper's steps on Sun and others' table: death, or (status_file) the last visit of a woman who was alive and well (one of: death, status_file)
 reported: str = "best"  # Whether our run of the steps of the paper reports its best split or the mean of them all (one of: best, mean)
 max_missing: float = 0.1  # Features missing in more than this share of patients are dropped (0 to 1)
 clusters: int = 5  # Clusters for k-means imputation, which the paper does not give (1 to 50)
@@ -242,7 +242,7 @@ if not page.own_cohort:
     arises += " These are not the paper's patients."
 elif "auc" not in missed:
     searched = len(choices) == 2
-    arises += " We made both choices in order to match the paper's AUC." * searched
+    arises += " Of the ways that we tried, we show this one because it matches the paper's AUC." * searched
     if missed:
         arises += f" Our run {'still ' * searched}misses the paper's value on {len(missed)} of its 8 other measures."
 

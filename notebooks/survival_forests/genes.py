@@ -20,13 +20,13 @@ test_size: float = 0.3  # Share of the patients held out for testing (0.1 to 0.5
 horizon: float = 5.0  # Years at which status or risk is predicted (0.1 to 50)
 trees: int = 300  # Trees in a forest that predicts (25 to 10000)
 ranking_trees: int = 1000  # Trees in a forest that ranks variables (25 to 20000)
-min_split: int = 30  # Fewest patients in a survival node that is split, at most a fifth of the cohort; not given by the paper (2 to 1000)
+min_split: int = 30  # A survival tree splits a node only if it has this many patients, or a fifth of the cohort if that is fewer; not given by the paper (2 to 1000)
 cox_penalty: float = 1.0  # A slight ridge penalty, which keeps Cox regression finite for rare categories (0.001 to 1000)
 screened: int = 40  # Genes that pass the first stage (2 to 500)
 drop: float = 0.1  # Share of the genes dropped at each step of the first stage (0.01 to 0.9)
 rerank: bool = False  # Measure importance again at each step of the first stage, which is much slower
 gene_repeats: int = 40  # Random splits on which the gene selection is repeated (2 to 1000)
-seeds: int = 10  # Fewest seeds with which the selection on all patients is repeated; each split brings one (2 to 1000)
+seeds: int = 10  # Times that genes are selected on all patients, each with a new seed; raised to gene_repeats if that is larger (2 to 1000)
 bootstraps: int = 20  # Bootstrap samples behind the .632+ error (2 to 1000)
 
 # %% tags=["hide-input", "method"]

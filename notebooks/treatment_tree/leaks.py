@@ -222,7 +222,7 @@ page.story(
     f"{noise_genes:,} “genes” that are only random numbers, accuracy is **{mean[selection_only]:{page.percent}}**; always giving the "
     f"commoner answer gets {guessing.mean():{page.percent}}. If we also enlarge the small classes first with "
     f"{copies} of their patients, as the paper seems to, the random genes reach "
-    f"{mean[both_leaks]:{page.percent}}, and our {genes} real genes {value[of_genes]:{page.percent}}.",
+    f"{mean[both_leaks]:{page.percent}}.",
     left=left,
     reference=0.5,
 )
