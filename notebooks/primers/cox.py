@@ -117,7 +117,7 @@ beta = best.x
 
 # %% [markdown]
 # That is the whole fit.
-# The book's own `Cox` estimator must find the same $\beta$.
+# The `Cox` estimator in bclit, this book's Python package, must find the same $\beta$.
 # By default it pulls its coefficients towards zero with a {term}`penalty <Penalty>`, which helps when there are many variables; `alpha=0` turns that off.
 
 # %%
@@ -144,7 +144,7 @@ page.figure(
     alt="A hill-shaped curve of log partial likelihood against the hazard ratio.",
 )
 page.say(
-    f"By hand, β is {beta:.3f}, and the library gives {model.coef_[0]:.3f}.",
+    f"By hand, β is {beta:.3f}, and `Cox` gives {model.coef_[0]:.3f}.",
     f"So the {names[1]} group has the event at **{np.exp(beta):.2f} times** the rate of the "
     f"{names[0]} group.",
 )

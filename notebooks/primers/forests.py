@@ -117,7 +117,7 @@ page.say(
 #
 # Now do the same within each group, and within each of their groups.
 # The final groups are the *leaves*, and a new patient gets the Kaplan-Meier curve of the leaf in which she lands.
-# We leave that repetition to the library: a forest of one tree, with its randomness turned off, is a plain tree.
+# We leave that repetition to this book's library, bclit, whose `RandomSurvivalForest` gives a plain tree if we ask for one tree and no randomness.
 # We judge it by the {term}`C-index`, the share of pairs of patients that it puts in the right order.
 
 
@@ -127,7 +127,7 @@ def tree(**settings):
     return RandomSurvivalForest(n_estimators=1, **plain | settings)
 
 
-def risk(model, X):  # The chance of the event by the horizon.
+def risk(model, X):  # The chance of the event within `horizon` years.
     return 1 - model.predict_survival_function(X, times=[horizon])[:, 0]
 
 
@@ -196,8 +196,8 @@ by_hand = np.mean(votes, axis=0)
 # %% [markdown]
 # Now we let the library grow a whole forest.
 # It draws other random samples, so it cannot match ours digit for digit, but it should come close.
-# When it measures a leaf, it counts a patient once however often she was drawn, whereas we counted every draw.
-# Ten draws are about six patients, so we ask it for leaves of at least 6.
+# Our leaves had to hold at least 10 rows of a bootstrap sample, which are about 6 different patients, because some are drawn more than once.
+# The library counts different patients, so we ask it for leaves of at least 6.
 
 # %%
 forest = RandomSurvivalForest(300, min_samples_leaf=6, random_state=seed)
