@@ -15,7 +15,7 @@ profiles:
 claims:
   twenty_probes:
     claim: SVM-RFE and mutual information select the twenty probes that the paper lists.
-    where: the paper's Table 2, from which we take the number of probes
+    where: the paper's Table 2, which lists the probes; we count how many of them we also select
     published: 20
     differs: &ratios >-
       the paper measured each gene by its brightness on the array (intensity), which we have for only 39 of
@@ -35,20 +35,20 @@ claims:
     where: the paper's Table 3, from which we take the total share of the variance
     published: 0.75
     differs: *ratios
-    reproduced: {measure: The share of the variance that the first principal components hold, within: 0.05}
+    reproduced: {measure: The share of the variance of the paper's probes that their first principal components hold, within: 0.05}
     # The paper calls 70% acceptable.
-    holds: {measure: "The share of the variance that the genes themselves, one for each component, explain in test patients", at_least: 0.7}
+    holds: {measure: "The share of the variance of the paper's probes explained in test patients by single genes, one picked by us for each component", at_least: 0.7}
   uncorrelated:
     claim: The six genes are not correlated with each other.
-    where: the paper's Section 4, and its Table 4, from which we take the largest correlation
+    where: the paper's Section 4, which says so although its Table 4 has correlations as large as 0.5
     published: 0.5
     differs: *ratios
     changed: &one_scale >-
       At first each claim from Tables 4 to 6 rested on whichever measurement, intensity or log
       ratio, came nearest to the paper. All now rest on the log ratios, which we have for every patient.
     # 0.5 is the largest correlation that the paper prints, to one decimal.
-    reproduced: {measure: "The largest correlation between two of the genes, ignoring its sign", at_most: 0.55}
-    holds: {measure: "The largest correlation between two of the genes, ignoring its sign", at_most: 0.3}
+    reproduced: {measure: "The largest correlation that we find between two of the paper's genes, ignoring its sign", at_most: 0.55}
+    holds: {measure: "The largest correlation that we find between two of the paper's genes, ignoring its sign", at_most: 0.3}
   correlations:
     claim: The six genes have the correlations that the paper lists.
     where: the paper's Table 4
@@ -84,8 +84,8 @@ claims:
     differs: *ratios
     changed: &guess >-
       At first we answered yes whenever our RMSE was close to the paper's. We now answer unclear if a model
-      with no predictors also comes close. The paper's RMSEs for LASSO and ridge differ, so two similar
-      results of ours can get different verdicts.
+      with no predictors also comes close. Such a model can be close to the paper's RMSE for ridge (0.25)
+      but not to its RMSE for LASSO (0.23), so the two verdicts can differ.
     reproduced: {measure: LASSO's mean RMSE, within: 0.05}
     holds: &accurate {measure: The model's RMSE divided by the RMSE of giving every patient the gene's mean, at_most: 0.75}
   ridge_r2:

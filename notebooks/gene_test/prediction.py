@@ -118,7 +118,7 @@ def regressions(standardise=standardise, penalty_folds=penalty_folds, seed=seed)
 # %% [markdown]
 # We split the patients into a training set and a test set many times, and follow two protocols.
 #
-# - In **our run of the paper's steps** ("as published" in the tables), the predictors include two outcomes: metastasis and length of follow-up. Nobody knows these on the day of the test, but the paper predicts from "all clinical attributes", and they are among the eleven in its data.
+# - In **our run of the paper's steps** ("as published" in the tables), the predictors include two outcomes: metastasis and length of follow-up. Nobody knows these at diagnosis, but the paper predicts from "all clinical attributes", and its data list both among those attributes.
 # - In the **corrected** analysis, we use only the clinical variables, which are known at diagnosis.
 #
 # We also run both *shuffled*, with each patient given another's predictors, so that there is nothing to find.
@@ -157,11 +157,10 @@ page.figure(
     "lasso_path",
     figures.lasso_path(path, search.alpha_, page.chapter.claims["penalty"]["published"]),
     path,
-    f"LASSO for the gene {label[first]}, fitted once to all patients, so its penalty can differ from "
-    "the mean over splits in the next table. The predictors include the "
-    "outcomes (“outcome: time” is the length of follow-up). On the left are the "
-    "largest coefficients, which move away from zero as the penalty falls. On the right is the "
-    "cross-validated error; the penalty that makes it least is chosen.",
+    f"LASSO for the gene {label[first]}, fitted once to all patients. The left panel follows the "
+    "largest coefficients, which move away from zero as the penalty falls (“outcome: time” is the "
+    "length of follow-up). The right panel shows the cross-validated error; the penalty with the "
+    "lowest error is chosen.",
     alt="LASSO weights and cross-validated error against the penalty, with the chosen and "
     "published penalties marked.",
 )
@@ -350,7 +349,7 @@ for name in tested:
 # %% tags=["remove-input"]
 if six:
     caption = "How much each gene varies. Predicting its mean gives an RMSE of about its SD."
-    page.table("gene_spreads", spreads.rename(index=label).rename_axis("gene"), caption)
+    page.table("gene_spreads", spreads.rename(index=label).rename_axis("gene"), caption, digits=3)
 if page.own_cohort:
     too_small = spreads.filter(like="SD of").max(axis=1) < spreads["SD implied by the paper"]
     worse = spreads["RMSE in the paper"] > spreads["SD of intensities"]
@@ -390,9 +389,10 @@ evidence["lasso_beats_ridge"] = Runs(lasso - ridge, reading), ahead
 page.decide(**paper.if_measured(six, 6, **evidence))
 
 # %% [markdown]
-# ## Does it matter which genes were chosen?
+# ## Are our genes easier to predict than the paper's?
 #
-# Our genes were selected using every patient's outcome, including those of the test patients, which is a form of {term}`leakage`.
+# Our genes were selected using every patient's outcome, including those of the test patients.
+# That is a form of {term}`leakage`, and it remains even when the predictors are corrected.
 # So we also select them afresh in each training set.
 # We cannot do the same for the paper's genes, which were chosen before we received them.
 
@@ -429,6 +429,11 @@ page.figure(
     "LASSO's R² on test patients, as a mean over each set of genes, with 95% intervals. The "
     "shuffled runs show the R² to expect when the clinical variables say nothing about the genes.",
     alt="Mean R-squared of LASSO for each set of genes and each protocol.",
+)
+page.say(
+    f"From clinical variables alone, LASSO predicts our genes with a mean R² of {nested:.2f} when they "
+    "are selected in each training set.",
+    f"For the paper's genes, it is {mean_r2(ev.CORRECTED):.2f}." if six else "",
 )
 
 # %% [markdown]
@@ -474,8 +479,8 @@ if page.own_cohort and readings["adjusted R²"].max() < table_5["LASSO adjusted_
     arises = f"We found no way to get it. {arises}"
 if page.own_cohort and too_small.all():
     arises += (
-        " The paper's own prediction errors are also too large: for genes that vary as little as "
-        f"these, they imply an R² below {claimed:.0%}."
+        f" Nor do the prediction errors that the paper reports fit its {claimed:.0%}: for both to be "
+        "right, the genes would have to vary more between patients than they do in our data."
     )
 page.story(
     steps,

@@ -52,7 +52,7 @@ expression = patients.blocks["expression"]
 # ## The patients
 #
 # The paper used van ’t Veer's study of 117 young women, and sorted them by whether their cancer spread to another organ ({term}`metastasis`).
-# We call an outcome *poor* if the event came within a fixed time, the {term}`horizon`.
+# We call an outcome *poor* if that event, or the one that another cohort records, came within a fixed time, the {term}`horizon`.
 # A patient whose follow-up ended sooner, without an event, is {term}`censored <Censoring>`: we leave her out and {term}`weight <Censoring weights>` the others to make up for her.
 #
 # The paper counts eleven "clinical attributes".
@@ -125,7 +125,7 @@ if gaps.any():
 #
 # Here $p$ is the share of patients with those values, once each probe has been cut into quartiles.
 # In one place the paper says that the information is between a gene and the outcome, and in another that it is between genes.
-# We take the first reading; for the second, set the parameter `information` to `"genes"`.
+# We use the outcome; to use the other genes, set the parameter `information` to `"genes"`.
 #
 # The paper does not mention scaling the probes to equal variance, so we do not, which favours the probes that vary most.
 # The parameter `scale_probes` turns scaling on.
@@ -166,9 +166,11 @@ page.say(
     f"This cohort measures {study.some(len(found), 20)} probes that the paper lists.",
     f"SVM-RFE keeps {len(listed & set(kept)) or 'none'} of those, and **our signature includes "
     f"{len(listed & set(ours)) or 'none'}**." if found else "",
-    "The paper kept the probes with a mutual information of at least 0.9, but gives no units.",
-    "If it means 0.9 times that of the best probe, the rule would keep "
-    f"{(ranker.scores_ >= 0.9).sum()} of ours. We simply keep the best {len(ours)}.",
+)
+page.say(
+    f"We keep the best {len(ours)} probes because the paper's cut-off, a mutual information of 0.9, has no units.",
+    f"On the scale of the table above, {(ranker.scores_ >= 0.9).sum()} of the {len(kept)} probes left by "
+    "SVM-RFE would reach it.",
 )
 
 # %% [markdown]
@@ -271,7 +273,7 @@ share = pd.Series(np.concatenate(lists)).value_counts() / len(lists)
 stability = pd.DataFrame({"probe": share.index, "value": share.to_numpy()})
 stability["gene"] = stability.probe.map(patients.label_of)
 stability["list"] = pd.Categorical.from_codes(
-    1 - stability.probe.isin(ours), ["in the list from the whole cohort", "not in that list"]
+    1 - stability.probe.isin(ours), ["in our signature from all patients", "not in that signature"]
 )
 
 # %% tags=["remove-input"]
@@ -349,12 +351,12 @@ if page.own_cohort:
         f"Van ’t Veer's {len(reporters)} probes include "
         f"**{study.some(theirs.probe.isin(reporters).sum(), 20)}** that the paper lists, "
         f"and {pd.Index(ours).isin(reporters).sum()} of our {len(ours)}.",
-        "She chose them using the outcomes of most of these same patients, so this cohort cannot "
-        "give the paper's list an independent test.",
+        "She picked her probes because they predicted the outcome in most of these same patients, so "
+        "testing the paper's list on this cohort would flatter it.",
     )
 
 # %% tags=["hide-input"]
-reading = f"of the {len(readings)} versions of the method that we tried, the paper used the one that best matches its list"
+reading = f"we suppose, in its favour, that its method is whichever of our {len(readings)} versions best matches its list"
 counts = [len(listed & set(chosen)) for chosen in lists]
 recovered = ev.refitted_interval(counts, splits, counts=True).clipped(0, len(listed))
 page.decide(**paper.if_measured(found, 20, twenty_probes=(Runs([most], reading), recovered)))

@@ -160,8 +160,8 @@ page.decide(**paper.if_measured(found, 20, six_explain=explained))
 # ## Are the six genes uncorrelated?
 #
 # Components are uncorrelated by construction, but the genes that represent them need not be.
-# The paper calls its genes uncorrelated, although its own Table 4 has correlations as large as 0.5.
-# So we count its result as *reproduced* if none of our correlations exceeds 0.55, which allows for rounding in that table.
+# The paper calls its six genes uncorrelated, although its own Table 4 has correlations as large as 0.5.
+# We compute the correlations of the same six genes in our data, and count its result as *reproduced* if none exceeds 0.55, which allows for rounding in that table.
 # We are stricter with its conclusion that the genes are uncorrelated, which *holds* only if none exceeds 0.3.
 
 # %%
@@ -175,7 +175,7 @@ our_values = expression[our_six].rename(columns=paper.labels_for(patients, our_s
 matrices = {
     "In the paper (Table 4)": paper.CORRELATIONS.rename(index=symbols, columns=symbols),
     "The paper's genes, in this cohort": observed.rename(index=symbols, columns=symbols),
-    "Our genes, in this cohort": our_values.corr(),
+    "For comparison: the genes that represent our probes": our_values.corr(),
 }
 matrices = {title: matrix for title, matrix in matrices.items() if len(matrix) > 1}
 stacked = pd.concat({title: matrix.stack() for title, matrix in matrices.items()})
@@ -189,7 +189,7 @@ page.figure(
 )
 
 # %% [markdown]
-# We sum up the comparison in two numbers: our largest correlation, and the mean gap between our correlations and those of Table 4.
+# For the paper's genes, we sum up the correlations in this cohort by two numbers: the largest of them, and their mean gap from those of Table 4.
 # Van ’t Veer's arrays give two measurements of each probe: a *log ratio*, which we have for all her patients, and an *intensity*, which the paper used but we have for only 39.
 # Her files store the intensities as logarithms, and the paper may have used them with or without the logarithm.
 # When the cohort is hers, the next table tries each of these, but the verdicts rest on the log ratios.
@@ -253,8 +253,8 @@ if page.own_cohort:
     )
     gap = readings.loc["intensities", "mean gap from Table 4"]
     page.say(
-        f"Could the intensities miss Table 4 only because we have them for just {len(intensity)} patients?",
-        f"In samples of that size simulated from Table 4, chance gives a mean gap of up to about {luck:.2f}.",
+        f"With intensities we have only {len(intensity)} patients, so some gap from Table 4 is expected by chance.",
+        f"If Table 4 were exactly right, simulation shows that the mean gap would rarely exceed {luck:.2f}.",
         f"Ours is {gap:.2f}, so chance {'does not' if gap > luck else 'could'} explain it.",
     )
     if readings.loc["intensities", "mean gap from Table 4"] < luck:

@@ -164,7 +164,7 @@ page.decide(**paper.if_measured(six, 6, replaces_measurement=(agrees, agrees)))
 #
 # Whether *measured* genes add anything is a question for the data.
 # We predict a poor outcome with the {term}`clinical model`, a logistic regression on the clinical variables, and then fit the same kind of model to genes, with and without those variables.
-# Every step, including the selection of the genes, is fitted on training patients alone.
+# Here we do not use the paper's six genes: its method selects genes afresh in each training set, so that test patients play no part in any step.
 # We compare the models by their {term}`AUC` on test patients: the chance that a patient with a poor outcome is given a higher risk than one with a good outcome.
 
 # %%
