@@ -88,7 +88,8 @@ def pipelines(group, prepare, sets, model):
 # A doctor already knows clinical variables such as age and stage, so the useful question is what a block adds to those.
 # We start from the {term}`clinical model`, a {term}`Cox model` of those variables, and add the block's features to it.
 # A {term}`penalty` shrinks the coefficients, to limit overfitting.
-# If all were shrunk alike, the few clinical variables would be lost among hundreds of features, so they keep the clinical model's own penalty.
+# If all were shrunk alike, the few clinical variables would be lost among hundreds of features.
+# So we shrink the clinical coefficients only as much as when they are fitted alone.
 # The more features a block has, the harder we shrink each one, so that a large block has about as much influence as a small one.
 # A block's ridge penalty is its number of features times the parameter `block_penalty`, which is fixed beforehand.
 
@@ -132,6 +133,8 @@ results += runs.run(published, patients, design, ev.AS_PUBLISHED, event, brief=T
 # ## Results
 #
 # With the paper's steps, we measure the {term}`AUC` for *the paper's label*, which counts everyone with under five years of {term}`follow-up` as a short-term survivor.
+# By default that run follows the code that came with Sun's table, and trains the model to {doc}`predict the last visit in place of death </notebooks/multi_omics/twelve_models>`.
+# It takes its event from the table's *status column*, which marks the women who were alive and well at that visit.
 # In the corrected run, we measure Uno's {term}`C-index` for who really had the event first.
 # Guessing gives 0.5 for both.
 
@@ -190,7 +193,7 @@ if len(gains):
     top, events = gains.loc[gains.value.idxmax()], ev.status_at(unselected.y, horizon)[0].sum()
     form = precision(top["without"], top["with"])
     page.say(
-        f"A gain is shown in **{(gains.low > 0).sum() or 'none'} of",
+        f"The whole interval is above zero in **{(gains.low > 0).sum() or 'none'} of",
         f"{counted(len(gains), 'comparison')}**. The most favourable result comes from adding",
         f"{top['block']} to {top['added to']}, which takes the C-index from",
         f"{top['without']:{form}} to {top['with']:{form}}.",
@@ -202,8 +205,8 @@ if len(blocks) == 1:
 
 # %% [markdown]
 # The paper makes two claims about its blocks: that images add information, and that protein matters far more than copy number.
-# On Sun's table, a model can be fitted with either of {doc}`two events </notebooks/multi_omics/twelve_models>`: death, or the table's *status column*, which marks the women who were alive and well at their last visit.
-# We try both, and the verdicts rest on the one that the parameter `event` names.
+# We do not know whether its models predicted the last visit or death, so on Sun's table we try both.
+# The verdicts use the last visit, unless you change the parameter `event`.
 
 # %% tags=["hide-input"]
 contrasts = {

@@ -40,7 +40,7 @@ claims:
     where: Table 3
     published: 445
     reproduced: {measure: "Number of women whose follow-up ended before the horizon, whether or not they died", within: 0}
-    holds: {measure: "Share of the labelled women who are known to have had the event (in the paper, death)", at_least: 0.9}
+    holds: {measure: "Share of the women labelled short-term survivors who are known to have had the event (in the paper, death)", at_least: 0.9}
   long_survivors:
     claim: The other women (133 in the paper) were long-term survivors.
     where: Table 3
@@ -54,7 +54,7 @@ claims:
     <<: *inputs
     changed: &seven >-
       At first we judged whether the paper's accuracy and AUCs hold by comparing them with our
-      corrected C-index. That was unfair, because the measures differ, so we now leave that untested.
+      corrected C-index. That was unfair, because the measures differ, so we now call them untested.
       A model's row of Table 5 now counts as reproduced only if our AUC is within 0.05 of the paper's,
       and the row's measures, leaving out the hazard ratio, are within 0.05 on average.
     reproduced: {measure: Accuracy for the paper's label, within: 0.05}
@@ -115,7 +115,7 @@ claims:
     where: Section 4.4 and Table 5
     published: 0.05
     <<: *inputs
-    changed: We first judged the corrected lead by the five-year AUC, which these women's follow-up cannot support. We now use the C-index and the same limit, which the paper's own lead in C-index (0.04) meets.
+    changed: In the corrected run, we first compared ELMBoost with the older methods by the five-year AUC, but too few women were followed that long. We now use the C-index, and still require a lead of 0.025. The paper's own lead in C-index is 0.04.
     reproduced: {measure: ELMBoost's AUC minus that of the best older method, at_least: 0.025}
     holds: {measure: ELMBoost's C-index (Uno's) minus that of the best older method, at_least: 0.025}
   risk_groups:

@@ -91,7 +91,7 @@ if left_out := [f"{why} ({page.count(n)})" for why, n in patients.excluded.items
 # %% [markdown]
 # In TCGA, each laboratory measured a different set of tumours.
 # We therefore join the blocks by the patient's identifier, and lose every woman who lacks one of them.
-# Two of TCGA's tables came without identifiers, and {doc}`the manual </book/manual/data>` says how we inferred them.
+# Two of TCGA's tables came without identifiers, and {doc}`the manual </book/manual/data>` says how we worked out whose each row is.
 
 # %% tags=["remove-input"]
 if is_tcga:
@@ -251,10 +251,10 @@ if "year of diagnosis" not in predictors:
 #
 # ## When censoring weights cannot work
 #
-# Elsewhere this book corrects such a label with {term}`censoring weights`: patients whose outcome at the horizon is known count for more, to make up for those who were censored earlier.
+# Elsewhere this book corrects such a label with {term}`censoring weights`: patients who were censored before the horizon are left out, and the others count for more to make up for them.
 # That works only if some patients of every kind were followed that long.
 # If the records closed less than five years after a woman's diagnosis, her five-year outcome is known only if she died.
-# Every recently diagnosed woman who enters the analysis is then a woman who died, so anything that reveals the date seems to predict death.
+# So the only recently diagnosed women left in the analysis are those who died, and anything that reveals the date of diagnosis seems to predict death.
 #
 # A simulation shows this bias.
 # We take years of diagnosis and lengths of follow-up, and add simulated deaths that depend on nothing at all.

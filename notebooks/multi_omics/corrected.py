@@ -180,10 +180,10 @@ page.say(
 # The paper also reports Harrell's C-index over all follow-up, which is 0.64 for ELMBoost.
 # To compare like with like, we use that measure at every step below, so the values differ a little from Uno's above.
 #
-# By default we start from the two choices that {doc}`best match the paper's AUCs </notebooks/multi_omics/twelve_models>`, and undo them one at a time.
-# One is to report only the split whose test set gives the best AUC.
-# The other is to take the event from the *status column* of Sun's table, which marks the women who were alive and well at their last visit.
-# The model then predicts the time to that visit, and not to death.
+# By default we start from two assumptions about the paper that {doc}`bring us nearest to its AUCs </notebooks/multi_omics/twelve_models>`, and undo them one at a time.
+# One is that it reported only the split whose test set gave the best AUC.
+# The other is that its models, like those in Sun's code, predicted the time to a living woman's last visit, and not to death.
+# The *status column* of Sun's table marks those visits.
 
 # %%
 def real_and_shuffled(real, shuffled, event):
@@ -233,8 +233,11 @@ if has_clinical:
 # %% tags=["remove-input"]
 choices = ["do the same"] * by_status
 choices += [f"report the best of {repeats} random test sets"] * (reported == "best")
-arises = "The paper's short-term survivors include living women with short follow-up. "
-arises += "Code from a study that it builds on predicts a woman's last visit, not her death. " * by_status
+arises = "The paper's short-term survivors include living women with short follow-up"
+arises += (
+    ", so predicting the length of follow-up gives a high AUC. Code from a study that it builds on "
+    "does that: it predicts the last visit, not death"
+) * by_status + ". "
 arises += f"If we {' and '.join(choices)}, we" if choices else "With the paper's steps, we"
 arises += f" get an AUC of **{ours.auc:.3f}** and a C-index of {ours.harrell_c:.3f}."
 missed = measures.missed(ours, in_paper)
@@ -242,7 +245,7 @@ if not page.own_cohort:
     arises += " These are not the paper's patients."
 elif "auc" not in missed:
     searched = len(choices) == 2
-    arises += " Of the ways that we tried, we show this one because it matches the paper's AUC." * searched
+    arises += " We tried several analyses, and show this one because it matches the paper's AUC." * searched
     if missed:
         arises += f" Our run {'still ' * searched}misses the paper's value on {len(missed)} of its 8 other measures."
 
@@ -270,7 +273,7 @@ page.story(
 
 # %% tags=["remove-input"]
 if page.own_cohort and missed:
-    page.say(f"Our run of the paper's steps is more than 0.05 from its table in {figures.listed(missed)}.")
+    page.say(f"Our run of the paper's steps differs from its Table 5 by more than 0.05 in {figures.listed(missed)}.")
 if columns.preselected(patients):
     page.say(
         "Our first rows use Sun's table, whose features were selected before we could shuffle the",
@@ -287,7 +290,7 @@ page.decide(concordance=(Runs(single.harrell_c, reading), corrected))
 # The corrected run selects features differently in two ways: it leaves out the test patients, and it uses the real outcome in place of the paper's label.
 # To isolate the first, we select features by who really had the event, but still from all the patients before the split.
 # This run differs from the corrected one only in its leakage.
-# It can give a higher C-index than the paper's steps do, because the selection now sees the very outcome by which the test patients are judged.
+# It is not in the figure above, and can give a higher C-index than any row there, because the selection now sees the very outcome by which the test patients are judged.
 
 # %%
 pair = ["ELMBJEN", "ELMBoost"]
@@ -300,7 +303,8 @@ for name in pair:
     within = results.by_split(name, "harrell_c")
     form = precision(within.mean(), before.mean())
     page.say(
-        f"On {where}, selecting before the split takes {name}'s C-index (Harrell's) from",
+        f"On {where}, selecting by the real outcome in all the patients, and not just the training",
+        f"patients, takes {name}'s C-index (Harrell's) from",
         f"{within.mean():{form}} to {before.mean():{form}}, a change of",
         f"**{results.interval(name, before - within, (-1, 1)):+{form}}**.",
     )

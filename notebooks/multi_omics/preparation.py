@@ -117,7 +117,7 @@ def preparation(patients, censored, features=features, **recipe):
 # - It filters genes by a test that it does not name, at $p < 0.5$, which half of all uninformative genes would pass. We use a t-test at that level; if you think that 0.5 is a misprint for 0.05, change `max_p`.
 # - It reports 130 image features in one place and 196 in another. We keep 130, as Sun's table does; the parameter `features` can ask for 196.
 # - In step 3 it calls a gene's expression “baseline” if it is zero, but does not say on what scale. We count as baseline every value near the gene's median; `baseline_width` says how near, in standard deviations.
-# - It does not say how it selected among its 1,991 image features, and does not scale them. We leave the image features of Sun's table as they are. In other data they come in very different units, so we rank and scale them as we do protein.
+# - It does not say how it selected among its 1,991 image features, and does not scale them. We leave the image features of Sun's table as they are. In the rebuilt data, or your own cohort, we rank and scale image features as we do protein, because their units differ widely.
 #
 # Filtering and ranking need a yes-or-no label, and there are two ways to make one.
 #
@@ -174,8 +174,9 @@ page.table(
 first, second = (n or "none" for n in informative.values())
 page.say(
     f"The number of features with a gain ratio above zero is {first} with the paper's label, and",
-    f"{second} with the corrected label. If a block has too few of these, we add the features",
-    "whose best single cut separates the two kinds of survivor best.",
+    f"{second} with the corrected label. If a block needs more to reach its fixed number, we",
+    "cut each remaining feature once, ignoring the MDL rule, and add those that best separate",
+    "the two kinds of survivor.",
     f"Of the {funnel.kept.sum()} features kept with the paper's label,",
     f"**{funnel['also kept with the corrected label'].sum()}** are also kept with the corrected one.",
 )

@@ -106,7 +106,7 @@ page.figure(
 # %% [markdown]
 # ## 3. Find the nuclei
 #
-# The simplest method, Otsu's, sets one threshold for the whole picture, and takes every pixel with more haematoxylin to be part of a nucleus.
+# The simplest method, Otsu's, sets one threshold for the whole picture, and takes every pixel whose haematoxylin is above it to be part of a nucleus.
 # Our method sets the threshold locally, from the edges nearby, and then separates nuclei that touch by cutting where their joint outline is narrowest.
 
 # %%

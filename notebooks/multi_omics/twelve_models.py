@@ -73,12 +73,11 @@ recipe |= {"clusters": clusters, "max_p": max_p, "baseline_width": baseline_widt
 # - **ELMBJ** fits the logarithm of survival time by ridge regression. First, Buckley and James's method replaces the time of each {term}`censored <Censoring>` patient by its expected value.
 # - **ELMCox** is a {term}`Cox model` on the hidden units, with an {term}`elastic net` penalty.
 # - **ELMBJEN** and **ELMCoxEN** are *ensembles*: each averages many models like the two above, fitted to {term}`bootstrap` samples of the patients and a few of the features.
-# - **ELMCoxBoost** and **ELMBoost** build a Cox model by {term}`boosting`, in small steps that change one weight at a time.
+# - **ELMCoxBoost** and **ELMBoost** build a Cox model by {term}`boosting`, in small steps that change one weight at a time. ELMCoxBoost chooses each step by the model's likelihood, and ELMBoost by fitting its remaining errors (gradient boosting).
 #
-# The paper gives a setting called *alpha* without defining it: 0 for ELMCoxEN, and 0.5 for four other models.
-# We read it as the share of the {term}`LASSO` in the elastic net, which is our parameter `l1_ratio`.
-# ELMCox then has a penalty that is half LASSO and half ridge, and ELMCoxEN has a pure ridge penalty.
-# Our ELMBJ, ELMCoxBoost and ELMBoost have no elastic net, so they ignore it.
+# The paper gives a setting called *alpha* without defining it, and we read it as the share of the {term}`LASSO` in the elastic net.
+# Its alpha of 0.5 for ELMCox (our parameter `l1_ratio`) then means half LASSO and half ridge, and its 0 for ELMCoxEN means pure ridge.
+# The other four models have no elastic net in our code, so we ignore the paper's alpha for them.
 
 # %% tags=["method", "hide-input"]
 from bclit import baselines, elm
@@ -334,12 +333,14 @@ page.figure(
     curves,
     f"ROC curves for the paper's label, averaged over all {repeats} splits of {first_cohort}; "
     "compare the paper's Figures 3 and 4. The nearer a curve comes to the top left corner, the "
-    "better, and the dashed diagonal is chance.",
+    "better, and the diagonal is chance.",
     alt="ROC curves of the six ELM models, in our run of the paper's steps.",
 )
 
 # %% [markdown]
-# **No reading can match a whole row of the paper's table.**
+# ## Can the paper's rows be matched?
+#
+# No model can match one of the paper's ELM rows exactly.
 # If a share $\pi$ of the patients are long-term survivors, then
 #
 # $$
@@ -360,7 +361,7 @@ page.say(
 )
 
 # %% [markdown]
-# The next verdicts ask whether our run gives the paper's rows.
+# The next verdicts ask whether our run comes close to the paper's rows.
 # Since we chose the reading to match the AUCs, a matching AUC is not enough.
 # The row's eight measures other than the hazard ratio must also be within 0.05 of the paper's, on average.
 
@@ -441,7 +442,8 @@ page.decide(
 # ## Risk groups
 #
 # A useful model should divide new patients into groups that fare differently.
-# We put each patient in the group, low risk or high, that ELMBoost gave her most often when she was a test patient.
+# Each time that a woman is a test patient, ELMBoost calls her low risk or high risk.
+# We put her in the group that it chose more often.
 # The curves show the cohort's real event, even where the model was fitted to the status column.
 
 # %% tags=["remove-input"]
