@@ -86,8 +86,8 @@ claims:
     changed: >-
       At first we judged our run of the paper's steps by Uno's C-index. We now use Harrell's, which
       is the one that the paper defines. We also moved the corrected test to the book's horizon.
-    reproduced: {measure: "The smaller of two leads in Harrell's C-index (the first model minus the second, and the second minus the last)", above: 0}
-    holds: {measure: "The smaller of the same two leads, measured on test patients by Uno's C-index up to the horizon", above: 0}
+    reproduced: {measure: "Each model should have a higher Harrell's C-index than the next. The smaller of those two differences", above: 0}
+    holds: {measure: "The smaller of the same two differences, in Uno's C-index on test patients up to the horizon", above: 0}
   grade_leads:
     claim: Tumour grade has the greatest permutation importance of the clinical variables.
     where: Table 5
@@ -113,7 +113,7 @@ claims:
     where: Section 8
     published: first and second
     reproduced: The paper's data record only one kind of event, so there is no such analysis to repeat.
-    holds: {measure: "We use a cohort with competing events, and take the less important of grade and size. Its importance minus that of the best remaining variable", above: 0}
+    holds: {measure: "In another cohort, which has competing events, grade and size should both outrank every other variable. The lower of their two importances minus the highest of the others", above: 0}
   about_ten:
     claim: Dropping the least important genes step by step ends with about ten.
     where: Section 7.2
@@ -128,7 +128,7 @@ claims:
     reproduced: &better {measure: Harrell's C-index with ten genes minus that with all genes, above: 0}
     holds: *better
   named_genes:
-    claim: The method selects the 18 genes that the paper names. (All 18 would be a share of 1.0; we ask only for half.)
+    claim: The method selects the 18 genes that the paper names. (We accept half of them, where 1.0 means all.)
     where: Section 7.2
     published: 1.0
     differs: we cannot tell which gene many of the measurements belong to, and the paper may have taken some of these genes from other classifiers
@@ -138,13 +138,13 @@ claims:
     reproduced: &named {measure: "The share of these genes that pass the first stage, counting only those that the cohort measures", at_least: 0.5}
     holds: *named
   forest_genes:
-    claim: The method selects the six genes that, in the paper, only the forest found. (All six would be a share of 1.0; we ask only for half.)
+    claim: The method selects the six genes that, in the paper, only the forest found. (We accept half of them, where 1.0 means all.)
     where: Section 7.2
     published: 1.0
     changed: >-
       We added the claim about six genes after a first run, and ask for the same share as for all 18.
-      Two of the six, NUSAP1 and CDCA7, appear in the data only under codes. We identified them
-      only after seeing those codes rank high, which favours the claim.
+      The data do not name two of the six, NUSAP1 and CDCA7. We worked out which measurements they
+      are only after seeing those measurements rank high, which favours the claim.
     reproduced: *named
     holds: *named
   myb_harms:

@@ -10,7 +10,7 @@
 # # The patients, and five classifiers
 #
 # Ghosh and others (2023) first ask which of five classifiers best predicts who died, and build the rest of their paper on the winner, a random forest.
-# Here you will meet their patients, repeat that comparison, and learn why an accuracy means little until you know how often a constant answer would be right.
+# Here you will meet their patients, repeat that comparison, and learn why an accuracy means little until you know how often you would be right by giving every patient the same answer.
 
 # %% tags=["parameters"]
 cohort: str = "auto"  # A cohort name or file; "auto" is the cohort of the paper, or its stand-in
@@ -104,8 +104,7 @@ if page.own_cohort and cohorts.available("nki295"):
     )
 
 # %% [markdown]
-# The NKI file also holds two follow-up times and three columns that identify the patient.
-# The times give the outcome away, and even the identifiers are related to it, so we use none of them as a predictor.
+# We do not use the NKI file's follow-up times or patient identifiers as predictors, since they carry information about the outcome.
 # We do not know how the file's genes were picked; if the outcomes guided that choice, no check of ours can detect it.
 #
 # ## Two meanings of "died"
@@ -206,7 +205,7 @@ places = accuracy[(accuracy.protocol == ev.AS_PUBLISHED) & (accuracy.model != ev
 in_full = {"logistic": "logistic regression"} | {m: f"the {m}" for m in ("forest", "SVM", "tree")}
 ranked = places.replace({"model": in_full}).sort_values("value").groupby("features").model
 ends = [
-    f"{ranked.last()[name]} first and {ranked.first()[name]} last on {inputs[name]}"
+    f"On {inputs[name]}, we find {ranked.last()[name]} best and {ranked.first()[name]} worst."
     for name in features
 ]
 guess = accuracy[accuracy.model == ev.TRIVIAL].groupby("protocol").value.first()
@@ -214,13 +213,15 @@ page.say(
     f"Always predicting the commoner outcome is right for **{guess[ev.AS_PUBLISHED]:.1%}** of the "
     f"test patients with the paper's label, and for **{guess[ev.CORRECTED]:.1%}** with status at "
     f"{horizon:g} years.",
-    "The forest is clearly more accurate than that in "
-    f"**{(gains.low > 0).sum() or 'none'} of the {len(gains)}** comparisons in the table.",
+    "The forest does **not** clearly beat that in any comparison in the table."
+    if not (gains.low > 0).any()
+    else f"The forest clearly beats that in **{(gains.low > 0).sum()} of the {len(gains)}** "
+    "comparisons in the table.",
 )
 page.say(
-    "The paper puts the forest first on every set of predictors.",
-    "It puts LDA last, except on genes, where the tree is last.",
-    f"Our run of its steps puts {'; '.join(ends)}.",
+    "In the paper, the forest is always best, and the worst is the tree on genes and LDA otherwise.",
+    "We compare that with our run of its steps.",
+    *ends,
 )
 
 # %% [markdown]

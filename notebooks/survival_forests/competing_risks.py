@@ -210,8 +210,8 @@ for name, result in results.items():
     against_cox = result.difference("log-rank forest", "Cox for each cause", "brier")
     mistake = excess(name, "forest that censors") - excess(name, "log-rank forest")
     page.say(
-        f"In `{name}`, censoring the competing event changes the mean predicted risk by "
-        f"**{interval(name, mistake):+.3f}**, compared with the log-rank forest.",
+        f"In `{name}`, the mean risk predicted by the forest that censors, minus that predicted by "
+        f"the log-rank forest, is **{interval(name, mistake):+.3f}**.",
         f"The log-rank forest's Brier score minus that of Cox regression is {against_cox:+.4f}.",
     )
 

@@ -78,9 +78,9 @@ to_the_end = first_stage(screened=None).fit(complete, y["event"])
 # %% [markdown]
 # The same patients choose the genes and then test them, so the out-of-bag error is too low.
 # The paper's remedy is the {term}`bootstrap`: draw patients with replacement, repeat the *whole* selection on them, and test on the patients who were not drawn.
-# That error is a little too high, because each sample leaves the model only about 63.2% of the patients to learn from.
-# The *.632+* estimate therefore takes a weighted mean of it and the error on the training patients, which is too low.
-# But a forest's training error is near zero whatever the data, so the .632+ estimate can itself be too low.
+# This bootstrap error is a little pessimistic, because each sample holds only about 63.2% of the patients.
+# To offset that, the paper uses the *.632+ estimate*, a weighted mean of the bootstrap error and the error on the training patients.
+# But a forest's training error is near zero whatever the data, so it can pull that mean too far down.
 #
 # We also try a corrected label, status at a fixed {term}`horizon`, which does not depend on how long a patient happened to be followed.
 
@@ -154,7 +154,8 @@ page.say(
 # The method chooses the set with the least out-of-bag error.
 #
 # Here the error is the share of pairs of patients whose risks the forest puts in the wrong order, which is 1 minus Harrell's {term}`C-index`.
-# One sentence of the paper suggests that this stage starts from all the genes. To start it from more of them, raise the parameter `screened`.
+# One sentence of the paper suggests that it skips the first stage here and starts from all the genes.
+# You can let more genes through the first stage by raising the parameter `screened`.
 
 # %% tags=["method"]
 def second_stage(trees=trees, min_split=min_split, seed=seed):
@@ -296,7 +297,7 @@ steps = pd.DataFrame([
         "value": out_of_bag_c(ev.AS_PUBLISHED),
         "shuffled": out_of_bag_c(ev.AS_PUBLISHED_SHUFFLED),
     },
-    step("Tested on patients set aside, who still helped to choose the genes", ev.AS_PUBLISHED),
+    step("Forest tested on other patients, but genes still chosen on all", ev.AS_PUBLISHED),
     {"step": "Genes chosen without those test patients", "protocol": ev.AS_PUBLISHED}
     | vars(same_label.estimate("10 genes", "harrell_c")),
     step(f"Genes chosen to predict {event} within {horizon:g} years, not at any time", ev.CORRECTED),
@@ -364,8 +365,8 @@ page.figure(
     figures.stability(stability),
     stability,
     f"The genes that the corrected protocol chose most often in {the_cohort}. If the method were "
-    "stable, every bar would reach 1. The colour says whether the gene is also in the list above, "
-    "which was chosen on all patients with the paper's label.",
+    "stable, every bar would reach 1. The colour says whether the gene was also chosen by our "
+    "first run of the two stages, which used the whole cohort and the paper's label.",
     alt="Bar chart of how often each gene was chosen across training sets.",
 )
 page.say(
@@ -394,9 +395,9 @@ page.decide(about_ten=too_few or (rerun_sizes, rerun_sizes))
 measured = patients.find_genes(paper.GENES)
 position = expression.columns.get_indexer(list(measured.values()))
 fits = {
-    "how often kept: all patients": reruns,
-    "how often kept: training sets": same_label.kept["10 genes", ev.CORRECTED],
-    "how often kept: training sets, corrected label": selections,
+    "share of runs passed, on all patients": reruns,
+    "share of runs passed, on training sets": same_label.kept["10 genes", ev.CORRECTED],
+    f"share of runs passed, on training sets with status at {horizon:g} years": selections,
 }
 passes = {
     name: pd.DataFrame([np.isin(position, fit.top_) for fit in each], columns=list(measured))
@@ -416,8 +417,8 @@ if measured:
         named.sort_values("rank in first stage"),
         f"The paper's genes in {the_cohort}. The ranks, out of {X.shape[1]:,} genes, come from one "
         f"run on all patients, and the top {top_size} pass the first stage. The last three columns "
-        "give the share of repeated runs in which that stage keeps the gene, when it is run on all "
-        "patients, on training sets, and on training sets with the corrected label.",
+        "show how often the gene passes when we repeat that stage. The first two of them use the "
+        "paper's label.",
     )
 
 # %% tags=["hide-input"]

@@ -68,7 +68,7 @@ columns = {
     "its standard error": importance["se"],
     f"below the cut-off of {cut:g}": importance["importance"] < cut,
     "minimal depth": depth["depth"].map("{:.2f}".format),
-    "shallower than by chance": depth["selected"],
+    "depth below the threshold": depth["selected"],
 }
 ranked = pd.DataFrame(columns).rename_axis("variable")
 ranked = ranked.sort_values("permutation importance", ascending=False)
@@ -77,9 +77,8 @@ page.table(
     "ranking",
     ranked,
     f"One forest on all patients of {the_cohort}; compare the paper's Table 5. The standard error "
-    "reflects only the randomness of the trees. A variable that the trees picked only by chance "
-    f"would have a minimal depth of about {threshold:.2f}, and the last column says whether each "
-    "depth is less than that.",
+    "reflects only the randomness of the trees. The threshold for minimal depth is "
+    f"{threshold:.2f}, about the depth to expect if every split picked its variable at random.",
     digits=4,
 )
 page.say(
@@ -94,7 +93,8 @@ page.say(
 # We grow many forests in each of three ways.
 #
 # - In **our run of the paper's steps**, every forest has all the patients, so only its own randomness can change the order.
-# - In the **corrected** run, each forest has a different random part of the patients. These parts share many patients, so their results vary less than those of separate cohorts would. We widen the intervals to make up for that, by a method called the *delete-d jackknife*.
+# - In the **corrected** run, each forest has a different random subset of the patients, so the choice of patients can change the order too.
+#   The subsets overlap and so vary less than separate cohorts would; we widen the intervals to allow for that (the *delete-d jackknife*).
 # - With {term}`shuffled outcomes`, we see what each variable gets when none of them matters.
 
 # %%
@@ -148,9 +148,10 @@ page.figure(
     "minimal_depth",
     plots.intervals(depths, "variable", label, hue="protocol", reference=threshold),
     depths,
-    f"Minimal depth in {the_cohort}, drawn in the same way. Further left is more important, and "
-    "the dashed line is the depth to expect by chance. The corrected forests have fewer patients "
-    "and so shallower trees; compare variables only within one colour.",
+    f"Minimal depth in {the_cohort}, with the same symbols as above. Further left is more "
+    "important. The dashed line is the threshold from the table, which a variable can pass even "
+    "with shuffled outcomes. The circles come from fewer patients and so from shallower trees, "
+    "so do not compare their depths with the squares or triangles.",
     alt="Minimal depth of each clinical variable as published, corrected and with shuffled "
     "outcomes.",
 )

@@ -131,9 +131,9 @@ impute = ("impute", variables.imputer())
 models = {name: Pipeline([impute, ("model", e)]) for name, e in estimators.items()}
 
 # %% [markdown]
-# The paper says that grade is significant in both Cox regression and the conditional forest, but its next sentence says that only age is.
-# The table above gives our result for Cox regression.
-# A conditional forest has no p-values of its own, so we use the test that chooses its trees' first split.
+# Which variables are significant in a conditional forest?
+# The paper names grade in one sentence and only age in the next, and says the same of Cox regression.
+# A forest has no p-values of its own, so we use the test that chooses its trees' first split.
 # It gives each patient a *log-rank score*, which is high if she had the event early and low if she stayed free of it for long.
 # It then asks whether each variable is correlated with those scores.
 
@@ -368,8 +368,8 @@ if len(lowest):
 # The paper's Figure 1 shows the survival forest far ahead by this measure, but does not say on which patients it was tested.
 # So we try both possibilities: new test patients, and the training patients to whom each model was fitted.
 #
-# To follow the C-index over time we use Uno's version, which allows for censoring.
-# The paper defines Harrell's version over the whole of follow-up, so we use that to judge whether its result is reproduced.
+# The figure shows Uno's C-index, which uses censoring weights.
+# The paper uses Harrell's C-index, which has no weights and covers the whole of follow-up, so we use that to judge whether its result is reproduced.
 
 # %% tags=["hide-input"]
 own = ev.evaluate(models, X, task, None, ev.APPARENT)
@@ -389,8 +389,8 @@ page.figure(
     figures.concordance(concordance),
     concordance,
     f"Uno's C-index for events up to each time in {the_cohort}, where 0.5 is chance; compare the "
-    "paper's Figure 1. Early values rest on few events. The more a model has memorised its training "
-    "patients, the higher its curve is in the right panel than in the left. The left panel uses "
+    "paper's Figure 1. Early values rest on few events. A model that does much better on the right "
+    "than on the left has memorised its training patients. The left panel uses "
     "cross-validation, so its values can differ from those of the random splits earlier on this page.",
     alt="The C-index against time for four models, on test patients and on training patients.",
 )
