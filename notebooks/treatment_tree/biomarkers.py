@@ -95,12 +95,12 @@ page.table(
     "biomarkers",
     markers,
     "Each node's genes, in the order in which they were selected; compare the paper's Table 3. "
-    f"If fewer than {pool} genes pass the filter, we add near misses to reach that number.",
+    "A gene that did not pass the filter was among those that came nearest to passing.",
     most=60,
 )
 page.say(
-    f"The table has {len(markers)} genes. The number that are selected again, at the same node, in more",
-    f"than half of the training sets is **{(markers['share of training sets that select it'] > 0.5).sum()}**.",
+    f"In **{(markers['share of training sets that select it'] > 0.5).sum()}** of the table's {len(markers)} rows,",
+    "more than half of the training sets select the gene again at the same node.",
     f"This cohort measures {len(named) or 'none'} of the twelve genes that the paper discusses "
     f"({', '.join(PUBLISHED_GENES)}).",
 )

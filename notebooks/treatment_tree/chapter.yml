@@ -40,7 +40,7 @@ claims:
     reproduced: {measure: "The paper gives no rule for choosing its patients, so we inferred one. Number of patients that it gives", within: 0}
     holds: {measure: Number of patients whom our inferred rule calls deceased although they were alive when last seen, at_most: 0}
   node_order:
-    claim: Choosing the most accurate node first, and so on, puts the 5 nodes in the order DH, DR, LH, DS, and then LR against LS.
+    claim: Choosing the most accurate node first, and so on, puts all 5 nodes in the order DH, DR, LH, DS, and then LR against LS.
     where: Figure 2
     published: 5
     differs: *narrow
@@ -48,7 +48,7 @@ claims:
       At first we balanced the classes by random over-sampling for some claims, and by SMOTE for
       others. We now use one way for all. By default it is random over-sampling, which comes nearest
       to the paper's accuracies.
-    reproduced: {measure: "How many of the nodes we get in the same place as the paper, on average", at_least: 5}
+    reproduced: {measure: "How many of the 5 nodes we get in the same place as the paper, on average", at_least: 5}
     holds: &detail This is a detail of one run, not a conclusion about other patients.
   # A node holds if its balanced accuracy comes within 0.1 of the published accuracy.
   node_1:

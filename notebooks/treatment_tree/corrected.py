@@ -49,9 +49,9 @@ splits = study.splits
 node = make_node(study.imputer, criterion, pool, sizes, balancing, trees, small_trees, seed)
 
 # %% [markdown]
-# ## The whole procedure as one estimator
+# ## Building the tree without the test patients
 #
-# The estimator `GreedyHierarchy` takes {doc}`all of the paper's steps </notebooks/treatment_tree/hierarchy>` on whatever patients it is given: it puts the nodes in order, selects each node's genes, enlarges the smaller class, and fits a {term}`random forest`.
+# Our model, `GreedyHierarchy`, takes {doc}`all of the paper's steps </notebooks/treatment_tree/hierarchy>` on whatever patients it is given: it puts the nodes in order, selects each node's genes, enlarges the smaller class, and fits a {term}`random forest`.
 # Cross-validation gives it only the training patients, so the test patients have no part in any of that.
 # This is our *corrected* run.
 #
@@ -150,7 +150,8 @@ page.decide(high_performance=(Runs(rounds, runs.reading(balancing, balance_first
 # ## Which classes are confused?
 #
 # A *confusion matrix* counts the patients by their true class and the class that the tree gave them.
-# If the genes told only the treatment, or only the outcome, the errors would fall between classes that share it.
+# If the genes revealed the treatment but not the outcome, for example, the tree would mostly confuse classes that have the same treatment.
+# We repeat the cross-validation, and each repeat, or *round*, tests every patient once.
 
 # %% tags=["hide-input"]
 def confusion(predictions):

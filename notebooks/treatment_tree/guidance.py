@@ -141,7 +141,8 @@ page.table(
 #
 # A *prognostic* gene raises risk under every treatment, and so is no help in choosing between them.
 # A *predictive* gene has a different effect under different treatments.
-# Write $p$ for the risk of a *poor outcome*, an event such as death by the {term}`horizon`, under treatment $t$, and $g$ for the genes' expression.
+# A *poor outcome* is an event, such as death, within a set time (the {term}`horizon`, five years by default).
+# Write $p$ for its risk under treatment $t$, and $g$ for the genes' expression.
 # A logistic regression then has three terms:
 #
 # $$

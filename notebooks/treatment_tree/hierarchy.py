@@ -274,8 +274,9 @@ page.figure(
     lambda table: figures.tree(table, study.order),
     tree,
     f"The tree under {folds}-fold cross-validation; compare the paper's Figure 2. “Baseline” is the "
-    "accuracy of giving every test patient the commoner answer. “Right/wrong” counts the test "
-    "patients of the first round alone, including any that balancing added before the split.",
+    "accuracy of giving every test patient the commoner answer. Patients added by balancing before "
+    "the split are tested too, which makes the baseline 50%. “Right/wrong” counts the answers in the "
+    "first round of cross-validation.",
     alt="A chain of nodes, each with its results as published and corrected, and its class.",
     counts=["right", "wrong"],
 )
@@ -287,10 +288,10 @@ page.say(
 )
 
 # %% [markdown]
-# ## Which reading gives the paper's accuracies?
+# ## Which way of balancing gives the paper's accuracies?
 #
-# The paper leaves open how, and when, it balanced the classes, and we call each possibility a *reading*.
-# We tried five: the two ways above, each before the split and after it, and *cost-sensitive learning*, which adds no patients but makes an error in the smaller class cost more.
+# The paper leaves open how, and when, it balanced the classes.
+# We tried five ways: random over-sampling and SMOTE, each before the split and after it, and *cost-sensitive learning*, which adds no patients but makes an error in the smaller class cost more.
 # Those that balance before the split also run with {term}`shuffled outcomes`, where there is nothing to find.
 
 # %%
@@ -317,14 +318,14 @@ by_reading["mean"] = by_reading.mean(axis=1)
 # %% tags=["remove-input"]
 page.table(
     "readings",
-    by_reading.rename_axis("reading"),
-    "Accuracy at each node under each reading. In all of them, genes are selected before the "
+    by_reading.rename_axis("way of balancing"),
+    "Accuracy at each node with each way of balancing. In all of them, genes are selected before the "
     "split.",
     digits=page.digits,
 )
 means = by_reading["mean"]
 if page.own_cohort and study.order == ORDER:
-    page.say(f"The reading that comes nearest to the paper's accuracies is **{nearest}**.")
+    page.say(f"The way that comes nearest to the paper's accuracies is **{nearest}**.")
 page.say(
     *(
         f"With {name}, the mean accuracy is {means[name]:{page.percent}} on real outcomes and "
@@ -335,9 +336,9 @@ page.say(
 )
 
 # %% [markdown]
-# All our verdicts rest on one reading, which the parameters `balancing` and `balance_first` set.
+# All our verdicts rest on one way of balancing, which the parameters `balancing` and `balance_first` set.
 # We chose their defaults because they came nearest to the paper's accuracies on its own patients.
-# A reading that gives those accuracies shows how they can arise, not what the authors did.
+# Matching those accuracies shows how they can arise, not what the authors did.
 
 # %% tags=["hide-input"]
 def about(nodes, as_published, corrected):
@@ -367,7 +368,7 @@ page.decide(**{f"node_{i + 1}": about_node(i) for i in range(len(ACCURACY))})
 #
 # The paper compares its node with rivals that each change one part of it.
 #
-# - In place of mRMR it tries maximum relevance maximum distance (MRMD), which ranks a gene by its correlation with the class plus its mean distance from the other genes. We use that ranking alone; the paper's program, MRMD 2.0, also offers others.
+# - In place of mRMR it tries maximum relevance maximum distance (MRMD), which favours genes that are correlated with the class and whose expression is unlike that of the other genes (by Euclidean distance). We use that ranking alone; the paper's program, MRMD 2.0, also offers others.
 # - In place of the forest it tries naive Bayes, and a {term}`support vector machine` (SVM) with a linear, radial or cubic kernel.
 
 # %%
@@ -482,8 +483,8 @@ if len(names) == len(ACCURACY):
     claim, at_random = page.chapter.claims["mrmr_genes"], len(names) * np.mean(sizes)
     if abs(at_random - claim["published"]) <= claim["reproduced"]["within"]:
         why = (
-            f"A total near the paper's shows little. We try {counted(len(sizes), 'number')} of genes at "
-            f"each node, and picking among them at random would already total {at_random:.0f} on average."
+            f"A total near the paper's shows little. If each node kept a random number of genes, "
+            f"from among the numbers that we try, the total would average {at_random:.0f}."
         )
         total = Unclear(total, why)
 page.decide(

@@ -137,12 +137,13 @@ page.say(
 
 # %% [markdown]
 # Random numbers are independent of each other and real genes are not, so this shows what the steps can do, and not exactly what they did in the paper.
-# So from here on we use the real genes.
+# So we measure each leak with the real genes.
 # To see what chance gives, we repeat each run with {term}`shuffled outcomes`, which pair each patient's class with another patient's genes.
 #
 # ## One leak at a time
 #
-# We start with all three steps before the split, and move them after it one by one, so that they see only the training patients.
+# The next figure first repeats the two results on random numbers, and then turns to the real genes.
+# With those, we start with all three steps before the split, and move them after it one by one, so that they see only the training patients.
 # The patients and folds stay the same until the last change, which is to the {doc}`corrected classes </notebooks/treatment_tree/classes>`: those do not call a patient deceased merely because her follow-up was short.
 #
 # On the way we also change the measure.
