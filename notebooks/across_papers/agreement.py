@@ -65,10 +65,10 @@ columns = ["list", "number of genes", "also in the same paper's other list", "al
 published = Counter(g for each in lists.values() if each.kind == papers.PUBLISHED for g in each.genes)
 
 # %% tags=["remove-input"]
-page.table("list_overlap", pd.DataFrame(rows, columns=columns), "The genes that turn up twice, by today's symbols.")
+page.table("list_overlap", pd.DataFrame(rows, columns=columns), "Genes in more than one list, by their current names.")
 page.say(
-    f"Of the {len(published)} genes in the published lists,",
-    f"**{sum(count > 1 for count in published.values()) or 'none'}** can be found in more than one.",
+    f"Of the {len(published)} genes that the papers printed,",
+    f"**{sum(count > 1 for count in published.values()) or 'none'}** appeared in more than one paper.",
 )
 
 # %% [markdown]
@@ -119,8 +119,8 @@ figures.show_forest(
     "stability",
     stability,
     "Share of genes chosen in both halves (0 to 1)",
-    f"Each method's agreement with itself, over {halvings} random cuts into halves. The diamonds "
-    "are widened, because the verdict picks the highest. It must pass the dashed line.",
+    f"Each method's agreement with itself, over {halvings} random cuts into halves. The dashed "
+    "line marks half. Pooled intervals are widened to allow for picking the highest.",
     reference=0.5,
 )
 

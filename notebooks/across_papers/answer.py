@@ -149,8 +149,8 @@ def genes(page: Page, main: Finding, with_all: Finding, strictest: Finding) -> N
         "surgery, whom we set aside after seeing their results."
         if added
         else "",
-        f"It is {strictest.gain:+.3f} without METABRIC, the largest cohort, and without any cohort "
-        "that did not record tumour size."
+        f"It is {strictest.gain:+.3f} if we drop both METABRIC, the largest cohort, and any cohort "
+        "that lacks tumour size."
         if dropped and known(strictest.gain)
         else "",
     )
@@ -191,11 +191,11 @@ def for_whom(
     if enough and known(down.percent, up.percent):
         share = 1000 / found.analysis.patients
         moved = (
-            "With the model fitted to such women, the genes move "
-            f"{down.patients * share:.0f} in 1,000 from above a predicted "
-            f"{found.analysis.horizon:g}-year risk of {100 * threshold:g}% to below it "
-            f"({down.percent.value:.1f}% of these relapsed), and {up.patients * share:.0f} the "
-            f"other way ({up.percent.value:.1f}% relapsed). That shows who is at risk, not who "
+            f"The genes lower the predicted {found.analysis.horizon:g}-year risk to under "
+            f"{100 * threshold:g}% for {down.patients * share:.0f} women in 1,000 "
+            f"({down.percent.value:.1f}% of them relapsed), and raise it past "
+            f"{100 * threshold:g}% for {up.patients * share:.0f} "
+            f"({up.percent.value:.1f}% relapsed). That shows who is at risk, not who "
             "gains from treatment."
         )
     page.answer(
@@ -203,11 +203,11 @@ def for_whom(
         "Gene tests are used in ER-positive, node-negative disease. A clinical model fitted to",
         f"such women has a C-index of {found.clinical:.2f}, and the three genes change it by",
         f"**{found.gain:+.3f}** in {over(found.analysis)}.",
-        "If the model is fitted to all patients instead, the change in these women is "
+        moved,
+        "With models fitted to all patients instead, the C-index in these women changes by "
         f"{general.gain:+.3f}."
         if known(general.gain)
         else "",
-        moved,
     )
 
 
@@ -251,9 +251,9 @@ def recommendation(page: Page, analysis: Analysis, choice: str, steps: pd.DataFr
     reason = ""
     if len(passed_over):
         best = max(passed_over, key=lambda gain: gain.value)
-        rival = " (beating the clinical model is not enough)" if NOTTINGHAM in choice else ""
+        rival = "this index" if NOTTINGHAM in choice else "it"
         reason = (
-            f". No larger model, even with genes, is shown to beat it{rival}: "
+            f". No larger model, even with genes, is shown to beat {rival}: "
             f"the best one's C-index differs by {best:+.3f}"
         )
         if any(gain.high >= USEFUL for gain in passed_over):

@@ -55,11 +55,11 @@ figures.announce(page, sources, analysis)
 # Four rules hold throughout this part.
 #
 # 1. **One kind of event.** We predict distant {term}`metastasis`, or any relapse where that is what a cohort recorded. Death before relapse is a {term}`competing event <Competing risks>` in cohorts that record it, and {term}`censored <Censoring>` in the rest.
-# 2. **Each patient once.** Of two cohorts that share most patients we keep one. We drop patients whom a study picked because it knew whether they had relapsed.
+# 2. **Each patient once.** Of two cohorts that share most patients we keep one.
 # 3. **One setting.** Patients who had chemotherapy before surgery are shown, but neither pooled nor used in training.
 # 4. **One period.** We stop at the {term}`horizon` (five years by default), or earlier in a cohort where under 10% of patients are still followed.
 #
-# A patient needs four of the five clinical variables.
+# We drop patients who were recruited for their known outcome, or who lack more than one clinical variable.
 # Where size or nodes are given only as a category, we take a typical value, such as 30 mm for stage T2.
 # Treatment is left out, as several cohorts do not record it.
 
@@ -212,8 +212,8 @@ figures.show_forest(
     "flexible",
     gains,
     figures.GAIN,
-    "Other models of the same variables. The diamonds of the forest and boosting are widened, "
-    "because the verdict picks the better one.",
+    "Other models of the same variables. The pooled intervals of the forest and boosting are "
+    "widened to allow for picking the better one.",
 )
 
 # %% tags=["hide-input"]
@@ -259,7 +259,7 @@ answer.when(page, later, periods, by_er)
 # {term}`PREDICT` is a published formula for survival, so here the event is death from any cause, in the cohorts that record it, and our models are refitted.
 # Version 3.2, which we added after seeing these cohorts, was fitted to more recent patients than 2.2.
 # Both use receptor status and treatment; an unrecorded treatment counts as not given.
-# For chemotherapy we assume PREDICT's third generation (with taxanes) in `scanb`, a recent Swedish cohort, and its second elsewhere.
+# We assume that chemotherapy included a taxane only in `scanb`, a recent Swedish cohort.
 # PREDICT may have been fitted on some {term}`METABRIC` patients, and is not meant for the few in `gse4335` who already had metastases.
 
 # %%

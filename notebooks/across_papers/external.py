@@ -171,7 +171,7 @@ figures.show_table(page, "genes_by_analysis", firmness, "Pooled results, with 95
 if len(firmness):
     clear = sum(answer.above_zero(each.gain) for each in variations.values())
     page.say(
-        f"The gain's interval lies clearly above zero in {clear or 'none'} of the table's",
+        f"The gain's interval starts above zero in {clear or 'none'} of the table's",
         f"{markup.counted(len(firmness), 'row')}.",
         "So the gain is not shown in every set of cohorts, or for every outcome."
         if answer.above_zero(main.gain) and clear < len(firmness)
@@ -242,7 +242,7 @@ if tests:
     page.say(
         f"Over all cohorts, the likelihood-ratio test {'finds' if p < 0.05 else 'does not find'} information in",
         f"the genes ({'p < 0.001' if p < 0.001 else f'p = {p:.3f}'}). They clearly improve",
-        f"{'the ' + figures.listed(better) if better else 'none of the measures in the table'}.",
+        f"{figures.listed([f'the {each}' for each in better]) if better else 'none of the measures in the table'}.",
     )
 
 # %% [markdown]
@@ -250,7 +250,7 @@ if tests:
 #
 # Three genes might understate a full test.
 # Some cohorts record one of three: the {term}`PAM50` subtype, a 70-gene signature, or its commercial version, MammaPrint.
-# We omit the patients in whom that signature was found.
+# We omit the patients used to develop that signature.
 # We add each test to the clinical model, and cross-validate within that cohort.
 
 # %% tags=["hide-input"]
@@ -275,7 +275,7 @@ for label, (member, result) in tools.gene_tests(sources, horizon).items():
     )
 
 # %% tags=["remove-input"]
-caption = "Gains with 95% intervals. Each row is a different test, so none is pooled."
+caption = "Gains with 95% intervals. The tests differ, so we do not pool them."
 figures.show_table(page, "real_tests", pd.DataFrame(rows), caption, digits=3)
 if rows:
     useful = sum(row["gain from the test"].low >= answer.USEFUL for row in rows)

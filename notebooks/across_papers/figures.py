@@ -145,9 +145,7 @@ def overtaking(table: pd.DataFrame) -> list[str]:
             never.append(str(model))
     most = table["training patients"].max()
     return [
-        f"The band stays above zero once the number of training patients reaches {listed(needs)}."
-        if needs
-        else "",
+        f"A clear gain needs this many training patients: {listed(needs)}." if needs else "",
         f"Even with {most:,} patients, no gain is shown for {listed(never, 'or')}."
         if never
         else "",

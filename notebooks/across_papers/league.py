@@ -91,7 +91,7 @@ page.table("entrants", papers.adaptations(), "How we adapted each paper, which g
 # %% [markdown]
 # Three more entrants get all the genes: a Cox model with an {term}`elastic-net <elastic net>` penalty, gradient {term}`boosting`, and our own *blend*.
 # The blend reduces the genes to their {term}`principal components <Principal component>`, the broad patterns in which many rise and fall together, and averages a Cox model with a survival forest.
-# We designed it on {term}`METABRIC`, so its result there is not pooled.
+# We designed it on {term}`METABRIC`, so its gain there is not pooled.
 
 # %%
 BLEND = "our blend"
@@ -122,7 +122,7 @@ for name, each in studies.items():
 # %% [markdown]
 # You can enter too, with `-p model mine.py:model`, `-p signature "AURKA, BCL2"` or both.
 # A signature becomes one score beside the clinical variables, in cohorts that measure at least half of its genes.
-# Without one, your model gets all the genes, unless it is one of our clinical models (`cox`, `linear_cox` or `predict`).
+# A model entered alone gets all the genes, except that `cox`, `linear_cox` and `predict` get none.
 
 # %% tags=["hide-input"]
 your_genes, YOURS = study.read_signature(signature), "your entry"
@@ -176,8 +176,8 @@ figures.show_forest(
     "league",
     gains,
     figures.GAIN,
-    f"Each entrant against the clinical model, on the same {folds * repeats} folds. The diamonds "
-    "of the papers' methods are widened, because the verdict picks the best one.",
+    f"Each entrant against the clinical model, on the same {folds * repeats} folds. The papers' "
+    "pooled intervals are widened to allow for picking the best one.",
 )
 parts = {"gain over the clinical model": gains, "gain over itself without genes": from_genes}
 figures.show_table(

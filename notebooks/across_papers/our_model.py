@@ -204,8 +204,8 @@ if training:
             "invented_reasons",
             plots.bars(bars, "fact", "Change in her risk (percentage points)", hue="effect"),
             bars,
-            "How much each of her values adds to her risk, against other patients' values. The bars "
-            "describe the model and not causes, and need not add up.",
+            "Each bar is her risk minus her mean risk with other patients' values of that variable. "
+            "It describes the model, not a cause.",
             "Bars showing how much each fact raises or lowers the invented patient's risk.",
         )
     page.say(

@@ -57,7 +57,7 @@ if quick:
 #
 # A list becomes one number for each patient, its first {term}`principal component`: a weighted average of its genes, found without the outcomes.
 # The *evidence* for the list is how much that number improves a {term}`Cox model` of events up to the {term}`horizon`, measured by the statistic of a {term}`likelihood-ratio test`.
-# The direction of the effect is not checked, which is generous to the list.
+# A link in either direction counts, to higher or lower risk.
 # We run the test unadjusted, then adjusted for the {term}`clinical model`'s predicted risk, and then also for proliferation (the mean of some textbook genes).
 
 # %%
@@ -148,7 +148,7 @@ else:
 # A *test* is one list in one cohort, and the list *wins* if it has more evidence than 95% of random lists.
 # One that loses may still predict well, and a cohort with few events could miss a modest advantage.
 # The verdict gives the share of tests won.
-# Its interval treats them as independent, and allows for close results that another draw of random lists might reverse.
+# Its interval treats the tests as independent, and is widened for close calls.
 
 # %% tags=["remove-input"]
 if found:

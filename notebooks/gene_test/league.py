@@ -15,10 +15,10 @@ PUBLISHED_GENES = paper.GENES
 
 
 def entrant(trees: int, seed: int) -> tuple[Any, Any]:
-    """The paper's two steps choose the genes, and a penalised Cox model predicts from them.
+    """A support vector machine and then mutual information choose the genes.
 
-    We add that model, as the paper has none for risk. In these larger cohorts its first step, a
-    support vector machine, gets a stronger penalty and discards a fifth of the genes each round.
+    We add a penalised Cox model to predict risk. For these larger cohorts, the machine gets a
+    stronger penalty and discards a fifth of the genes each round.
     """
     steps = dict(selection.selection_steps(step=0.2, svm_c=0.01))
     svm_rfe = steps["svm_rfe"].selector.set_params(tol=1e-3)

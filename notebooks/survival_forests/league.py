@@ -16,8 +16,8 @@ PUBLISHED_GENES = paper.GENES
 def entrant(trees: int, seed: int) -> tuple[Any, Any]:
     """A forest ranks the genes, and a survival forest uses the best.
 
-    We omit the paper's slow second round of selection. As these cohorts are larger, each tree
-    stops splitting at larger groups of patients.
+    We omit the paper's slow second round of selection. Our trees have larger leaves, to suit
+    larger cohorts than the paper's.
     """
     screen = genes.first_stage(ranking_trees=trees, drop=0.99, seed=seed)
     screen.set_params(estimator__min_samples_leaf=5, record_errors=False)
