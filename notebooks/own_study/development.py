@@ -80,8 +80,9 @@ passages.enough(page, plan)
 # ## The model
 #
 # Our usual model is a pipeline of two steps.
-# The encoder caps extreme numbers, gives each number a {term}`spline <Spline>` so that its effect can curve, and fills a missing value from the patient's other predictors.
-# A {term}`Cox model` follows.
+# The first, the encoder, caps the extreme values of each numeric predictor, and gives it a {term}`spline <Spline>` so that its effect can curve.
+# It also fills a missing value from the patient's other predictors.
+# The second is a {term}`Cox model`.
 # If you choose another `model`, or there are too few events for splines, another pipeline takes its place.
 
 # %%
@@ -98,7 +99,7 @@ if plan.model_name == "cox":
 
 # %% [markdown]
 # `study.fit` fits the model to the whole development cohort, since keeping some patients back as a test set would leave fewer to learn from.
-# With complete predictors, that is `ev.RiskModel(pipeline, horizon, cut=True).fit(X, y)`, which also allows for any {term}`competing event <Competing risks>`.
+# If no value is missing, it does the same as `ev.RiskModel(pipeline, horizon, cut=True).fit(X, y)`, which also allows for any {term}`competing event <Competing risks>`.
 # Where values are missing, a Cox model's coefficients come from {term}`multiple imputation <Multiple imputation>`, so that their intervals allow for what is not known.
 # We also refit the model in many {term}`bootstrap <Bootstrap>` samples.
 
@@ -150,7 +151,8 @@ passages.proportional(page, plan)
 # A model looks better on the patients who shaped it than it will on anyone else.
 # {term}`Cross-validation` removes that optimism only if *every* step is repeated without the held-out patients: filling gaps, placing knots, weighting genes and tuning.
 # Here all those steps are inside the pipeline, which is fitted afresh each time.
-# Simpler models are tested in the same way, to show what the study's model adds to them.
+# Other models are tested in the same way, to show what the study's model adds to them.
+# One is usually the book's standard *clinical model*, whose {term}`ridge penalty <Penalty>` shrinks its coefficients to limit overfitting.
 
 # %%
 held_out = study.cross_validate(plan, folds, repeats, seed) if plan.develops else None

@@ -55,9 +55,9 @@ for name, columns in {"basic": basic, "pgr": [*basic, "pr_fmol"]}.items():
 
 # %% [markdown]
 # The table gives the {term}`C-index` in two versions, three measures of {term}`calibration <Calibration>`, and the {term}`Brier score`; {doc}`validation` explains them.
-# The guidance gives its Brier scores at 4.99 years, so we do too.
-# The authors' steps need no correction, so the same run fills both columns.
+# The authors' steps need no correction, so both verdicts, *reproduced* and *holds*, come from the run above.
 # A published value is reproduced if ours rounds to it.
+# We reproduce the Brier score at 4.99 years, as the guidance gives it, but judge its claim by the *scaled* Brier score, which is above 0 if the model beats giving everyone the same risk.
 # We chose the limits that a claim must meet to hold, such as a C-index of 0.6, after seeing the published values.
 
 # %% tags=["hide-input"]

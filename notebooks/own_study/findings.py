@@ -235,7 +235,8 @@ def cut_points(plan: Study, case: Case, stated: Sequence[float]) -> tuple[list[f
     step = 0.01 if MODEL not in case.ranks_only else 10 ** np.floor(np.log10(risk.std() / 5 or 1))
     cuts = np.unique(np.round(np.quantile(risk, [1 / 3, 2 / 3]) / step) * step).round(10)
     cuts = cuts if MODEL in case.ranks_only else np.unique(cuts.clip(0.01, 0.99))
-    return cuts.tolist(), f"divide the predictions in `{where}` into about equal parts"
+    elsewhere = ", so other cohorts may divide unevenly" * (where != case.cohort.name)
+    return cuts.tolist(), f"give groups of about equal size in `{where}`{elsewhere}"
 
 
 def risk_groups(page: Page, plan: Study, cases: list[Case], stated: Sequence[float]) -> None:

@@ -78,16 +78,17 @@ def enough(page: Page, plan: Study) -> None:
         page.say(NOT_FITTED)
         return
     page.say(wording.enough(plan))
-    names = {"signal": "R² assumed", "r2": "Cox-Snell R²", "needed": "patients needed"}
+    names = {"signal": "source of R²", "r2": "Cox-Snell R²", "needed": "patients needed"}
     names |= {
-        name: f"for {name.replace('_', ' ')}" for name in ("shrinkage", "optimism", "overall_risk")
+        name: f"patients for {name.replace('_', ' ')}"
+        for name in ("shrinkage", "optimism", "overall_risk")
     }
     page.table(
         "sample_size",
         sample_size.to_develop(plan).reset_index().rename(columns=names),
-        "The patients that each of Riley's criteria asks for. A Cox-Snell R² cannot reach 1, and "
-        "the planned one is 15% of its maximum for this outcome. The fitted one, known only "
-        f"afterwards, is that of a Cox model of the clinical variables in `{plan.development.name}`.",
+        "The patients that each of Riley's criteria asks for; a study needs the largest of the three. "
+        "The planned R² is our assumption: 15% of the highest value possible with this share of events. "
+        f"The fitted R² comes from a Cox model of the clinical variables in `{plan.development.name}`.",
         digits=3,
     )
 
@@ -136,7 +137,7 @@ def the_model(page: Page, plan: Study, stable: Stability | None, units: Mapping[
             shown[["unit", "definition", "centre", "coefficient", "hazard ratio"]],
             f"The Cox model of the hazard of {event}, fitted in `{cohort.name}`. A term is centred "
             f"at a round number near its mean. A hazard ratio is for one unit of its term, with a 95% "
-            f"{formula.interval} interval; the two terms of a spline mean little apart.",
+            f"{formula.interval} interval. A predictor with a spline has two terms, and neither ratio can be read alone.",
             digits=3,
             most=200,
         )
@@ -150,7 +151,7 @@ def the_model(page: Page, plan: Study, stable: Stability | None, units: Mapping[
         pd.DataFrame(
             {"years": [f"{year:g}" for year in model.years]} | {k: list(v) for k, v in free.items()}
         ),
-        "Baseline survival, for a patient with each term at its centre, or else at 0, and each category at its reference.",
+        "Baseline survival is that of a patient whose terms add up to zero: each term is at its centre, or is 0 if it has no centre.",
         digits=4,
     )
     worked = pd.concat(model.contributions(stable.typical)).fillna(0).T

@@ -70,7 +70,9 @@ measures = ev.validate(y, predicted, horizon, ranks_only=is_score)
 
 # %% [markdown]
 # The {term}`C-index` is the share of pairs of patients that the model puts in the right order, and a guess gets 0.5.
-# The {term}`AUC` is much the same, at the horizon alone, and the {term}`Brier score` is the mean squared error of the risks.
+# Harrell's version counts all usable pairs equally, and Uno's {term}`weights <Censoring weights>` them to make up for patients whose follow-up ended early.
+# The {term}`AUC` is much the same, at the horizon alone.
+# The {term}`Brier score` is the mean squared error of the risks; scaled, it is the share of the error removed, compared with giving everyone the same risk.
 # The other rows measure calibration, which is explained below.
 # Beside the model stand simpler ones, which the next section describes.
 
@@ -83,6 +85,7 @@ findings.save_external(page, plan, measures)
 #
 # Two models' intervals can overlap although one is clearly better, because both are lucky or unlucky on the same patients.
 # So we give the difference between them its own interval, which allows for the shared patients.
+# One comparator is usually the book's standard *clinical model*, whose {term}`ridge penalty <Penalty>` shrinks its coefficients to limit overfitting.
 
 # %% tags=["hide-input"]
 findings.head_to_head(page, plan, cases)
@@ -100,9 +103,9 @@ findings.precision(page, plan, cases)
 # ## Are the risks the right size?
 #
 # Halve every risk and the order of patients is unchanged, so the C-index cannot notice.
-# {term}`Calibration` can, at three levels of detail.
+# {term}`Calibration` does notice, and is measured in three ways.
 #
-# - **The observed-to-expected ratio** divides the cohort's true risk by the mean prediction. Above 1, the risks are too low.
+# - **The observed-to-expected ratio** divides the cohort's observed risk by the mean prediction. Above 1, the risks are too low.
 # - **The calibration slope** is under 1 if high risks are too high and low ones too low, which is the mark of {term}`overfitting <Overfitting>`.
 # - **The calibration curve** gives the observed risk at each predicted one. Patients' distances from it have a mean (the {term}`ICI`), a median (E50) and a 90th centile (E90).
 
@@ -122,8 +125,8 @@ findings.risk_groups(page, plan, cases, thresholds)
 # %% [markdown]
 # ## Would it help a decision?
 #
-# To treat everyone whose risk is above 20% is to accept four needless treatments for each needed one.
-# {term}`Net benefit` counts the needed treatments, and subtracts the needless ones at that rate.
+# A doctor who treats at a risk of 20% or more is willing to treat up to four patients who would not have had the event, for each one who would.
+# {term}`Net benefit` counts the needed treatments, and subtracts the needless ones, which at that threshold count a quarter each.
 # For a threshold $p$ and $n$ patients,
 #
 # $$\text{net benefit} = \frac{\text{treated, with the event}}{n} - \frac{p}{1-p} \cdot \frac{\text{treated, without it}}{n}.$$

@@ -185,6 +185,10 @@ def comparators(plan: Study, given: bool = True) -> list[str]:
         said.append(
             f"The model without markers is the study's own model, fitted again without {listed(plan.markers, '`')}."
         )
+        if entry and entry.columns == plan.entries[WITHOUT_MARKERS].columns:
+            said.append(
+                "These two have the same predictors, and can differ only in how they are fitted."
+            )
     names = dict.fromkeys(name for name, _ in plan.given if given and name != study.MODEL)
     if names:
         said.append(

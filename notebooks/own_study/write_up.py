@@ -154,7 +154,7 @@ def methods(page: Page, plan: Study, held_out: CrossValidation | None, resamples
             + ". Ties were handled by Efron's method, and proportional hazards were tested with Schoenfeld residuals."
             if written
             else "",
-            "The sample size was judged by the three criteria of Riley and others (2019), each solved for the number of patients.",
+            "The sample size needed was the smallest that met all three criteria of Riley and others (2019).",
             f"Internal validation was by {len(held_out.splits) // repeats}-fold cross-validation"
             f"{f', repeated {repeats} times' * (repeats > 1)}, with every step repeated inside each training "
             f"set. Stability was judged in {resamples} bootstrap samples (Riley and Collins 2023).",
