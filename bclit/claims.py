@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from numbers import Real
@@ -228,6 +229,7 @@ def _answer(claim: Mapping[str, Any], question: str, evidence: Evidence, differs
     percent = question == "holds" and isinstance(plain, Mapping) and plain.get("percent", False)
     result = _printed(estimate, margin, percent)
     if estimate is not found:
+        result = re.sub(r" \((\S+) to \1\)", "", result)  # Runs that print alike show no range.
         result = result.replace("(", f"(mean of {len(runs.defined)} runs, which mostly range from ")
     if isinstance(evidence, Unclear):
         verdict, reason = Verdict.UNCLEAR, evidence.reason
@@ -264,7 +266,7 @@ def _reproduces_number(margin: Margin, runs: Estimate, published: Any) -> tuple[
         return Verdict.NO, f"{missed}, and it is not."
     if runs.low <= published <= runs.high:
         return Verdict.YES, f"The paper's {published} is inside that range, so one run can give it."
-    return Verdict.NO, f"{missed}, and it is not. Nor is {published} a typical result of one run."
+    return Verdict.NO, f"{missed}, and it is not. The paper's {published} is outside that range."
 
 
 def _reproduces_words(margin: Margin, values: np.ndarray) -> tuple[Verdict, str]:

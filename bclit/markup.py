@@ -9,10 +9,9 @@ from html import escape
 from typing import Any
 
 LADDER = (
-    "Follow the grey line down from the paper's approach to the corrected estimate: each row on it "
-    "says what we changed from the row above. Bars are 95% intervals. A cross shows the same "
-    "analysis with the outcomes (or the genes, if those are predicted) shuffled among the "
-    "patients, which leaves nothing to find. "
+    "The grey line runs from our first analysis down to the corrected estimate, and each later row "
+    "on it says what we changed. Bars are 95% intervals. A cross shows the same analysis with the "
+    "values to be predicted shuffled among the patients, which leaves nothing to find. "
     "The rows show how a number can arise, not what the authors did."
 )
 STORY = {

@@ -39,7 +39,7 @@ def kaplan_meier(table: pd.DataFrame, ylabel: str = "Probability") -> Figure:
     ticks = [tick for tick in ticks if 0 <= tick <= end]
     for line, (group, colour) in enumerate(groups.items()):
         rows = table[table["group"] == group]
-        nearest = {abs(rows["time"] - tick).argmin() for tick in ticks}
+        nearest = {abs(rows["time"] - t).argmin() for t in ticks if t <= rows["time"].max()}
         shown = -end
         for row in rows.iloc[sorted(nearest)].itertuples():
             if row.time - shown > end / 14:

@@ -197,7 +197,7 @@ def notebook_parameters(notebook: Path) -> dict[str, Parameter]:
             name,
             "conditions" if name == "where" else kind,
             ast.literal_eval(line.value),
-            _LIMITS.sub("", comment),
+            _LIMITS.sub("", comment).removesuffix(" (a cohort)").removesuffix(" (or a file)"),
             (float(ending[1]), float(ending[2])) if ending and ending[1] else None,
             tuple(ending[3].split(", ")) if ending and ending[3] else (),
             "cohort" if name == "cohort" else "".join(names),

@@ -149,8 +149,8 @@ def genes(page: Page, main: Finding, with_all: Finding, strictest: Finding) -> N
         "surgery, whom we set aside after seeing their results."
         if added
         else "",
-        f"It is {strictest.gain:+.3f} if we drop both METABRIC, the largest cohort, and any cohort "
-        "that lacks tumour size."
+        f"It is {strictest.gain:+.3f} if we keep only the cohorts that recorded tumour size, and "
+        "also leave out METABRIC."
         if dropped and known(strictest.gain)
         else "",
     )

@@ -72,7 +72,7 @@ claims:
     where: Our aim
     published: *none
     reproduced: *ours
-    holds: {measure: The blend's smallest lead in Uno's C-index over any method in any pooled cohort (METABRIC included), at_least: -0.01}
+    holds: {measure: The blend's smallest lead in Uno's C-index over any method in any pooled cohort, at_least: -0.01}
   beat_random:
     claim: The published gene lists add more than random lists do to a model of clinical variables and proliferation.
     where: Our question

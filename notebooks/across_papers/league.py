@@ -25,7 +25,7 @@ trees: int = 300  # Trees in each forest (10 to 10000)
 boosting_rounds: int = 50  # Rounds of gradient boosting (1 to 5000)
 training_sizes: list[int] = [100, 200, 400, 800]  # Numbers of training patients on the learning curve (20 to 1000000)
 model: str = ""  # A model to enter in the league: one of ours by name, or FILE.py:NAME (or a file)
-signature: list[str] | dict[str, float] | str = []  # Genes, or genes with weights, to enter in the league (or a file)
+signature: list[str] | dict[str, float] | str = []  # Genes, genes with weights, or a file of either, to enter in the league (or a file)
 
 # %% tags=["hide-input"]
 from dataclasses import replace

@@ -134,10 +134,14 @@ if found:
         "For each cohort, the percentage of random gene lists that are significant.",
     )
     most = luck[luck["adjusted for"] == "nothing"].nlargest(1, "value").iloc[0]
+    remaining = luck.value[luck["adjusted for"] == FULLY].max()
     page.say(
         f"With nothing else in the model, up to {most.value:.0f}% of random lists are significant",
         f"(in `{most.cohort}`).",
         "There, a significant list is no discovery." if most.value > 20 else "",
+        f"Proliferation does not explain it all: fully adjusted, up to {remaining:.0f}% are significant."
+        if remaining > 20
+        else "",
     )
 else:
     page.say("No list can be tested in these cohorts.")

@@ -25,7 +25,7 @@ survivors: int = 100  # Probes that survive SVM-RFE (2 to 2000)
 step: int = 1  # Probes that SVM-RFE drops between fits (1 to 100000)
 svm_c: float = 1.0  # The penalty C of the SVM, which the paper does not give (0.000001 to 1000)
 signature_size: int = 20  # Probes kept by mutual information (2 to 200)
-information: str = "class"  # What a probe should share information with (one of: class, genes)
+information: str = "class"  # Whether probes are ranked by their mutual information with the outcome class or with the other genes (one of: class, genes)
 components: int = 6  # Principal components, each represented by one gene (2 to 12)
 genes: list[str] = []  # Further genes to predict, by symbol or probe
 penalty_folds: int = 10  # Folds of the cross-validation that chooses the LASSO penalty (2 to 20)
@@ -449,7 +449,7 @@ openings = {scale: "Ordinary regression on clinical variables and outcomes, test
 if page.own_cohort:
     openings = {
         "intensities": f"Ordinary regression on clinical variables and outcomes, fitted and tested on the same {len(intensity)} patients",
-        "log ratios of the patients with intensities": "Measure genes as log ratios, not as the paper's intensities",
+        "log ratios of the patients with intensities": "Measure each gene against a reference sample (log ratio), not by its raw signal",
         scale: f"Use all {len(clinical)} patients",
     }
 for name, step in openings.items():

@@ -25,7 +25,7 @@ survivors: int = 100  # Probes that survive SVM-RFE (2 to 2000)
 step: int = 1  # Probes that SVM-RFE drops between fits (1 to 100000)
 svm_c: float = 1.0  # The penalty C of the SVM, which the paper does not give (0.000001 to 1000)
 signature_size: int = 20  # Probes kept by mutual information (2 to 200)
-information: str = "class"  # What a probe should share information with (one of: class, genes)
+information: str = "class"  # Whether probes are ranked by their mutual information with the outcome class or with the other genes (one of: class, genes)
 components: int = 6  # Principal components, each represented by one gene (2 to 12)
 
 # %% tags=["hide-input", "method"]

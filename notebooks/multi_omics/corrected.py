@@ -20,7 +20,7 @@ horizon: float = 5.0  # Years that divide short-term from long-term survivors (0
 repeats: int = 20  # Random splits into training and test patients (2 to 1000)
 test_size: float = 0.3  # Share of the patients held out for testing (0.1 to 0.5)
 threshold: str = "youden"  # The risk that divides predicted short-term from long-term survivors: youden maximises sensitivity plus specificity, and share matches their shares in the training patients (one of: youden, share)
-event: str = "status_file"  # The event in our run of the paper's steps on Sun and others' table: death, or (status_file) the last visit of a woman who was alive and well (one of: death, status_file)
+event: str = "status_file"  # The event in our run of the paper's steps: death, or the status file of Sun and others, which instead marks women alive and well at their last visit (one of: death, status_file)
 reported: str = "best"  # Whether our run of the steps of the paper reports its best split or the mean of them all (one of: best, mean)
 max_missing: float = 0.1  # Features missing in more than this share of patients are dropped (0 to 1)
 clusters: int = 5  # Clusters for k-means imputation, which the paper does not give (1 to 50)
@@ -254,8 +254,8 @@ if unselected is not patients:
     before, after = (r.estimate(("ELMBoost", ev.AS_PUBLISHED), "harrell_c") for r in (by_death, results))
     left = (
         f"Predicting death gives a C-index of {before.value:.3f}, but the test patients had helped to "
-        "select the measurements that the model uses. To undo that we had to rebuild the data, which "
-        f"by itself {'lowers' if after.value < before.value else 'takes'} the C-index to {after.value:.3f}. "
+        "select the measurements that the model uses. To undo that we rebuilt the data from public "
+        f"sources, which alone {'lowers' if after.value < before.value else 'takes'} the C-index to {after.value:.3f}. "
         "Selecting without the test patients then gives"
     )
 left += f" **{corrected}**"

@@ -20,9 +20,9 @@ horizon: float = 5.0  # Years within which an event counts as a poor outcome (0.
 grouping: str = "auto"  # The clinical column that groups patients; "auto" is treatment, or else grade or receptor status
 folds: int = 10  # Folds of cross-validation (2 to 20)
 repeats: int = 2  # Rounds of cross-validation, each with new folds (1 to 100)
-order: list[str] = []  # The classes from the first node to the last; by default the order of the paper, or of class size
+order: list[str] = []  # The order in which the tree splits off the classes; by default the paper's, or by class size
 criterion: str = "information_gain"  # How the filter ranks genes (one of: information_gain, chi_squared, gain_ratio)
-pool: int = 20  # The fewest genes that the filter keeps; if fewer pass, those that came nearest are added (1 to 5000)
+pool: int = 20  # The fewest genes that the filter keeps; if too few pass, the next best are added (1 to 5000)
 sizes: list[int] = [1, 2, 4, 6, 10, 14, 20]  # Numbers of genes that mRMR tries at each node (1 to 200)
 balancing: str = "oversample"  # How the smaller class is enlarged: with copies of its patients, or synthetic ones (one of: oversample, smote)
 trees: int = 300  # Trees in the forest of each node (1 to 5000)
@@ -169,8 +169,8 @@ leaky = [tested(before), tested(null_before)]
 real_only = list(map(runs.real, leaky))
 repairs = {
     "Enlarge small classes with training patients only": [tested(after), tested(null_after)],
-    "Choose the final genes without the test patients": real_and_shuffled(ev.AS_PUBLISHED, "filter"),
-    "Shortlist the genes without the test patients too": real_and_shuffled(ev.CORRECTED),
+    "Choose genes from a shortlist without the test patients": real_and_shuffled(ev.AS_PUBLISHED, "filter"),
+    "Make that shortlist without the test patients too": real_and_shuffled(ev.CORRECTED),
 }
 
 # %% tags=["hide-input"]
@@ -216,7 +216,7 @@ else:
     left += f" This cohort has {genes} genes, where the paper had 24,368."
 page.story(
     steps,
-    "Accuracy or balanced accuracy (mean of nodes)",
+    "Accuracy or balanced accuracy (mean of the yes-or-no steps)",
     claimed="Genes sort patients into six classes, by their treatment and whether they lived for five "
     f"years, in five yes-or-no steps that average **{np.mean(ACCURACY):.1%}** accuracy.",
     arises="The paper selects genes before it sets test patients aside. When we do that with "
