@@ -83,6 +83,11 @@ def test_the_printed_digits_support_the_verdict():
     assert judge(count, NEAR, Estimate(0.8, 0, 3.001), True).holds.result == "0.8 (0.0 to 3.0)"
 
 
+def test_runs_that_print_alike_show_no_range():
+    assert judge(CLAIM, Runs([0.9001, 0.9002]), NEAR, True).reproduced.result == "0.900"
+    assert "range from" in judge(CLAIM, Runs([0.88, 0.92]), NEAR, True).reproduced.result
+
+
 def test_a_verdict_stored_by_an_earlier_release_opens():
     answer = {"verdict": "yes", "reason": "Inside.", "measure": "AUC", "limits": {"above": 0.5}}
     answer |= {"result": "0.9", "value": 0.9, "low": 0.8, "high": 1, "remarks": "Our reading: x."}

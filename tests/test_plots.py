@@ -54,6 +54,12 @@ def test_incidence_is_drawn_as_steps_above_the_numbers_at_risk():
     assert written[4, labels(counts).index("low risk")] == (Y["time"][RISK <= 0.4] >= 4).sum()
 
 
+def test_numbers_at_risk_stand_only_under_the_ticks():
+    y = np.array([(True, t) for t in (1, 3, 5.1, 2, 6, 12)], [("event", bool), ("time", float)])
+    counts = plots.kaplan_meier(ev.kaplan_meier_table(y, list("aaabbb"))).axes[1]
+    assert {text.get_position()[0] for text in counts.texts} == set(counts.get_xticks())
+
+
 def test_a_category_keeps_its_colour_whichever_others_are_drawn():
     kinds = pd.Series(pd.Categorical(["b", "a", "b"]))
     assert plots.colours(kinds)["b"] == plots.colours(kinds[:1])["b"] != plots.colours(kinds)["a"]
