@@ -196,8 +196,8 @@ by_hand = np.mean(votes, axis=0)
 # %% [markdown]
 # Now we let the library grow a whole forest.
 # It draws other random samples, so it cannot match ours digit for digit, but it should come close.
-# Our leaves had to hold at least 10 rows of a bootstrap sample, which are about 6 different patients, because some are drawn more than once.
-# The library counts different patients, so we ask it for leaves of at least 6.
+# In our own forest, `min_samples_leaf=10` counted a patient each time that she was drawn.
+# The library counts her only once, so we ask it for 6, which gives leaves of about the same size.
 
 # %%
 forest = RandomSurvivalForest(300, min_samples_leaf=6, random_state=seed)
@@ -302,7 +302,7 @@ missed = np.mean([1 - len(set(rows)) / len(rows) for rows in samples])
 page.say(f"The share missed is {missed:.3f}.")
 
 # %% [markdown] tags=["solution"]
-# Each of $n$ draws misses her with chance $1 - 1/n$, and $(1 - 1/n)^n$ is close to $1/e$, or 0.37.
+# Each of $n$ draws misses a given patient with chance $1 - 1/n$, and $(1 - 1/n)^n$ is close to $1/e$, or 0.37.
 
 # %% tags=["check"]
 page.check(
