@@ -147,7 +147,7 @@ page.figure(
 
 # %% [markdown]
 # From its box plots, the paper concludes that five named genes are higher or lower in one class than in the rest.
-# If the {term}`cohort` measures at least three of them, we check that by comparing their means.
+# If the {term}`cohort` measures at least three of them, we check each gene by comparing its mean in the class with that in the rest.
 
 # %% tags=["hide-input"]
 def directions_agree(view):

@@ -56,7 +56,7 @@ claims:
     where: Figure 2
     published: 1.0
     differs: *narrow
-    changed: At first an accuracy of 0.98 counted as reproducing the first node. We now ask for 0.99, because its class is so rare that answering "no" for every patient gets 0.983.
+    changed: At first an accuracy of 0.98 counted as reproducing the first node. We now ask for 0.99, because without balancing its class is so rare that always answering "no" would get 0.983.
     reproduced: {measure: Accuracy, at_least: 0.99}
     holds: &nearly_perfect {measure: Balanced accuracy, at_least: 0.9}
   node_2:

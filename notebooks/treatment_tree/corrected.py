@@ -77,11 +77,11 @@ def make_tree(node):
     )
 
 # %% [markdown]
-# We run it on the {doc}`corrected classes </notebooks/treatment_tree/classes>`, which do not call a patient deceased merely because her follow-up was short.
+# We run it on the {doc}`corrected classes </notebooks/treatment_tree/classes>`, which add back the patients who died of other causes, and call nobody deceased merely because her follow-up was short.
 # We compare it with three controls:
 #
 # - the same tree with {term}`shuffled outcomes`, where there is nothing to find;
-# - the {term}`clinical model`, a {term}`logistic regression` on the clinical variables (but not the treatment, which would give away half of the class);
+# - the {term}`clinical model`, a {term}`logistic regression` on the clinical variables (without the treatment, which is part of the class to be predicted);
 # - the trivial model, which always names the largest class.
 #
 # We also run the tree on the paper's own (as-published) classes, to show whether correcting the classes changes the result.

@@ -63,6 +63,7 @@ if study.grouped_by != "treatment":
 # Doctors choose a treatment by looking at the patient and her tumour.
 # Those who get different treatments therefore differ before treatment begins, and their outcomes would differ even if the treatments were all alike.
 # This is {term}`confounding by indication`.
+# The table describes {doc}`the patients that this chapter uses </notebooks/treatment_tree/classes>`, who in METABRIC are only those with one kind of treatment and no chemotherapy.
 
 # %% tags=["remove-input"]
 numbers = patients.clinical.select_dtypes("number")
@@ -102,7 +103,7 @@ if patients.has_follow_up:
 # ## Which treatment was given?
 #
 # A model that predicts the treatment has learnt what doctors did, and not what worked.
-# Yet treatment is half of each of the paper's classes, so genes that merely reveal it would make the tree look more accurate.
+# Yet the paper's classes are partly defined by treatment, so genes that merely reveal it would make the tree look more accurate.
 # We try to predict the treatment from a few genes, by {term}`logistic regression` under {term}`cross-validation`.
 # We compare that with the {term}`clinical model`, with a trivial model that always gives the same answer, and with the genes after {term}`shuffling <Shuffled outcomes>` the treatments among the patients, so that there is nothing to find.
 

@@ -181,7 +181,7 @@ page.table(
     candidates,
     "The accuracy of each remaining class against the rest, in our first search. The best class in "
     "a column becomes that node, and the smaller class wins a tie. A dash marks a class that an "
-    "earlier node took. The last node compares two classes, so it has only one accuracy.",
+    "earlier node took. At the last node, the two remaining classes share one accuracy, shown once.",
     across="node",
     digits=page.digits,
 )
@@ -195,7 +195,7 @@ page.say(
 
 # %% [markdown]
 # The result of the search depends on its random seed, so we repeat it (the parameter `searches` says how often), and count the nodes that come in the paper's order.
-# On a cohort with other classes, we compare with the order of class size.
+# If a cohort has other classes than the paper's, we expect the smallest class first and the largest last.
 
 # %% tags=["hide-input"]
 def in_place(found, usual=study.usual_order):
@@ -214,7 +214,7 @@ page.decide(node_order=(Runs([in_place(s.order_) for s in searched], our_reading
 # We cross-validate each node in two ways.
 #
 # - **As published** is our run of the paper's steps. Genes are selected, and the classes balanced, on all the patients before the split.
-# - **Corrected**, every step uses only the training patients, and only real patients are tested. The {doc}`classes are corrected too </notebooks/treatment_tree/classes>`, so that a patient with short follow-up is not called deceased.
+# - **Corrected**, every step uses only the training patients, and only real patients are tested. The {doc}`classes are corrected too </notebooks/treatment_tree/classes>`: they add back the patients who died of other causes, and call nobody deceased merely because her follow-up was short.
 #
 # The cross-validation is repeated, and in each *round* every patient is tested once.
 # A small class is missing from many folds, so we compute each measure from the predictions of all the folds together.
@@ -275,8 +275,8 @@ page.figure(
     tree,
     f"The tree under {folds}-fold cross-validation; compare the paper's Figure 2. “Baseline” is the "
     "accuracy of giving every test patient the commoner answer. Patients added by balancing before "
-    "the split are tested too, which makes the baseline 50%. “Right/wrong” counts the answers in the "
-    "first round of cross-validation.",
+    "the split are tested too, which makes the as-published baseline 50%. “Right/wrong” counts the "
+    "answers in the first round of cross-validation.",
     alt="A chain of nodes, each with its results as published and corrected, and its class.",
     counts=["right", "wrong"],
 )
@@ -483,8 +483,8 @@ if len(names) == len(ACCURACY):
     claim, at_random = page.chapter.claims["mrmr_genes"], len(names) * np.mean(sizes)
     if abs(at_random - claim["published"]) <= claim["reproduced"]["within"]:
         why = (
-            f"A total near the paper's shows little. If each node kept a random number of genes, "
-            f"from among the numbers that we try, the total would average {at_random:.0f}."
+            "Chance alone would come near the paper's total, so we cannot decide. If each node chose "
+            f"its number of genes at random from those that we try, the total would average {at_random:.0f}."
         )
         total = Unclear(total, why)
 page.decide(
@@ -521,6 +521,9 @@ page.say(
 
 # %% tags=["hide-input"]
 page.decide(forest_is_best=lead(range(len(names)), balancing, classifiers))
+
+# %% [markdown]
+# The last comparison keeps the forest and its genes, and changes the way of balancing.
 
 # %% tags=["remove-input"]
 page.figure(
