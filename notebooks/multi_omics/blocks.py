@@ -117,7 +117,6 @@ corrected |= pipelines(unselected, prepare, added, BesideClinical(standardise=Fa
 
 # %% [markdown]
 # Only the corrected run adds blocks to the clinical variables, since the paper's models use none.
-# Both runs try each block alone, and all the blocks but one.
 
 
 # %%
@@ -247,8 +246,8 @@ if gaps:
         for (claim, each), gap in gaps.items()
     )
     caption = f"Mean differences in our run of the paper's steps on {first_cohort}, with 95% "
-    caption += "intervals. The verdicts below give the same means, but their brackets show how much "
-    caption += "single splits vary."
+    caption += "intervals. Under “Reproduced?” below, the brackets give instead the range of most "
+    caption += "single splits, called runs there."
     page.table("block_readings", readings, caption, across="event", digits=3)
 
 # %% tags=["hide-input"]
@@ -256,7 +255,7 @@ page.decide(**{claim: evidence(claim) for claim in contrasts})
 
 # %% [markdown]
 # Sun's table and the rebuilt data have different image features.
-# Those of the rebuilt data also came without patient identifiers, so we had to infer whose they were.
+# The image features in the rebuilt data came without patient identifiers, so we {doc}`matched them to patients by the order of the rows </book/manual/data>`, which could be wrong.
 # A finding about these features is not a finding about everything that a slide can show.
 #
 # ## Verdicts

@@ -128,14 +128,14 @@ claims:
   images_add:
     claim: Microscope images add information to the molecular data.
     where: Section 2.1
-    published: no figure is given
+    published: no number is given
     <<: *inputs
     reproduced: {measure: Gain in AUC from adding the images to the other blocks, above: 0}
     holds: {measure: Gain in Uno's C-index from adding the images to the other blocks, above: 0}
   protein_over_copies:
     claim: Protein has far more bearing on survival than copy number.
     where: Section 3.4.1
-    published: no figure is given
+    published: no number is given
     <<: *inputs
     changed: We added the claim about protein when its results were already known. We later raised its limit from 0 to 0.05, since the smallest lead would otherwise have counted as "far more".
     reproduced: {measure: AUC from protein alone minus that from copy number alone, at_least: 0.05}

@@ -69,7 +69,7 @@ recipe |= {"clusters": clusters, "max_p": max_p, "baseline_width": baseline_widt
 # - In the **corrected** run, features are selected from the training patients alone, by who really had the event.
 #
 # We then repeat both with {term}`shuffled outcomes`: each patient's outcome is paired with another patient's features, so that there is nothing to find.
-# To compare them fairly, all four runs in this section use the rebuilt data, and none uses Sun's table.
+# All four runs use the rebuilt data, so that they can be compared fairly; Sun's table comes in only when we trace the paper's C-index.
 
 
 # %%
@@ -235,8 +235,8 @@ choices = ["do the same"] * by_status
 choices += [f"report the best of {repeats} random test sets"] * (reported == "best")
 arises = "The paper's short-term survivors include living women with short follow-up"
 arises += (
-    ", so predicting the length of follow-up gives a high AUC. Code from a study that it builds on "
-    "does that: it predicts the last visit, not death"
+    ", so predicting the length of follow-up gives a high AUC. An earlier study's code, which the "
+    "paper may have followed, predicts the last visit, not death"
 ) * by_status + ". "
 arises += f"If we {' and '.join(choices)}, we" if choices else "With the paper's steps, we"
 arises += f" get an AUC of **{ours.auc:.3f}** and a C-index of {ours.harrell_c:.3f}."
@@ -254,8 +254,8 @@ if unselected is not patients:
     before, after = (r.estimate(("ELMBoost", ev.AS_PUBLISHED), "harrell_c") for r in (by_death, results))
     left = (
         f"Predicting death gives a C-index of {before.value:.3f}, but the test patients had helped to "
-        "select the measurements that the model uses. To undo that we rebuilt the data from public "
-        f"sources, which alone {'lowers' if after.value < before.value else 'takes'} the C-index to {after.value:.3f}. "
+        "select the measurements that the model uses. To select again we rebuilt the data from public "
+        f"sources, and there the same analysis gives {after.value:.3f}. "
         "Selecting without the test patients then gives"
     )
 left += f" **{corrected}**"
@@ -273,11 +273,11 @@ page.story(
 
 # %% tags=["remove-input"]
 if page.own_cohort and missed:
-    page.say(f"Our run of the paper's steps differs from its Table 5 by more than 0.05 in {figures.listed(missed)}.")
+    page.say(f"Our results with the paper's steps differ from its Table 5 by more than 0.05 in {figures.listed(missed)}.")
 if columns.preselected(patients):
     page.say(
-        "Our first rows use Sun's table, whose features were selected before we could shuffle the",
-        "outcomes. So the crosses there cannot show how much that selection inflates the result.",
+        "Our first rows use Sun's table, whose features were already selected. Shuffling would reveal",
+        "a bias from that selection only if we could select again, so the crosses in those rows miss it.",
     )
 
 # %% tags=["hide-input"]
@@ -290,7 +290,7 @@ page.decide(concordance=(Runs(single.harrell_c, reading), corrected))
 # The corrected run selects features differently in two ways: it leaves out the test patients, and it uses the real outcome in place of the paper's label.
 # To isolate the first, we select features by who really had the event, but still from all the patients before the split.
 # This run differs from the corrected one only in its leakage.
-# It is not in the figure above, and can give a higher C-index than any row there, because the selection now sees the very outcome by which the test patients are judged.
+# The leak can be larger here than with the paper's steps, because the selection now sees the very outcome by which the test patients are judged.
 
 # %%
 pair = ["ELMBJEN", "ELMBoost"]

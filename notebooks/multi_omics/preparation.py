@@ -44,6 +44,7 @@ blocks, y, where = columns.blocks_of(patients), patients.y, columns.described(pa
 # ## The steps
 #
 # These are the steps of the paper's Table 2.
+# They start from unselected features, so on this page we run them on the rebuilt data, and not on Sun's table.
 #
 # 1. **Drop** the features that are missing in over a tenth of patients.
 # 2. **Impute** the remaining missing values: group similar patients by k-means clustering, and fill each gap from the patient's group.
@@ -51,16 +52,16 @@ blocks, y, where = columns.blocks_of(patients), patients.y, columns.described(pa
 # 4. **Rank** the features by their gain ratio, which is defined below, and keep the best.
 # 5. **Scale** {term}`copy number` and {term}`methylation` to a mean of 0 and a standard deviation of 1, and protein to run from 0 to 1.
 #
-# For the ranking, each feature's range is cut into intervals.
-# The minimum description length (MDL) rule accepts a cut only if it separates the two kinds of survivor well enough, so a feature may get no cut at all.
-# The *gain ratio* says how much a patient's interval tells about her label $Y$.
+# For the ranking, each feature's range is divided into intervals at *cut points*.
+# The minimum description length (MDL) rule accepts a cut point only if it separates the two kinds of survivor well enough, so a feature may get none.
+# The *gain ratio* says how much a patient's interval tells about her label $Y$, short-term or long-term survivor.
 # With $H$ for entropy, a measure of uncertainty, it is
 #
 # $$
 # \text{gain ratio} = \frac{H(Y) - H(Y \mid \text{interval})}{H(\text{interval})} .
 # $$
 #
-# A feature with no cut has a gain ratio of zero.
+# A feature with no cut point has a gain ratio of zero.
 # Scaling does not affect the ranking, so we do it last, when few features are left.
 
 # %% tags=["method", "hide-input"]
@@ -174,9 +175,9 @@ page.table(
 first, second = (n or "none" for n in informative.values())
 page.say(
     f"The number of features with a gain ratio above zero is {first} with the paper's label, and",
-    f"{second} with the corrected label. If a block needs more to reach its fixed number, we",
-    "cut each remaining feature once, ignoring the MDL rule, and add those that best separate",
-    "the two kinds of survivor.",
+    f"{second} with the corrected label. If a block has too few, we fill its remaining places with",
+    "the features that best separate the two kinds of survivor at a single cut point, even though",
+    "the MDL rule rejected it.",
     f"Of the {funnel.kept.sum()} features kept with the paper's label,",
     f"**{funnel['also kept with the corrected label'].sum()}** are also kept with the corrected one.",
 )
@@ -194,11 +195,11 @@ if ratios.value.any():
         plots.explorer(ratios, "rank", "block", *axes, hue="label", lines=True, start=start),
         ratios,
         f"The highest gain ratios in {where}, under each label. Move the slider to choose a block. "
-        "Where a line is at zero, the MDL rule accepted no cut in those features.",
+        "Where a line is at zero, the MDL rule accepted no cut point in those features.",
         alt="Gain ratio against rank for each block, under the paper's label and the corrected one.",
     )
 else:
-    page.say("The MDL rule accepted no cut in any feature, so every gain ratio is zero.")
+    page.say("The MDL rule accepted no cut point in any feature, so every gain ratio is zero.")
 
 # %% [markdown]
 # ## Would other patients give the same features?
@@ -228,10 +229,11 @@ if agreed:
     chance = funnel.assign(label="expected by chance", value=funnel.kept / funnel["left after dropping"])
     stability = pd.DataFrame(agreed, columns=["block", "label", "value"])
     stability = pd.concat([stability, chance[stability.columns]], ignore_index=True)
+    shown = stability.assign(block=stability.block.str.replace("copy_number", "copy number"))
     axis = "Share of one half's features that the other half also keeps"
     page.figure(
         "stability",
-        plots.intervals(stability, "block", axis, hue="label"),
+        plots.intervals(shown, "block", axis, hue="label"),
         stability,
         f"Agreement between the features selected in two halves of {where}, averaged over {deals} "
         "random divisions. A selection that agrees no better than chance is unlikely to carry over "

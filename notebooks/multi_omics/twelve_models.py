@@ -132,7 +132,8 @@ def make_rivals(censored, horizon=horizon, l1_ratio=l1_ratio, trees=trees, folds
 # The patients are split at random into training and test patients, many times over; the parameter `repeats` says how many.
 # All models but the forest choose their {term}`penalty` or number of steps within the training patients, by {term}`cross-validation` or, in an ensemble, from the patients that each bootstrap sample left out ({term}`out of bag`).
 #
-# Most of the paper's measures are of *its label*, which calls a woman a long-term survivor if she was followed for five years, and a short-term survivor otherwise.
+# Most of the paper's measures say how well a model predicts *the paper's label*.
+# That label calls a woman a long-term survivor if she was followed for five years, and a short-term survivor otherwise.
 # The paper does not say how it turned a predicted risk into a predicted label, so we made three choices.
 #
 # - Long-term survivors are the positive class, so {term}`sensitivity` is the share of them that a model finds.
@@ -246,7 +247,7 @@ if columns.preselected(patients):
 
 # %% [markdown]
 # The parameters `event` and `reported` choose that reading.
-# **We chose their defaults because they match the paper's AUCs**, after we had seen this table for the paper's patients.
+# **We chose their defaults because they match the paper's AUCs**, after we had seen the results of every reading on Sun's table.
 # The match is therefore no independent evidence: it shows how those AUCs can arise, and not what the authors did.
 #
 # ## The paper's Table 5, and our run of its steps
@@ -444,7 +445,8 @@ page.decide(
 # A useful model should divide new patients into groups that fare differently.
 # Each time that a woman is a test patient, ELMBoost calls her low risk or high risk.
 # We put her in the group that it chose more often.
-# The curves show the cohort's real event, even where the model was fitted to the status column.
+# The curves always count the real event (in TCGA, death).
+# The hazard ratio for our run of the paper's steps counts the event that the model was trained on, which by default is the last visit.
 
 # %% tags=["remove-input"]
 surviving = "Alive" if patients.endpoint == "death" else f"Free of {patients.endpoint}"
