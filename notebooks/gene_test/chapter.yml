@@ -21,7 +21,7 @@ claims:
       the paper measured each gene by its brightness on the array (intensity), which we have for only 39 of
       the 117 patients, so we mostly use the usual measure, a comparison with a pool of tumours (log ratio)
     reproduced: {measure: The largest number of the paper's probes that any of our attempts selects, at_least: 15}
-    holds: {measure: The mean number of the paper's probes that are selected from a set of training patients, at_least: 10}
+    holds: {measure: "The number of the paper's probes that the method selects, averaged over our training sets", at_least: 10}
   signature_predicts:
     claim: Genes selected in this way tell a poor outcome from a good one.
     where: the paper's Section 4
@@ -37,10 +37,10 @@ claims:
     differs: *ratios
     reproduced: {measure: The share of the variance of the paper's probes that their first principal components hold, within: 0.05}
     # The paper calls 70% acceptable.
-    holds: {measure: "The share of the variance of the paper's probes explained in test patients by single genes, one picked by us for each component", at_least: 0.7}
+    holds: {measure: "The share of the variance of the paper's probes that our chosen genes (one for each component) explain in test patients", at_least: 0.7}
   uncorrelated:
     claim: The six genes are not correlated with each other.
-    where: the paper's Section 4, which says so although its Table 4 has correlations as large as 0.5
+    where: the paper's Section 4, although its own Table 4 has correlations as large as 0.5
     published: 0.5
     differs: *ratios
     changed: &one_scale >-
@@ -84,8 +84,7 @@ claims:
     differs: *ratios
     changed: &guess >-
       At first we answered yes whenever our RMSE was close to the paper's. We now answer unclear if a model
-      with no predictors also comes close. Such a model can be close to the paper's RMSE for ridge (0.25)
-      but not to its RMSE for LASSO (0.23), so the two verdicts can differ.
+      with no predictors also comes close, because agreement then says nothing about the regression.
     reproduced: {measure: LASSO's mean RMSE, within: 0.05}
     holds: &accurate {measure: The model's RMSE divided by the RMSE of giving every patient the gene's mean, at_most: 0.75}
   ridge_r2:

@@ -153,6 +153,11 @@ path = path[path.loc[:, [page.shows(count) for count in apart]].abs().max().nlar
 path[figures.ERROR] = search.mse_path_.mean(axis=1)
 
 # %% tags=["remove-input"]
+key = (
+    " Among the predictors, “er” and “pr” are oestrogen and progesterone receptors, “lymphocytic "
+    "infiltrate” is immune cells in the tumour, “angioinvasion” is growth into vessels, and a “brca "
+    "carrier” has an inherited BRCA mutation."
+)
 page.figure(
     "lasso_path",
     figures.lasso_path(path, search.alpha_, page.chapter.claims["penalty"]["published"]),
@@ -160,7 +165,7 @@ page.figure(
     f"LASSO for the gene {label[first]}, fitted once to all patients. The left panel follows the "
     "largest coefficients, which move away from zero as the penalty falls (“outcome: time” is the "
     "length of follow-up). The right panel shows the cross-validated error; the penalty with the "
-    "lowest error is chosen.",
+    "lowest error is chosen." + (key if page.own_cohort else ""),
     alt="LASSO weights and cross-validated error against the penalty, with the chosen and "
     "published penalties marked.",
 )
@@ -179,7 +184,7 @@ page.table(
     "penalty_readings",
     pd.DataFrame({"gene": chosen.columns, "penalty chosen": [Runs(v).spread for v in chosen.T.values]}),
     "The penalty that cross-validation chose in our run of the paper's steps: its mean over the "
-    "splits, and in brackets the range that holds 95% of single splits.",
+    "splits, with the 2.5th and 97.5th percentiles in brackets.",
     digits=4,
 )
 typical = Runs(chosen.iloc[:, -1], "the one penalty that the paper reports is typical of all six genes")
@@ -255,13 +260,13 @@ for model, table in (("LASSO", 5), ("ridge", 6)):
 # ## Could another analysis give the paper's R²?
 #
 # The paper might have tested its models on the patients to whom they were fitted.
-# On those patients, no weighted sum of the predictors has a higher R² than ordinary least squares, so that sets an upper limit for LASSO and ridge at every penalty.
-# We also try predicting each gene with the help of the other nineteen probes in the paper's list of twenty.
+# On those patients, no weighted sum of the predictors has a higher R² than ordinary regression (*least squares*), which therefore sets an upper limit for LASSO and ridge at every penalty.
+# The paper took its six genes from a list of twenty probes, so we also try adding the other nineteen to each gene's predictors.
 # The paper says nothing of that, and a test that had to measure those probes would save no laboratory work.
 #
 # Van ’t Veer's arrays give two measurements of each probe: a *log ratio*, which we have for all her patients, and an *intensity*, which the paper used but we have for only 39.
 # Her files store the intensities as logarithms, and the paper may have used them with or without the logarithm.
-# When the cohort is hers, the next table tries each of these, but the verdicts rest on the log ratios.
+# For her patients we try the log ratios and both forms of the intensities, but the verdicts rest on the log ratios.
 
 # %% tags=["hide-input"]
 ratio = ev.held_out_ratio(splits)
@@ -392,8 +397,8 @@ page.decide(**paper.if_measured(six, 6, **evidence))
 # ## Are our genes easier to predict than the paper's?
 #
 # Our genes were selected using every patient's outcome, including those of the test patients.
-# That is a form of {term}`leakage`, and it remains even when the predictors are corrected.
-# So we also select them afresh in each training set.
+# That is a form of {term}`leakage`, and dropping the outcomes from the predictors does not remove it.
+# So we also select our genes afresh in each training set.
 # We cannot do the same for the paper's genes, which were chosen before we received them.
 
 # %%
@@ -417,7 +422,7 @@ overall = [
     for protocol in (ev.PROTOCOLS if name == main else predictors)
 ]
 nested = ev.resampled_interval(afresh, ratio).clipped(-np.inf, 1)
-overall.append({"genes": "selected in each training set", "protocol": ev.CORRECTED} | vars(nested))
+overall.append({"genes": "our genes, selected in each training set", "protocol": ev.CORRECTED} | vars(nested))
 overall = pd.DataFrame(overall)
 
 # %% tags=["remove-input"]
@@ -448,8 +453,8 @@ steps = [{"step": "In the paper (adjusted R²)", "protocol": "in the paper", "va
 openings = {scale: "Ordinary regression on clinical variables and outcomes, tested on the patients that it learnt from"}
 if page.own_cohort:
     openings = {
-        "intensities": f"Ordinary regression on clinical variables and outcomes, fitted and tested on the same {len(intensity)} patients",
-        "log ratios of the patients with intensities": "Measure each gene against a reference sample (log ratio), not by its raw signal",
+        "intensities": f"Ordinary regression on clinical variables and outcomes, fitted and tested on the same {len(intensity)} patients (with intensities)",
+        "log ratios of the patients with intensities": "Measure each gene against a pool of tumours (log ratio), not by its brightness (intensity)",
         scale: f"Use all {len(clinical)} patients",
     }
 for name, step in openings.items():

@@ -46,13 +46,15 @@ from bclit.svm import SVM
 # %%
 page = Page("gene_test")
 patients = page.load(cohort)
+study.say_who_else(page, patients)
 expression = patients.blocks["expression"]
 
 # %% [markdown]
 # ## The patients
 #
 # The paper used van ’t Veer's study of 117 young women, and sorted them by whether their cancer spread to another organ ({term}`metastasis`).
-# We call an outcome *poor* if that event, or the one that another cohort records, came within a fixed time, the {term}`horizon`.
+# We call an outcome *poor* if that event came within a fixed time, the {term}`horizon`.
+# (If you run the page on another cohort, it uses that cohort's own outcome.)
 # A patient whose follow-up ended sooner, without an event, is {term}`censored <Censoring>`: we leave her out and {term}`weight <Censoring weights>` the others to make up for her.
 #
 # The paper counts eleven "clinical attributes".
@@ -74,8 +76,6 @@ page.say(
     f"Each patient has {expression.shape[1]:,} probes.",
     f"Of the {len(patients):,} patients with a recorded outcome, {poor} had {outcome}.",
     f"For {unknown} the follow-up was too short to tell." if (task.strata < 0).any() else "",
-    f"Another {page.count(len(patients.without_outcome))} patients have no outcome data at all, so they "
-    "cannot help to select genes, but the later pages use them." if patients.without_outcome else "",
 )
 if patients.clinical.shape[1]:
     table = ev.patient_table(study.everyone(patients)[0])
@@ -164,13 +164,13 @@ page.table(
 )
 page.say(
     f"This cohort measures {study.some(len(found), 20)} probes that the paper lists.",
-    f"SVM-RFE keeps {len(listed & set(kept)) or 'none'} of those, and **our signature includes "
-    f"{len(listed & set(ours)) or 'none'}**." if found else "",
+    f"SVM-RFE keeps {len(listed & set(kept)) or 'none'} of those, and the ranking by mutual information "
+    f"then leaves **{len(listed & set(ours)) or 'none'} in our signature**." if found else "",
 )
 page.say(
-    f"We keep the best {len(ours)} probes because the paper's cut-off, a mutual information of 0.9, has no units.",
-    f"On the scale of the table above, {(ranker.scores_ >= 0.9).sum()} of the {len(kept)} probes left by "
-    "SVM-RFE would reach it.",
+    "The paper keeps the probes whose mutual information reaches 0.9, but does not say on what scale.",
+    f"On the scale of our table, that would keep {(ranker.scores_ >= 0.9).sum()} of the {len(kept)} probes "
+    f"left by SVM-RFE. We keep the best {len(ours)} instead of using a cut-off.",
 )
 
 # %% [markdown]

@@ -146,7 +146,7 @@ if theirs in probes and six:
     fixed = in_new_patients(probes[theirs], list(six.values()))
     same = len(set(six.values()) & set(picked[theirs]))
     page.say(
-        f"Our rule of the largest weight picks {same or 'none'} of the {len(six)} genes that the paper names.",
+        f"Taking the gene with the largest weight in each component gives {same or 'none'} of the {len(six)} genes that the paper names.",
         f"If we use the paper's genes instead, they explain **{fixed:.1%}** of the variance of its "
         "probes in test patients.",
     )
@@ -161,8 +161,9 @@ page.decide(**paper.if_measured(found, 20, six_explain=explained))
 #
 # Components are uncorrelated by construction, but the genes that represent them need not be.
 # The paper calls its six genes uncorrelated, although its own Table 4 has correlations as large as 0.5.
-# We compute the correlations of the same six genes in our data, and count its result as *reproduced* if none exceeds 0.55, which allows for rounding in that table.
-# We are stricter with its conclusion that the genes are uncorrelated, which *holds* only if none exceeds 0.3.
+# We compute the correlations of the same six genes in our data.
+# The paper's result is *reproduced* if none of ours exceeds 0.55, which is its 0.5 with an allowance for rounding.
+# But the claim that the genes are uncorrelated *holds* only if none exceeds 0.3.
 
 # %%
 values = expression[list(six.values())].set_axis(list(six), axis=1)
@@ -192,7 +193,7 @@ page.figure(
 # For the paper's genes, we sum up the correlations in this cohort by two numbers: the largest of them, and their mean gap from those of Table 4.
 # Van ’t Veer's arrays give two measurements of each probe: a *log ratio*, which we have for all her patients, and an *intensity*, which the paper used but we have for only 39.
 # Her files store the intensities as logarithms, and the paper may have used them with or without the logarithm.
-# When the cohort is hers, the next table tries each of these, but the verdicts rest on the log ratios.
+# For her patients we try the log ratios and both forms of the intensities, but the verdicts rest on the log ratios.
 
 # %% tags=["hide-input"]
 pairs = np.triu_indices(len(six), 1)
@@ -234,8 +235,9 @@ if len(six) > 1:
     first, second = (symbols[values.columns[side[gaps.argmax()]]] for side in pairs)
     clear, opposite = (np.abs(np.arctanh(ours_r)) > reach).sum(), (ours_r * their_r < 0).sum()
     page.say(
-        f"With {next(iter(scales))}, {clear or 'none'} of the {len(ours_r)} pairs of genes are clearly "
-        f"correlated, and {opposite or 'none'} have the opposite sign to the paper's.",
+        f"With {next(iter(scales))}, {clear or 'none'} of the {len(ours_r)} pairs of genes are "
+        "significantly correlated, allowing for the number of pairs tested.",
+        f"Our correlation and the paper's have opposite signs in {study.some(opposite, len(ours_r))} pairs.",
         f"The widest gap is for {first} and {second}: **{ours_r[gaps.argmax()]:+.2f}** here against "
         f"{their_r[gaps.argmax()]:+.2f} in the paper.",
     )
