@@ -86,8 +86,8 @@ claims:
     changed: >-
       At first we judged our run of the paper's steps by Uno's C-index. We now use Harrell's, which
       is the one that the paper defines. We also moved the corrected test to the book's horizon.
-    reproduced: {measure: "Each model should have a higher Harrell's C-index than the next. The smaller of those two differences", above: 0}
-    holds: {measure: "The smaller of the same two differences, in Uno's C-index on test patients up to the horizon", above: 0}
+    reproduced: {measure: "In Harrell's C-index, the survival forest's lead over the conditional inference forest, or that forest's lead over Cox regression, whichever is smaller", above: 0}
+    holds: {measure: "The smaller of the same two leads, in Uno's C-index on test patients up to the horizon", above: 0}
   grade_leads:
     claim: Tumour grade has the greatest permutation importance of the clinical variables.
     where: Table 5
@@ -128,17 +128,17 @@ claims:
     reproduced: &better {measure: Harrell's C-index with ten genes minus that with all genes, above: 0}
     holds: *better
   named_genes:
-    claim: The method selects the 18 genes that the paper names. (We accept half of them, where 1.0 means all.)
+    claim: The method selects the 18 genes that the paper names. (A share of 1.0 is all of them; we ask for at least half.)
     where: Section 7.2
     published: 1.0
     differs: we cannot tell which gene many of the measurements belong to, and the paper may have taken some of these genes from other classifiers
     changed: >-
       At first it was enough that some single runs selected half of the named genes. Now the
       average run must.
-    reproduced: &named {measure: "The share of these genes that pass the first stage, counting only those that the cohort measures", at_least: 0.5}
+    reproduced: &named {measure: "Of those genes that the cohort measures, the share that pass the first stage of selection", at_least: 0.5}
     holds: *named
   forest_genes:
-    claim: The method selects the six genes that, in the paper, only the forest found. (We accept half of them, where 1.0 means all.)
+    claim: The method selects the six genes that, in the paper, only the forest found. (A share of 1.0 is all of them; we ask for at least half.)
     where: Section 7.2
     published: 1.0
     changed: >-

@@ -94,10 +94,10 @@ if page.own_cohort and cohorts.available("nki295"):
     whole = cohorts.load("nki295").y
     early, early_here = ((~part["event"] & (part["time"] < 5)).sum() for part in (whole, y))
     page.say(
-        f"These {len(y)} patients are an extract from a series of {len(whole)}.",
-        f"In the series, {early} patients were last seen alive less than five years after "
+        f"These {len(y)} patients are an extract from a study of {len(whole)}.",
+        f"In the whole study, {early} patients were last seen alive less than five years after "
         f"diagnosis; the extract has {early_here or 'none'} of them.",
-        f"Five-year survival is {ev.survival_at(whole, 5):.1%} in the series "
+        f"Five-year survival is {ev.survival_at(whole, 5):.1%} in the whole study "
         f"and {ev.survival_at(y, 5):.1%} in the extract.",
         "So patients were left out because of what happened after their diagnosis, and no "
         "analysis of ours can undo the bias that this may cause.",
@@ -154,7 +154,7 @@ if not expression.empty:
 # %% [markdown]
 # We run the comparison under two protocols.
 # **As published** is our run of the paper's steps: we use its label, and fill in missing values and scale the predictors before splitting the patients.
-# **Corrected**, we use status at the horizon, and fit every step on the training patients alone.
+# In the **corrected** run, we use status at the horizon, and fit every step on the training patients alone.
 # Beside the five stands the *trivial* model, which always predicts the commoner outcome.
 #
 # The paper does not say on which patients it measured accuracy.
@@ -219,7 +219,8 @@ page.say(
     "comparisons in the table.",
 )
 page.say(
-    "In the paper, the forest is always best, and the worst is the tree on genes and LDA otherwise.",
+    "In the paper, the forest is best with every set of predictors.",
+    "The paper's worst classifier is LDA, except on genes alone, where it is the tree.",
     "We compare that with our run of its steps.",
     *ends,
 )
@@ -284,7 +285,7 @@ page.figure(
 steps = {
     "As published": (last_seen, ev.AS_PUBLISHED),
     "Data prepared after the split": (last_seen, ev.CORRECTED),
-    f"Corrected: also status at {horizon:g} years": (at_horizon, ev.CORRECTED),
+    f"Corrected: label is status at {horizon:g} years": (at_horizon, ev.CORRECTED),
     "As published, shuffled outcomes": (last_seen, ev.AS_PUBLISHED_SHUFFLED),
     "Corrected, shuffled outcomes": (at_horizon, ev.CORRECTED_SHUFFLED),
 }
@@ -362,7 +363,7 @@ if len(credited) and (measured := patients.find_genes(paper.FOREST_GENES)):
 # It may have been measured on the test patients of one split, or on the patients to whom the model was fitted, so we try both.
 # Accuracy on training patients mostly measures memory: a flexible model comes near 1 even when the outcomes are shuffled, as the table also shows.
 #
-# All three verdicts use test patients, since that is the only way of testing a model that the paper describes.
+# We judge the paper's claim on test patients, since that is the only way of testing a model that the paper describes.
 
 # %% tags=["hide-input"]
 shuffled = ev.Classification(np.random.default_rng(seed).permutation(last_seen.target))

@@ -23,6 +23,18 @@ def gains_by_horizon(table: pd.DataFrame, horizon: float) -> Figure:
     return figure
 
 
+def brier_curves(table: pd.DataFrame) -> Figure:
+    """Each model's Brier score over time, with the trivial model as a thick line behind them."""
+    figure, (ax,) = plots.panels(height=3.9)
+    plots.draw_curves(ax, table.drop(columns=["low", "high"]), "years", "model")
+    for line in ax.lines:
+        if line.get_color() == GREY:
+            line.set(linestyle="-", linewidth=4, alpha=0.5, zorder=1.9)
+    ax.set(xlabel="Time (years)", ylabel="Brier score (0 to 1)")
+    plots.legend_below(figure)
+    return figure
+
+
 def concordance(table: pd.DataFrame) -> Figure:
     """Each model's concordance over time, on test and on training patients, on one scale."""
     lines = table.drop(columns=["low", "high"])

@@ -82,7 +82,8 @@ to_the_end = first_stage(screened=None).fit(complete, y["event"])
 # To offset that, the paper uses the *.632+ estimate*, a weighted mean of the bootstrap error and the error on the training patients.
 # But a forest's training error is near zero whatever the data, so it can pull that mean too far down.
 #
-# We also try a corrected label, status at a fixed {term}`horizon`, which does not depend on how long a patient happened to be followed.
+# The paper's label depends on how long each patient happened to be followed.
+# So the table below also tries a corrected label: her status at a fixed time, the {term}`horizon`.
 
 # %% tags=["hide-input"]
 def screen_and_fit(rows, label):
@@ -174,6 +175,8 @@ names = paper.gene_names(patients, list(expression.columns[chosen]))
 page.say(
     f"On all patients, this run ends with **{counted(len(chosen), 'gene')}**: {', '.join(names)}.",
     "(A measurement whose gene we cannot name appears under its code on the array.)",
+    "The number of genes depends on the random seed, so further down we compare the paper's ten "
+    "with many runs.",
     f"The out-of-bag error is {found.oob_errors_.min():.3f} with the chosen genes, against "
     f"{all_error:.3f} with all {X.shape[1]:,}.",
 )
@@ -301,7 +304,7 @@ steps = pd.DataFrame([
     {"step": "Genes chosen without those test patients", "protocol": ev.AS_PUBLISHED}
     | vars(same_label.estimate("10 genes", "harrell_c")),
     step(f"Genes chosen to predict {event} within {horizon:g} years, not at any time", ev.CORRECTED),
-    step(f"All the genes in place of {ten}", ev.CORRECTED, model="all genes"),
+    step("For comparison: all the genes", ev.CORRECTED, model="all genes"),
     {"step": "For comparison: clinical model", "protocol": ev.CLINICAL_ONLY, **vars(clinical_c)},
 ])[["step", "protocol", "value", "low", "high", "shuffled"]]
 advantage = results.difference("10 genes", "all genes", "harrell_c")
@@ -395,9 +398,9 @@ page.decide(about_ten=too_few or (rerun_sizes, rerun_sizes))
 measured = patients.find_genes(paper.GENES)
 position = expression.columns.get_indexer(list(measured.values()))
 fits = {
-    "share of runs passed, on all patients": reruns,
-    "share of runs passed, on training sets": same_label.kept["10 genes", ev.CORRECTED],
-    f"share of runs passed, on training sets with status at {horizon:g} years": selections,
+    "chance of passing: all patients, paper's label": reruns,
+    "chance of passing: training sets, paper's label": same_label.kept["10 genes", ev.CORRECTED],
+    f"chance of passing: training sets, status at {horizon:g} years": selections,
 }
 passes = {
     name: pd.DataFrame([np.isin(position, fit.top_) for fit in each], columns=list(measured))
@@ -416,9 +419,8 @@ if measured:
         "named_genes",
         named.sort_values("rank in first stage"),
         f"The paper's genes in {the_cohort}. The ranks, out of {X.shape[1]:,} genes, come from one "
-        f"run on all patients, and the top {top_size} pass the first stage. The last three columns "
-        "show how often the gene passes when we repeat that stage. The first two of them use the "
-        "paper's label.",
+        f"run on all patients, and the top {top_size} pass the first stage. A gene's chance of passing "
+        "is the share of repeated runs in which it does so.",
     )
 
 # %% tags=["hide-input"]
@@ -438,10 +440,10 @@ def passing_share(genes, whose):
 if absent := [gene for gene in paper.GENES if gene not in measured]:
     page.say(f"We cannot find {', '.join(absent)} among this cohort's genes.")
 page.say(f"A gene picked at random has a {top_size / X.shape[1]:.1%} chance of passing the first stage.")
-credited = f"the six genes that only the paper's forest found ({', '.join(paper.FOREST_GENES)})"
+page.say(f"The six genes that only the paper's forest found are {', '.join(paper.FOREST_GENES)}.")
 page.decide(
     named_genes=passing_share(paper.GENES, f"the paper's {len(paper.GENES)} genes"),
-    forest_genes=passing_share(paper.FOREST_GENES, credited),
+    forest_genes=passing_share(paper.FOREST_GENES, "the forest's six genes"),
 )
 
 # %% [markdown]

@@ -66,9 +66,9 @@ importance, depth = forest.permutation_importance(), forest.minimal_depth()
 columns = {
     "permutation importance": importance["importance"],
     "its standard error": importance["se"],
-    f"below the cut-off of {cut:g}": importance["importance"] < cut,
+    f"importance below {cut:g}": importance["importance"] < cut,
     "minimal depth": depth["depth"].map("{:.2f}".format),
-    "depth below the threshold": depth["selected"],
+    "important by minimal depth": depth["selected"],
 }
 ranked = pd.DataFrame(columns).rename_axis("variable")
 ranked = ranked.sort_values("permutation importance", ascending=False)
@@ -77,8 +77,9 @@ page.table(
     "ranking",
     ranked,
     f"One forest on all patients of {the_cohort}; compare the paper's Table 5. The standard error "
-    "reflects only the randomness of the trees. The threshold for minimal depth is "
-    f"{threshold:.2f}, about the depth to expect if every split picked its variable at random.",
+    "reflects only the randomness of the trees. A variable counts as important by minimal depth "
+    f"if its depth is under a threshold of {threshold:.2f}, which is about the depth to expect if "
+    "every split picked its variable at random.",
     digits=4,
 )
 page.say(
@@ -149,7 +150,7 @@ page.figure(
     plots.intervals(depths, "variable", label, hue="protocol", reference=threshold),
     depths,
     f"Minimal depth in {the_cohort}, with the same symbols as above. Further left is more "
-    "important. The dashed line is the threshold from the table, which a variable can pass even "
+    "important. The dashed line is the threshold for counting as important, which a variable can pass even "
     "with shuffled outcomes. The circles come from fewer patients and so from shallower trees, "
     "so do not compare their depths with the squares or triangles.",
     alt="Minimal depth of each clinical variable as published, corrected and with shuffled "
@@ -164,6 +165,8 @@ below = (refits["shuffled"]["importance"] < cut).to_numpy().mean()
 page.say(
     f"Of the {rank_repeats} corrected forests, "
     f"{', '.join(f'{count} put {name} first' for name, count in firsts.items())} by importance.",
+    "Those forests share many of their patients, so they agree more often than separate cohorts "
+    "would; the verdict below allows for that.",
     f"With shuffled outcomes, where no variable has any effect, {below:.0%} of importances "
     "fall below the cut-off that is meant to show that a treatment works.",
     f"With the same shuffled outcomes, the smallest minimal depths go to {' and '.join(nearest)}.",
@@ -203,7 +206,7 @@ page.decide(
 # - The trees choose their splits by an *approximate* formula for the {term}`log-rank test`, in place of the usual one.
 # - Each tree's patients are sampled *without replacement*.
 # - *Conditional importance* shuffles a variable only among patients who are alike in the variables that are correlated with it.
-# - The *conditional inference forest* of {doc}`survival_models` gives every variable one chance at each split.
+# - The *conditional inference forest* of {doc}`survival_models` picks each split's variable by a significance test, so having many cut-points is no advantage.
 
 # %%
 subsampled = clone(forest).set_params(bootstrap=False, max_samples=0.632)
@@ -227,7 +230,7 @@ page.figure(
     kinds,
     f"Five kinds of permutation importance on all patients of {the_cohort}. These 95% intervals "
     "cover only the randomness of the trees. If a variable's conditional importance is much "
-    "smaller than the others, it owed its importance to variables that are correlated with it. "
+    "smaller than its ordinary one, it owed its importance to variables that are correlated with it. "
     "The dashed line is the paper's cut-off.",
     alt="Five kinds of permutation importance for each clinical variable.",
 )

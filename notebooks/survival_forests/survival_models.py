@@ -132,7 +132,7 @@ models = {name: Pipeline([impute, ("model", e)]) for name, e in estimators.items
 
 # %% [markdown]
 # Which variables are significant in a conditional forest?
-# The paper names grade in one sentence and only age in the next, and says the same of Cox regression.
+# The paper gives two answers, both for this forest and for Cox regression: one sentence says grade, and the next says only age.
 # A forest has no p-values of its own, so we use the test that chooses its trees' first split.
 # It gives each patient a *log-rank score*, which is high if she had the event early and low if she stayed free of it for long.
 # It then asks whether each variable is correlated with those scores.
@@ -333,15 +333,14 @@ over_time = crossed.summary().loc[lambda table: table.metric.str.contains("@")]
 over_time[["metric", "years"]] = over_time.metric.str.split("@", expand=True)
 over_time = over_time[over_time.years.isin([f"{t:g}" for t in shown])].astype({"years": float})
 brier = over_time[over_time.metric == "brier"]
-labels = "Time (years)", "Brier score (0 to 1)"
 page.figure(
     "brier_curves",
-    plots.curves(brier.drop(columns=["low", "high"]), "years", *labels, hue="model"),
+    figures.brier_curves(brier),
     brier,
     f"The cross-validated Brier score in {the_cohort}; compare the paper's Figure 2. Every curve "
     "starts near 0, because at first almost nobody has had the event and every model says so. A "
-    "model is useful where its curve runs below the trivial model's. Where the survival forest and "
-    "the approximate forest agree, one line hides the other.",
+    "model is useful where its curve runs below the thick grey one of the trivial model. Where the "
+    "survival forest and the approximate forest agree, one line hides the other.",
     alt="Brier score against time for four survival models and Kaplan-Meier.",
 )
 
