@@ -24,7 +24,7 @@ compare: list[str] = []  # What to set beside the model: predict, predict3, npi,
 horizon: float = 5.0  # Risk is predicted for so many years (0.1 to 50)
 horizons: list[float] = []  # Further horizons, all predicted by one fitted model (0.1 to 50)
 predictors: list[str] = []  # The covariates that the model uses; with none named, all of them
-markers: list[str] = []  # Covariates whose added value is in question: the simpler models go without them
+markers: list[str] = []  # Covariates whose added value you want to test, by fitting the model with and without them
 blocks: list[str] = []  # Tables of features, such as expression, that the model gets in full beside the predictors
 signature: list[str] | dict[str, float] | str = []  # Genes, genes with weights, or a file of either, which the model gets as one score (or a file)
 risk: str = ""  # A column of risks predicted elsewhere, to be judged in place of a model
@@ -59,7 +59,7 @@ plan = opening.open_study(page, globals())
 passages.patients(page, plan, subgroups)
 
 # %% [markdown]
-# With several {term}`cohorts <Cohort>`, read the table across.
+# With several {term}`cohorts <Cohort>`, compare their columns.
 # They need not be alike: a model that works among different patients has passed a harder test.
 #
 # ## Are there enough patients?
@@ -67,7 +67,8 @@ passages.patients(page, plan, subgroups)
 # Each coefficient is a chance to fit noise, and it is the number of events, more than of patients, that guards against this.
 # Riley and others (2019) give three criteria.
 # They depend on the Cox-Snell {term}`R² <R-squared>`, which says how much better the model fits than one with no predictors.
-# That is not known when a study is planned, so we assume a modest value.
+# Its maximum is under 1, and depends on how common the event is.
+# A model's R² is not known when a study is planned, so we assume a modest value.
 #
 # - **Shrinkage:** the coefficients should come out no more than a tenth too large.
 # - **Optimism:** the share of variation that the model seems to explain should be no more than 0.05 too high.
@@ -99,7 +100,7 @@ if plan.model_name == "cox":
 
 # %% [markdown]
 # `study.fit` fits the model to the whole development cohort, since keeping some patients back as a test set would leave fewer to learn from.
-# If no value is missing, it does the same as `ev.RiskModel(pipeline, horizon, cut=True).fit(X, y)`, which also allows for any {term}`competing event <Competing risks>`.
+# It allows for any {term}`competing event <Competing risks>`, such as death from another cause.
 # Where values are missing, a Cox model's coefficients come from {term}`multiple imputation <Multiple imputation>`, so that their intervals allow for what is not known.
 # We also refit the model in many {term}`bootstrap <Bootstrap>` samples.
 

@@ -35,7 +35,7 @@ page = Page("own_study")
 # %% [markdown]
 # ## From Rotterdam to a German trial
 #
-# McLernon and others (2023), in the STRATOS guidance, predict relapse or death within five years.
+# In the STRATOS guidance on validating survival models, McLernon and others (2023) predict relapse or death within five years.
 # They fit two Cox models in Rotterdam and test them in the German trial GBSG.
 # The basic model has tumour size in three classes, positive nodes and grade; the other adds the progesterone receptor (PGR).
 
@@ -55,9 +55,10 @@ for name, columns in {"basic": basic, "pgr": [*basic, "pr_fmol"]}.items():
 
 # %% [markdown]
 # The table gives the {term}`C-index` in two versions, three measures of {term}`calibration <Calibration>`, and the {term}`Brier score`; {doc}`validation` explains them.
-# The authors' steps need no correction, so both verdicts, *reproduced* and *holds*, come from the run above.
+# We found no flaw to correct in the authors' steps, so here the corrected analysis is simply the run above.
 # A published value is reproduced if ours rounds to it.
-# We reproduce the Brier score at 4.99 years, as the guidance gives it, but judge its claim by the *scaled* Brier score, which is above 0 if the model beats giving everyone the same risk.
+# The authors give the Brier score just short of five years, at 4.99, so we do too.
+# The *scaled* Brier score is above 0 if the model is more accurate than giving everyone the same risk.
 # We chose the limits that a claim must meet to hold, such as a C-index of 0.6, after seeing the published values.
 
 # %% tags=["hide-input"]

@@ -108,9 +108,9 @@ def open_study(page: Page, parameters: Mapping[str, Any]) -> study.Study:
     page.say(wording.question(plan), wording.meaning_of_risk(plan))
     if plan.predictors == [*BASIC, MARKER] and parameters["cohort"] == "auto":
         page.say(
-            "The predictors are those of the worked example: tumour `size` in three classes, the "
-            "number of positive lymph `nodes`, and whether the tumour is of grade 3. The marker in "
-            f"question, `{MARKER}`, is the amount of progesterone receptor in the tumour."
+            "The model has three clinical predictors: tumour `size` in three classes, the number of "
+            "positive lymph `nodes`, and whether the tumour is of grade 3. Its fourth predictor, "
+            f"`{MARKER}`, is a marker: the amount of progesterone receptor in the tumour."
         )
     for title, text in wording.cautions(plan).items():
         page.warn(title, text)

@@ -87,7 +87,7 @@ def enough(page: Page, plan: Study) -> None:
         "sample_size",
         sample_size.to_develop(plan).reset_index().rename(columns=names),
         "The patients that each of Riley's criteria asks for; a study needs the largest of the three. "
-        "The planned R² is our assumption: 15% of the highest value possible with this share of events. "
+        "The planned R² is our assumption: 15% of the maximum that it could reach in this cohort. "
         f"The fitted R² comes from a Cox model of the clinical variables in `{plan.development.name}`.",
         digits=3,
     )

@@ -11,7 +11,7 @@
 #
 # A model is made in one place and used in others.
 # There it must do three things: put patients in the right order, give risks of the right size, and lead to better decisions than a rule that needs no model.
-# You will see each of them measured, as the STRATOS guidance (McLernon and others, 2023) advises, and that a model can pass one and fail another.
+# A model can pass one test and fail another, so we measure all three, as the STRATOS guidance (McLernon and others, 2023) advises.
 # The model is that of {doc}`development`.
 
 # %% tags=["parameters"]
@@ -24,7 +24,7 @@ compare: list[str] = []  # What to set beside the model: predict, predict3, npi,
 horizon: float = 5.0  # Risk is predicted for so many years (0.1 to 50)
 horizons: list[float] = []  # Further horizons, all predicted by one fitted model (0.1 to 50)
 predictors: list[str] = []  # The covariates that the model uses; with none named, all of them
-markers: list[str] = []  # Covariates whose added value is in question: the simpler models go without them
+markers: list[str] = []  # Covariates whose added value you want to test, by fitting the model with and without them
 blocks: list[str] = []  # Tables of features, such as expression, that the model gets in full beside the predictors
 signature: list[str] | dict[str, float] | str = []  # Genes, genes with weights, or a file of either, which the model gets as one score (or a file)
 risk: str = ""  # A column of risks predicted elsewhere, to be judged in place of a model
@@ -32,7 +32,7 @@ follow_up: str = "auto"  # With "whole", every model also learns from events aft
 time_unit: str = "none"  # The unit of time of a model that was fitted beforehand (one of: none, days, months, years)
 comparable: list[str] = []  # Variables or blocks that the cohorts measure alike, however different they look
 subgroups: list[str] = []  # Variables that divide the patients; with none named, age, nodes, ER and treatment
-thresholds: list[float] = []  # The risks that divide the risk groups; with none given, those that make thirds in development (0.001 to 0.999)
+thresholds: list[float] = []  # The risks that divide the risk groups; by default they cut the development cohort into thirds (0.001 to 0.999)
 folds: int = 5  # Folds of cross-validation (2 to 20)
 repeats: int = 10  # Rounds of cross-validation (1 to 100)
 random_lists: int = 200  # Random gene lists that a signature is set against (10 to 10000)
@@ -94,7 +94,7 @@ findings.head_to_head(page, plan, cases)
 # ## Is the validation large enough?
 #
 # A validation is large enough when its intervals are narrow enough to decide on.
-# To halve an interval takes four times the patients.
+# To halve an interval's width takes four times the patients.
 
 # %% tags=["hide-input"]
 findings.precision(page, plan, cases)
@@ -106,8 +106,8 @@ findings.precision(page, plan, cases)
 # {term}`Calibration` does notice, and is measured in three ways.
 #
 # - **The observed-to-expected ratio** divides the cohort's observed risk by the mean prediction. Above 1, the risks are too low.
-# - **The calibration slope** is under 1 if high risks are too high and low ones too low, which is the mark of {term}`overfitting <Overfitting>`.
-# - **The calibration curve** gives the observed risk at each predicted one. Patients' distances from it have a mean (the {term}`ICI`), a median (E50) and a 90th centile (E90).
+# - **The calibration slope** is under 1 if high risks are too high and low ones too low, which is the mark of {term}`overfitting <Overfitting>`. Above 1, the risks are not spread out enough.
+# - **The calibration curve** gives the observed risk at each predicted one. The gap between the two is a patient's calibration error, and we report its mean (the {term}`ICI`), median (E50) and 90th centile (E90).
 
 # %% tags=["hide-input"]
 findings.calibration(page, plan, cases)
@@ -181,7 +181,7 @@ page.table("halved", pd.DataFrame(both), "Each measure, before and after halving
 
 # %% [markdown] tags=["solution"]
 # Both C-indices and the AUC stay where they were, while the observed-to-expected ratio doubles.
-# A paper that reports only a C-index could be hiding either version.
+# From a C-index alone, a reader could not tell the halved risks from the original ones.
 
 # %% tags=["check"]
 page.check(

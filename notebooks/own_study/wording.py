@@ -187,7 +187,8 @@ def comparators(plan: Study, given: bool = True) -> list[str]:
         )
         if entry and entry.columns == plan.entries[WITHOUT_MARKERS].columns:
             said.append(
-                "These two have the same predictors, and can differ only in how they are fitted."
+                "That leaves it with the same predictors as the clinical model, so any difference "
+                "between those two comes from how they are fitted."
             )
     names = dict.fromkeys(name for name, _ in plan.given if given and name != study.MODEL)
     if names:
@@ -306,6 +307,10 @@ def subgroup_sentences(table: pd.DataFrame) -> list[str]:
             f"In `{cohort}`, the risks are {fault} in the subgroup where `{spoken(variable)}` is {level}, with {measure} "
             f"of {groups[worst]:{_digits(groups[worst])}}.{rest * (len(groups) > 1)}"
         )
+    if any(fault == "not spread out enough" for _, fault in found):
+        said.append("A slope above 1 means that patients differ more in risk than the model says.")
+    if any(fault == "too spread out" for _, fault in found):
+        said.append("A slope under 1 means that patients differ less in risk than the model says.")
     return said and [*said, "With many subgroups, some such findings arise by chance."]
 
 
@@ -317,8 +322,8 @@ def usefulness(plan: Study, cases: list[Case]) -> str:
         spans = [f"{run[0]}%" if len(run) == 1 else f"{run[0]}% to {run[-1]}%" for run in runs]
         found.append(f"**{listed(spans) or 'none'}** in {place(plan, case)}")
     return (
-        "We tried thresholds in steps of 5%. Those at which the model's net benefit is clearly above "
-        f"that of both treating everyone and treating nobody are: {'; '.join(found)}."
+        "We tried thresholds in steps of 5%. The model clearly beats both treating everyone and "
+        f"treating nobody at these thresholds: {'; '.join(found)}."
     )
 
 
