@@ -132,7 +132,7 @@ if stability.best:
     steadiest = stability.mean(stability.best)
     page.say(
         f"The most consistent method is that of “{stability.best}”. The share of its genes chosen",
-        f"in both halves is **{steadiest:.3f}**, and random lists would average {max(by_luck):.3f} or less.",
+        f"in both halves is **{steadiest:.3f}**. Chance averages at most {max(by_luck):.3f} in any cohort.",
         "No method is shown to choose mostly the same genes twice." if stability.means().low.max() <= 0.5 else "",
     )
 
@@ -163,8 +163,8 @@ if len(pooled):
     across, within = pooled.value.mean(), table.value[table.pooled].mean()
     digits = precision(across, within)
     page.say(
-        f"On average, two methods with the same patients share {across:{digits}} of their genes, and",
-        f"one method with different patients {within:{digits}}.",
+        f"On average, two lists share {across:{digits}} of their genes if only the method differs,",
+        f"and {within:{digits}} if only the patients do.",
         "So a list depends more on the patients than on the method." if across > within + 0.05 else "",
     )
 

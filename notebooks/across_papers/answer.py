@@ -149,8 +149,8 @@ def genes(page: Page, main: Finding, with_all: Finding, strictest: Finding) -> N
         "surgery, whom we set aside after seeing their results."
         if added
         else "",
-        f"It is {strictest.gain:+.3f} if we keep only the cohorts that recorded tumour size, and "
-        "also leave out METABRIC."
+        f"It is {strictest.gain:+.3f} without METABRIC, a large cohort, and any cohort that "
+        "lacks tumour size."
         if dropped and known(strictest.gain)
         else "",
     )
@@ -191,11 +191,10 @@ def for_whom(
     if enough and known(down.percent, up.percent):
         share = 1000 / found.analysis.patients
         moved = (
-            f"The genes lower the predicted {found.analysis.horizon:g}-year risk to under "
-            f"{100 * threshold:g}% for {down.patients * share:.0f} women in 1,000 "
-            f"({down.percent.value:.1f}% of them relapsed), and raise it past "
-            f"{100 * threshold:g}% for {up.patients * share:.0f} "
-            f"({up.percent.value:.1f}% relapsed). That shows who is at risk, not who "
+            f"If low risk means under {100 * threshold:g}% in {_years(found.analysis.horizon)}, "
+            f"the genes move {down.patients * share:.0f} women in 1,000 into that group and "
+            f"{up.patients * share:.0f} out of it. Of these, {down.percent.value:.1f}% and "
+            f"{up.percent.value:.1f}% relapsed. That shows who is at risk, not who "
             "gains from treatment."
         )
     page.answer(
@@ -203,11 +202,10 @@ def for_whom(
         "Gene tests are used in ER-positive, node-negative disease. A clinical model fitted to",
         f"such women has a C-index of {found.clinical:.2f}, and the three genes change it by",
         f"**{found.gain:+.3f}** in {over(found.analysis)}.",
-        moved,
-        "With models fitted to all patients instead, the C-index in these women changes by "
-        f"{general.gain:+.3f}."
+        f"That change is {general.gain:+.3f} if the models are fitted to all patients."
         if known(general.gain)
         else "",
+        moved,
     )
 
 
@@ -253,8 +251,8 @@ def recommendation(page: Page, analysis: Analysis, choice: str, steps: pd.DataFr
         best = max(passed_over, key=lambda gain: gain.value)
         rival = "this index" if NOTTINGHAM in choice else "it"
         reason = (
-            f". No larger model, even with genes, is shown to beat {rival}: "
-            f"the best one's C-index differs by {best:+.3f}"
+            f". None of our larger models, even with genes, is shown to beat {rival}: "
+            f"the best gain in C-index is {best:+.3f}"
         )
         if any(gain.high >= USEFUL for gain in passed_over):
             reason += f". A gain of {USEFUL}, which we would call useful, is not ruled out"

@@ -68,7 +68,7 @@ claims:
     holds: *any_gain
     changed: *stricter
   blend_matches_papers:
-    claim: Our blend matches or beats every paper's method in every cohort.
+    claim: Our blend never trails a paper's method by more than 0.01, in any cohort.
     where: Our aim
     published: *none
     reproduced: *ours
@@ -90,7 +90,7 @@ claims:
     published: *none
     reproduced: *ours
     holds: {measure: Share of its genes that the most consistent method picks in both halves of a cohort, above: 0.5}
-    changed: After a first run, we replaced a plain mean over cohorts by one that gives precise results more weight (random effects).
+    changed: After a first run, we replaced a plain mean over cohorts by a weighted one (random effects).
   our_model_gain:
     claim: Our five-gene model usefully beats the clinical model, in cohorts not used to design it.
     where: Our aim

@@ -59,7 +59,7 @@ figures.announce(page, sources, analysis)
 # 3. **One setting.** Patients who had chemotherapy before surgery are shown, but neither pooled nor used in training.
 # 4. **One period.** We stop at the {term}`horizon` (five years by default), or earlier in a cohort where under 10% of patients are still followed.
 #
-# We drop patients who were recruited for their known outcome, or who lack more than one clinical variable.
+# We drop patients whom a study picked because they had or had not relapsed, and those who lack two or more clinical variables.
 # Where size or nodes are given only as a category, we take a typical value, such as 30 mm for stage T2.
 # Treatment is left out, as several cohorts do not record it.
 
@@ -68,7 +68,7 @@ figures.describe(
     page,
     "cohorts",
     analysis,
-    "The cohorts used for relapse, by the short names that the manual's page “Data” lists.",
+    "The cohorts used for relapse. The manual's page “Data” describes them.",
 )
 
 # %% [markdown]
@@ -257,7 +257,7 @@ answer.when(page, later, periods, by_er)
 # ## PREDICT, a tool that doctors use
 #
 # {term}`PREDICT` is a published formula for survival, so here the event is death from any cause, in the cohorts that record it, and our models are refitted.
-# Version 3.2, which we added after seeing these cohorts, was fitted to more recent patients than 2.2.
+# We test version 2.2 and the newer 3.2, which we added after seeing these cohorts.
 # Both use receptor status and treatment; an unrecorded treatment counts as not given.
 # We assume that chemotherapy included a taxane only in `scanb`, a recent Swedish cohort.
 # PREDICT may have been fitted on some {term}`METABRIC` patients, and is not meant for the few in `gse4335` who already had metastases.
@@ -302,8 +302,8 @@ if checks:
         "predict_checks",
         plots.intervals(checks, "cohort", "Ideal value: 1", "model", "measure", 1, sharex=False),
         checks,
-        "PREDICT's calibration, with 95% intervals. Left of the dashed line, fewer women died than "
-        "it expected (first panel), or its high and low risks are too extreme (second).",
+        "PREDICT's calibration, with 95% intervals. A ratio above 1 means more deaths than "
+        "predicted. A slope below 1 means that the predicted risks are too extreme.",
         "Observed over expected deaths, and the calibration slope, by cohort and version.",
     )
     answer.predict(page, deaths, for_death, checks[checks.measure == "observed_to_expected"])

@@ -55,7 +55,7 @@ figures.announce(page, sources, analysis)
 # Each cohort is predicted by models fitted to the others, and we {term}`pool <Pooling>` the gains in Uno's {term}`C-index`.
 #
 # ```{note}
-# The women in `hatzis` had chemotherapy before surgery. We leave them out of the mean, a choice that we made after seeing the genes lower their C-index.
+# The women in `hatzis` had chemotherapy before surgery. We left them out of the mean after seeing that the genes made predictions worse there.
 # The single genes, the subgroups and most checks below were added later still, so they await a test in new patients.
 # ```
 
@@ -101,8 +101,8 @@ answer.which_gene(page, analysis, gains)
 # ## For whom?
 #
 # Gene tests are used in ER-positive, {term}`node-negative` disease, where the need for chemotherapy is most in doubt.
-# The table first judges the predictions above within each kind of disease.
-# For its row marked *refitted*, both models are fitted to ER-positive, node-negative women alone, as a gene test would be.
+# The table tests the same models in each subgroup.
+# In the row marked *refitted*, they are fitted to that subgroup alone, as a gene test would be.
 
 # %%
 USUAL = "ER-positive, node-negative"
@@ -171,7 +171,7 @@ figures.show_table(page, "genes_by_analysis", firmness, "Pooled results, with 95
 if len(firmness):
     clear = sum(answer.above_zero(each.gain) for each in variations.values())
     page.say(
-        f"The gain's interval starts above zero in {clear or 'none'} of the table's",
+        f"The gain's lower limit, as printed, is above 0.000 in {clear or 'none'} of",
         f"{markup.counted(len(firmness), 'row')}.",
         "So the gain is not shown in every set of cohorts, or for every outcome."
         if answer.above_zero(main.gain) and clear < len(firmness)
@@ -248,8 +248,8 @@ if tests:
 # %% [markdown]
 # ## Established gene tests
 #
-# Three genes might understate a full test.
-# Some cohorts record one of three: the {term}`PAM50` subtype, a 70-gene signature, or its commercial version, MammaPrint.
+# A full gene test might add more than our three genes.
+# Some cohorts record one: the {term}`PAM50` subtype, a 70-gene signature, or its commercial version, MammaPrint.
 # We omit the patients used to develop that signature.
 # We add each test to the clinical model, and cross-validate within that cohort.
 

@@ -61,8 +61,8 @@ figures.announce(page, sources, analysis)
 # The task is to rank {term}`relapse` up to the {term}`horizon`, with patients counted as in {doc}`clinic`, and we {term}`pool <Pooling>` the gains in Uno's {term}`C-index`.
 # These cohorts measured few genes in common, so we {term}`cross-validate <Cross-validation>` within each.
 # Using only the training patients, we fill in missing values, and keep and scale the most variable genes.
-# The clinical model now gets every clinical variable that its cohort has.
-# In `tcga_expression` that excludes grade and {term}`ER` status, so genes have an easier model to beat there.
+# The clinical model uses every clinical variable in its cohort.
+# `tcga_expression` lacks grade and {term}`ER` status, so its clinical model is easier to beat.
 
 # %%
 studies = {
@@ -86,7 +86,7 @@ figures.describe(
 # No paper does quite this task, so a poor place here judges our adaptation, and not the paper.
 
 # %% tags=["remove-input"]
-page.table("entrants", papers.adaptations(), "How we adapted each paper, which goes by its chapter's title.")
+page.table("entrants", papers.adaptations(), "How we adapted each paper, named by its chapter's title.")
 
 # %% [markdown]
 # Three more entrants get all the genes: a Cox model with an {term}`elastic-net <elastic net>` penalty, gradient {term}`boosting`, and our own *blend*.
@@ -122,7 +122,7 @@ for name, each in studies.items():
 # %% [markdown]
 # You can enter too, with `-p model mine.py:model`, `-p signature "AURKA, BCL2"` or both.
 # A signature becomes one score beside the clinical variables, in cohorts that measure at least half of its genes.
-# A model entered alone gets all the genes, except that `cox`, `linear_cox` and `predict` get none.
+# Without a signature, your model gets all the genes; our built-in clinical models (`cox`, `linear_cox`, `predict`) get none.
 
 # %% tags=["hide-input"]
 your_genes, YOURS = study.read_signature(signature), "your entry"
@@ -184,8 +184,7 @@ figures.show_table(
     page,
     "league_means",
     pd.concat(each.means().assign(gain=label) for label, each in parts.items()),
-    "Pooled gains in the C-index. The first says whether to use a method, and the second whether "
-    "its genes helped it.",
+    "Pooled gains in the C-index. The last column shows whether a method's genes helped it.",
     across="gain",
     digits=3,
 )
@@ -210,7 +209,7 @@ answer.papers(page, analysis, gains, from_genes)
 # ## How many patients does it take?
 #
 # We take the largest cohort, keep its test folds, and train every model on fewer and fewer of the other patients.
-# The models get {doc}`three known genes <external>`, ten selected by {term}`mRMR`, or (the elastic net and the blend) all of them.
+# One model gets {doc}`three known genes <external>` and one gets ten selected by {term}`mRMR`; the elastic net and the blend get all the genes.
 # The answer belongs to that one cohort, and METABRIC favours the blend, which was designed on it.
 
 # %% tags=["hide-input"]

@@ -57,7 +57,7 @@ if quick:
 #
 # A list becomes one number for each patient, its first {term}`principal component`: a weighted average of its genes, found without the outcomes.
 # The *evidence* for the list is how much that number improves a {term}`Cox model` of events up to the {term}`horizon`, measured by the statistic of a {term}`likelihood-ratio test`.
-# A link in either direction counts, to higher or lower risk.
+# Links to higher and lower risk both count.
 # We run the test unadjusted, then adjusted for the {term}`clinical model`'s predicted risk, and then also for proliferation (the mean of some textbook genes).
 
 # %%
@@ -136,10 +136,10 @@ if found:
     most = luck[luck["adjusted for"] == "nothing"].nlargest(1, "value").iloc[0]
     remaining = luck.value[luck["adjusted for"] == FULLY].max()
     page.say(
-        f"With nothing else in the model, up to {most.value:.0f}% of random lists are significant",
+        f"Unadjusted, up to {most.value:.0f}% of random lists are significant",
         f"(in `{most.cohort}`).",
         "There, a significant list is no discovery." if most.value > 20 else "",
-        f"Proliferation does not explain it all: fully adjusted, up to {remaining:.0f}% are significant."
+        f"Even adjusted for {FULLY}, up to {remaining:.0f}% are significant."
         if remaining > 20
         else "",
     )
@@ -151,8 +151,8 @@ else:
 #
 # A *test* is one list in one cohort, and the list *wins* if it has more evidence than 95% of random lists.
 # One that loses may still predict well, and a cohort with few events could miss a modest advantage.
-# The verdict gives the share of tests won.
-# Its interval treats the tests as independent, and is widened for close calls.
+# The verdict gives the share of tests won by the lists marked “in the paper”.
+# Its interval treats tests as independent, and allows that other random lists could change a narrow result.
 
 # %% tags=["remove-input"]
 if found:
@@ -186,7 +186,7 @@ if found and tests.in_verdict.any():
         for known, won in wins
     ]
     page.say(
-        f"In the cohorts that the verdict counts, the published lists win {'; '.join(counts)}.",
+        f"In the verdict's cohorts, the lists marked “in the paper” win {'; '.join(counts)}.",
         "They are not shown to say more than genes drawn from a hat." if share.value < 0.5 else "",
     )
 

@@ -15,10 +15,10 @@ PUBLISHED_GENES = paper.GENES
 
 
 def entrant(trees: int, seed: int) -> tuple[Any, Any]:
-    """A support vector machine and then mutual information choose the genes.
+    """A support vector machine discards genes in rounds; mutual information makes the last cut.
 
-    We add a penalised Cox model to predict risk. For these larger cohorts, the machine gets a
-    stronger penalty and discards a fifth of the genes each round.
+    For these larger cohorts, we penalise the machine more and discard a fifth each round. A
+    penalised Cox model then predicts risk.
     """
     steps = dict(selection.selection_steps(step=0.2, svm_c=0.01))
     svm_rfe = steps["svm_rfe"].selector.set_params(tol=1e-3)
