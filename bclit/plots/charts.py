@@ -85,8 +85,8 @@ def ladder(steps: pd.DataFrame, xlabel: str, reference: float | None = None) -> 
     ----------
     steps : DataFrame
         A row for each ``step``, with its ``protocol``, ``value``, ``low`` and ``high``, and
-        ``shuffled``, its value on shuffled outcomes. A line joins the steps, but for controls
-        and those that begin "For comparison".
+        ``shuffled``, its value on shuffled outcomes. A line joins the steps, but for controls,
+        the value "in the paper" and those that begin "For comparison".
     xlabel : str
         The axis label.
     reference : float, optional
@@ -103,7 +103,7 @@ def ladder(steps: pd.DataFrame, xlabel: str, reference: float | None = None) -> 
     rows = steps.reindex(columns=["protocol", "value", "low", "high", "shuffled"])
     rows = rows.astype(dict.fromkeys(rows.columns[1:], float)).assign(_place=range(len(steps)))
     aside = steps["step"].str.startswith("For comparison")
-    walked = rows[~(aside | rows["protocol"].isin([CLINICAL_ONLY, TRIVIAL]))]
+    walked = rows[~(aside | rows["protocol"].isin([CLINICAL_ONLY, TRIVIAL, "in the paper"]))]
     ax.plot(walked["value"], walked["_place"], color="#cccccc", linewidth=1, zorder=1)
     _dots(ax, _series(rows, rows, "protocol"), 8, reference)
     for line in ax.lines:

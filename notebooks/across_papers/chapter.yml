@@ -33,7 +33,7 @@ claims:
   learning_adds:
     claim: Machine learning (a forest or boosting) predicts usefully better from the clinical variables than a regression does.
     where: Our question
-    published: &none no figure given
+    published: &none no number is given
     headline: true
     reproduced: &ours No paper makes this claim.
     holds: {measure: Pooled gain in Uno's C-index from the better of the two methods, at_least: 0.03}

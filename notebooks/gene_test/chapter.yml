@@ -25,7 +25,7 @@ claims:
   signature_predicts:
     claim: Genes selected in this way tell a poor outcome from a good one.
     where: the paper's Section 4
-    published: no figure given
+    published: no number is given
     differs: *ratios
     changed: &no_figure At first we gave this claim a verdict on reproduction, although the paper reports no result for it.
     reproduced: The paper does not measure how well its genes predict the outcome, so there is nothing to reproduce.
@@ -114,7 +114,7 @@ claims:
   replaces_measurement:
     claim: Predicting the genes from clinical variables can replace measuring them.
     where: the paper's Section 5
-    published: no figure given
+    published: no number is given
     differs: *ratios
     changed: *no_figure
     reproduced: The paper proposes this but does not test it, so there is nothing to reproduce.
@@ -122,6 +122,6 @@ claims:
   early_detection:
     claim: The test finds cancer early, by detecting mutations, and so lowers mortality.
     where: the paper's Section 5
-    published: no figure given
+    published: no number is given
     reproduced: The paper reports no test of this.
     holds: It would take a screening trial. Every patient here already had a diagnosis, and the arrays measure expression, not mutations.

@@ -150,7 +150,7 @@ claims:
   myb_harms:
     claim: High expression of the gene MYB raises mortality.
     where: Section 7.2
-    published: no figure given
+    published: no number is given
     changed: At first we counted our own hazard ratio for MYB as a failure to reproduce the paper, which reports none.
     reproduced: The paper argues for this but gives no estimate, so there is nothing to reproduce.
     holds: {measure: "The factor by which one standard deviation more MYB multiplies the rate of the event (its hazard ratio), adjusted for the clinical variables", above: 1}

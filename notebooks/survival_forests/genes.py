@@ -26,7 +26,7 @@ screened: int = 40  # Genes that pass the first stage (2 to 500)
 drop: float = 0.1  # Share of the genes dropped at each step of the first stage (0.01 to 0.9)
 rerank: bool = False  # Measure importance again at each step of the first stage, which is much slower
 gene_repeats: int = 40  # Random splits on which the gene selection is repeated (2 to 1000)
-seeds: int = 10  # Times that genes are selected on all patients, each with a new seed; raised to gene_repeats if that is larger (2 to 1000)
+seeds: int = 10  # The fewest times that genes are selected on all patients, each with a new seed; gene_repeats is used if it is larger (2 to 1000)
 bootstraps: int = 20  # Bootstrap samples behind the .632+ error (2 to 1000)
 
 # %% tags=["hide-input", "method"]

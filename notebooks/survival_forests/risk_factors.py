@@ -23,7 +23,7 @@ ranking_trees: int = 1000  # Trees in a forest that ranks variables (25 to 20000
 min_split: int = 30  # A survival tree splits a node only if it has this many patients, or a fifth of the cohort if that is fewer; not given by the paper (2 to 1000)
 cox_penalty: float = 1.0  # A slight ridge penalty, which keeps Cox regression finite for rare categories (0.001 to 1000)
 rank_repeats: int = 30  # Forests behind each ranking of the clinical variables (2 to 1000)
-cut: float = -0.0022  # The paper takes a permutation importance below this as a sign that a treatment works; changing it alters the tables and figures, but no verdict (-1 to 1)
+cut: float = -0.0022  # The paper's cut-off for permutation importance, below which it concludes that a treatment works; it changes tables and figures, but no verdict (-1 to 1)
 correlated: float = 0.2  # Conditional importance allows for variables correlated above this (0 to 1)
 
 # %% tags=["hide-input"]

@@ -216,7 +216,7 @@ else:
     left += f" This cohort has {genes} genes, where the paper had 24,368."
 page.story(
     steps,
-    "Accuracy or balanced accuracy (mean of the yes-or-no steps)",
+    "Mean accuracy or balanced accuracy",
     claimed="Genes sort patients into six classes, by their treatment and whether they lived for five "
     f"years, in five yes-or-no steps that average **{np.mean(ACCURACY):.1%}** accuracy.",
     arises="The paper selects genes before it sets test patients aside. When we do that with "
