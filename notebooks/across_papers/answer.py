@@ -149,7 +149,7 @@ def genes(page: Page, main: Finding, with_all: Finding, strictest: Finding) -> N
         "surgery, whom we set aside after seeing their results."
         if added
         else "",
-        f"It is {strictest.gain:+.3f} without METABRIC, a large cohort, and any cohort that "
+        f"It is {strictest.gain:+.3f} without the large METABRIC cohort and any cohort that "
         "lacks tumour size."
         if dropped and known(strictest.gain)
         else "",

@@ -484,8 +484,8 @@ if page.own_cohort and readings["adjusted R²"].max() < table_5["LASSO adjusted_
     arises = f"We found no way to get it. {arises}"
 if page.own_cohort and too_small.all():
     arises += (
-        f" Nor do the prediction errors that the paper reports fit its {claimed:.0%}: for both to be "
-        "right, the genes would have to vary more between patients than they do in our data."
+        f" The paper's own prediction errors are also too large for its {claimed:.0%}, unless the "
+        "genes vary more between its patients than between ours."
     )
 page.story(
     steps,
