@@ -1,6 +1,6 @@
 """``bclit build own_study`` with each built-in model, and with missing values at two sizes.
 
-Run ``python benchmarks/reports.py`` on an idle machine, after any build has compiled the package.
+Run ``python benchmarks/reports.py [MODEL ...]`` on an idle machine, after any first build.
 The models are fitted to Rotterdam; the cohorts with missing values are simulated.
 """
 
