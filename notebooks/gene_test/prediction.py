@@ -325,8 +325,8 @@ page.table(
     readings,
     f"Every analysis that we tried, as a mean over {main}; the paper's mean adjusted R² is 0.86. "
     "With many predictors and few patients, a model fits its training patients well even when each "
-    "is given another's predictors (“shuffled”). Adjusted R² has no lower limit, and falls far below zero when a test set has "
-    "hardly more patients than there are predictors.",
+    "is given another's predictors (“shuffled”). Adjusted R² has no lower limit, and falls far "
+    "below zero when a test set has hardly more patients than there are predictors.",
 )
 best = readings["R²"].idxmax()
 highest = readings.loc[best]
@@ -453,8 +453,10 @@ steps = [{"step": "In the paper (adjusted R²)", "protocol": "in the paper", "va
 openings = {scale: "Ordinary regression on clinical variables and outcomes, tested on the patients that it learnt from"}
 if page.own_cohort:
     openings = {
-        "intensities": f"Ordinary regression on clinical variables and outcomes, fitted and tested on the same {len(intensity)} patients (with intensities)",
-        "log ratios of the patients with intensities": "Measure each gene against a pool of tumours (log ratio), not by its brightness (intensity)",
+        "intensities": "Ordinary regression on clinical variables and outcomes, fitted and tested "
+        f"on the same {len(intensity)} patients (with intensities)",
+        "log ratios of the patients with intensities": "Measure each gene against a pool of tumours "
+        "(log ratio), not by its brightness (intensity)",
         scale: f"Use all {len(clinical)} patients",
     }
 for name, step in openings.items():

@@ -356,7 +356,10 @@ if page.own_cohort:
     )
 
 # %% tags=["hide-input"]
-reading = f"we suppose, in its favour, that its method is whichever of our {len(readings)} versions best matches its list"
+reading = (
+    f"we suppose, in its favour, that its method is whichever of our {len(readings)} versions "
+    "best matches its list"
+)
 counts = [len(listed & set(chosen)) for chosen in lists]
 recovered = ev.refitted_interval(counts, splits, counts=True).clipped(0, len(listed))
 page.decide(**paper.if_measured(found, 20, twenty_probes=(Runs([most], reading), recovered)))

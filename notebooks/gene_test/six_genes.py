@@ -146,7 +146,8 @@ if theirs in probes and six:
     fixed = in_new_patients(probes[theirs], list(six.values()))
     same = len(set(six.values()) & set(picked[theirs]))
     page.say(
-        f"Taking the gene with the largest weight in each component gives {same or 'none'} of the {len(six)} genes that the paper names.",
+        f"Taking the gene with the largest weight in each component gives {same or 'none'} of",
+        f"the {len(six)} genes that the paper names.",
         f"If we use the paper's genes instead, they explain **{fixed:.1%}** of the variance of its "
         "probes in test patients.",
     )

@@ -273,7 +273,10 @@ page.story(
 
 # %% tags=["remove-input"]
 if page.own_cohort and missed:
-    page.say(f"Our results with the paper's steps differ from its Table 5 by more than 0.05 in {figures.listed(missed)}.")
+    page.say(
+        "Our results with the paper's steps differ from its Table 5 by more than 0.05 in",
+        f"{figures.listed(missed)}.",
+    )
 if columns.preselected(patients):
     page.say(
         "Our first rows use Sun's table, whose features were already selected. Shuffling would reveal",

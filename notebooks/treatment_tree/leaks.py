@@ -220,7 +220,8 @@ page.story(
     claimed="Genes sort patients into six classes, by their treatment and whether they lived for five "
     f"years, in five yes-or-no steps that average **{np.mean(ACCURACY):.1%}** accuracy.",
     arises="The paper selects genes before it sets test patients aside. When we do that with "
-    f"{noise_genes:,} “genes” that are only random numbers, accuracy is **{mean[selection_only]:{page.percent}}**; always giving the "
+    f"{noise_genes:,} “genes” that are only random numbers, accuracy is "
+    f"**{mean[selection_only]:{page.percent}}**; always giving the "
     f"commoner answer gets {guessing.mean():{page.percent}}. If we also enlarge the small classes first with "
     f"{copies} of their patients, as the paper seems to, the random genes reach "
     f"{mean[both_leaks]:{page.percent}}.",
