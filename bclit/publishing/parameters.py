@@ -192,15 +192,15 @@ def notebook_parameters(notebook: Path) -> dict[str, Parameter]:
         ending, kind = _LIMITS.search(comment), ast.unparse(line.annotation)
         if not all(map(_TYPE.fullmatch, kind.split(" | "))):
             raise BclitError(f"In {notebook.name}, a parameter cannot have the type {kind}.")
-        names = [names for words, names in _NAMES.items() if comment.endswith(words)]
+        mark = next(filter(comment.endswith, _NAMES), "")
         found[name] = Parameter(
             name,
             "conditions" if name == "where" else kind,
             ast.literal_eval(line.value),
-            _LIMITS.sub("", comment).removesuffix(" (a cohort)").removesuffix(" (or a file)"),
+            _LIMITS.sub("", comment).removesuffix(mark).rstrip(),
             (float(ending[1]), float(ending[2])) if ending and ending[1] else None,
             tuple(ending[3].split(", ")) if ending and ending[3] else (),
-            "cohort" if name == "cohort" else "".join(names),
+            "cohort" if name == "cohort" else _NAMES.get(mark, ""),
         )
     return found
 

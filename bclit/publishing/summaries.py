@@ -115,8 +115,10 @@ class Summaries:
                 answers = [row.reproduced for row in rows], [row.holds for row in rows]
                 cells.append((self._opener(name), str(len(rows)), *map(_tally, answers)))
                 claims += [ledger.claim_row(name, row) for row in rows]
-        said = "How many claims got each answer. These counts do not grade a paper: several claims "
-        said += "may restate one result, and a minor claim counts as much as a main one."
+        said = (
+            "How many claims got each answer. These counts do not grade a paper: several claims "
+            "may restate one result, and a minor claim counts as much as a main one."
+        )
         file, table = "_".join([*names, "claims.csv"]), markup.to_csv(ledger.CLAIM_COLUMNS, claims)
         caption = markup.caption(said, markup.download_link(file, table, "Every claim (CSV)"))
         return markup.grid(["Chapter", "Claims", *HEADINGS[1:]], cells, "scorecard") + caption
