@@ -1,7 +1,7 @@
 """Time bclit.forests against its peers, on one thread.
 
-    python benchmarks/forests.py [wide] [tall] [support] [taller] [large] [classes] [growth]
-        [memory] [--only PEER]
+    python benchmarks/forests.py [wide] [tall] [support] [flchain] [taller] [large] [classes]
+        [growth] [memory] [--only PEER]
 
 The peers are scikit-survival, scikit-learn, rftvc (pip install rftvc), comprisk (pip install
 --no-deps comprisk) and, through the Rscript on PATH, grf, ranger, randomForestSRC and party.
@@ -15,7 +15,7 @@ their shortcuts (random cuts, binned features, coarse time grids), whereas we tr
 time. C is out of bag, ours first; it is nan where the peer is too slow to give one.
 
 ranger and randomForestSRC make their out-of-bag predictions while fitting; we make ours when asked.
-The wide, tall and support data are real (dbcd, Rotterdam and SUPPORT); the others are simulated.
+The taller and large data are simulated; the others are real (wide is dbcd, and tall is Rotterdam).
 """
 
 import argparse
@@ -89,11 +89,15 @@ def load(name):
         return simulate("30,000 x 50", 30_000, 50, trees=50, repeats=1)
     if name == "taller":
         return simulate("8,000 x 25", 8_000, 25, trees=100, repeats=1)
-    if name == "support":
-        table = SurvLoader().load_dataset(ds_name="support2")["df"]
+    if name in ("support", "flchain"):
+        table = SurvLoader().load_dataset(ds_name=name.replace("support", "support2"))["df"]
+        # flchain has the cause of death, its year twice, and times of zero, which rftvc refuses.
+        table = table.drop(columns=["fac_chapter", "fac_sample_yr"], errors="ignore")
+        table = table[table.time > 0]
         X = pd.get_dummies(table.filter(regex="^(num|fac)_"), drop_first=True).astype(float)
         X, time = X.fillna(X.median()).to_numpy()[:, :25], table.time.to_numpy(float)
-        return Study("9,105 x 25", X, time, two_causes(table.event.to_numpy()), 100, repeats=1)
+        size = "{:,} x {}".format(*X.shape)
+        return Study(size, X, time, two_causes(table.event.to_numpy()), 100, repeats=1)
     cohort = cohorts.load("dbcd" if name == "wide" else "rotterdam")
     event, time = (cohort.y[field] for field in cohort.y.dtype.names)
     if name == "wide":
@@ -283,7 +287,7 @@ PEERS = {
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     alone = {"memory": memory, "classes": classes, "growth": growth}
-    studies = ["wide", "tall", "support", "taller", "large"]
+    studies = ["wide", "tall", "support", "flchain", "taller", "large"]
     parser.add_argument("parts", nargs="*", default=[*alone, *studies])
     parser.add_argument("--only", choices=PEERS, action="append")
     options = parser.parse_args()
