@@ -1,6 +1,7 @@
 """Shared set-up: no downloads, a private cache, seeded property tests, optional reference files."""
 
 import atexit
+import gc
 import os
 import shutil
 import tempfile
@@ -17,6 +18,9 @@ if not os.environ.get("BCLIT_TEST_CACHE"):
     atexit.register(shutil.rmtree, os.environ["BCLIT_TEST_CACHE"], ignore_errors=True)
 os.environ["BCLIT_CACHE"] = os.environ["BCLIT_TEST_CACHE"]
 os.environ.setdefault("MPLBACKEND", "agg")
+# The workers fill the cores already, so a library's extra threads would only wait for one.
+os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
+gc.set_threshold(50_000)  # The libraries' objects last until the end, so collect seldom.
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")

@@ -50,7 +50,7 @@ VISIBLE_TRACES = "(chart) => chart.data.map((trace) => trace.visible).join()"
 # on a laptop, no result table may be.
 LAYOUT = """async () => {
   await new Promise(requestAnimationFrame);
-  await Promise.allSettled(document.getAnimations().map((move) => move.finished));
+  for (const move of document.getAnimations()) move.finish();
   for (const _ of [1, 2]) await new Promise(requestAnimationFrame);
   const all = (selector) => [...document.querySelectorAll(`article :is(${selector})`)];
   const cut = (box) => box.scrollWidth > box.clientWidth + 2;

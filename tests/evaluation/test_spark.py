@@ -50,6 +50,7 @@ assert Counted.sent == 1, Counted.sent
 
 def test_separate_executors_give_the_same_numbers_from_one_copy_of_the_matrix(tmp_path):
     environment = os.environ | {"BCLIT_JOBS": "1", "SPARK_WORKER_DIR": str(tmp_path)}
+    environment["JAVA_TOOL_OPTIONS"] = "-XX:TieredStopAtLevel=1"  # Too short a job to optimise.
     done = subprocess.run(
         [sys.executable, "-c", ON_A_CLUSTER],
         env=environment,
