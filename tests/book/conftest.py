@@ -1,5 +1,6 @@
 """The whole book, built in the smoke profile by the command that users run."""
 
+import compileall
 import os
 import subprocess
 import sys
@@ -43,6 +44,7 @@ def offline_book(build, tmp_path_factory):
     run(sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", folder, cwd=ROOT)
     (wheel,) = folder.glob("*.whl")
     zipfile.ZipFile(wheel).extractall(folder / "site")
+    compileall.compile_dir(folder / "site", quiet=1)  # As pip does.
     installed = set((folder / "site").rglob("*"))
     for path in installed:
         path.chmod(0o555)
