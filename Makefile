@@ -39,6 +39,6 @@ $(BIN)/uv:
 	$(INSTALL) --editable .
 	touch $@
 
-.venv/.test: .venv/.book
+.venv/.test: pyproject.toml constraints.txt | $(BIN)/uv
 	$(INSTALL) --editable '.[dev,parquet,spark]'
-	touch $@
+	touch $@ .venv/.book

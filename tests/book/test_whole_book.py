@@ -67,7 +67,8 @@ def test_stand_ins_give_a_whole_book_and_are_announced(offline_book):
 def test_the_papers_cohorts_answer_every_claim_and_leave_the_checkout_clean(build, data_folder):
     status = ["git", "status", "--porcelain"]
     before = subprocess.run(status, cwd=ROOT, capture_output=True).stdout
-    built = build(data=data_folder)
+    # The primers read no data files, so the build without data has run them already.
+    built = build(*(chapter.name for chapter in PAPERS), data=data_folder)
     assert subprocess.run(status, cwd=ROOT, capture_output=True).stdout == before
     assert not re.search("stand in|warned|left out", built.said)
     ledger, run = claims(built), json.loads((built.out / "results/run.json").read_text())
