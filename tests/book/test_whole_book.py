@@ -87,14 +87,20 @@ def test_the_papers_cohorts_answer_every_claim_and_leave_the_checkout_clean(buil
 
 
 @pytest.mark.xdist_group("papers")
-def test_a_users_very_small_cohort_runs_every_chapter_and_stays_private(build, tmp_path):
+def test_a_users_small_cohort_with_few_events_runs_every_chapter_and_stays_private(build, tmp_path):
     source = cohorts.load("gse7390").take(np.arange(30))
+    y = source.y
+    y["event"] &= y["time"] < 5  # They must come before the default horizon to count.
+    y["event"][np.flatnonzero(y["event"])[5:]] = False
+    assert y["event"].sum() == 5
+    # Otherwise the genes would foretell who is censored early, and weights could not work.
+    y["time"][~y["event"]] = np.random.default_rng(0).permutation(y["time"][~y["event"]])
     ids = [f"secret{number:04d}" for number in range(len(source))]
     odd = "<img src=x onerror=alert(1)> $\\oops$"
     clinical = source.clinical.set_axis(
         ["=Alter", odd, *(f"c {i}" for i in range(source.clinical.shape[1] - 2))], axis=1
     )
-    clinical = clinical.assign(who=ids, jahre=source.y["time"], tot=source.y["event"].astype(int))
+    clinical = clinical.assign(who=ids, jahre=y["time"], tot=y["event"].astype(int))
     clinical.iloc[:4, 0] = np.nan
     clinical.to_csv(tmp_path / "patients.csv", sep=";", decimal=",", index=False)
     genes = source.blocks["expression"].iloc[:, :3].set_axis(ids).add_suffix("<img src=x>")

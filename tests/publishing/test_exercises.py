@@ -1,17 +1,26 @@
-"""Every exercise, done as a student would do it, with nothing but her copy of the page."""
+"""Every exercise, done as a student would do it, with nothing but her copy of the page.
+
+The same run checks that the cells which the site leaves out only show results.
+"""
 
 import ast
 import builtins
 import contextlib
+import cProfile
+import io
 import re
 import symtable
 from dataclasses import dataclass, field
 
 import jupytext
 import pytest
+from PIL import Image
+from sklearn.dummy import DummyRegressor
 
-from bclit import plots
+from bclit import claims, plots
+from bclit import evaluation as ev
 from bclit.chapters import chapter_names, load_chapter
+from bclit.core.keys import key
 from bclit.publishing.teaching import class_copy
 
 PAGES = [
@@ -19,12 +28,17 @@ PAGES = [
     pytest.param(source, id=f"{name}/{source.stem}", marks=pytest.mark.xdist_group(f"do {name}"))
     for name in chapter_names()
     for source in load_chapter(name).notebooks
-    if '"exercise"' in source.read_text(encoding="utf-8")
+    if re.search('"exercise"|"remove-input"', source.read_text(encoding="utf-8"))
 ]
 BLOCK = r"(?s)```python\n(.*?)```"
 # Where a question shows how to call a function, these stand for the student's own arguments.
 PLACEHOLDERS = {"t", "years", "name", "first", "second", "metric"}
 NONSENSE = [None, "nonsense", [], print]
+# Whatever fits, scores or decides must be on the site. A cached call, which has a key, hides work.
+DECIDING = (
+    *(ev.evaluate, ev.validate, ev.compare_risks, ev.net_benefit, ev.recalibrate, ev.pool),
+    *(ev.concordance, ev.uno_concordance, ev.likelihood_ratio, claims.judge, key),
+)
 
 HER_IMPORTS = """
 from imblearn.over_sampling import SMOTE
@@ -190,11 +204,26 @@ def said(monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("BCLIT_DATA", raising=False)
     monkeypatch.setenv("BCLIT_JOBS", "1")
-    monkeypatch.setattr(plots, "to_images", lambda *_: (b"", "", 1))
+    Image.new("L", (1, 1)).save(dot := io.BytesIO(), "png")
+    monkeypatch.setattr(plots, "to_images", lambda *_: (dot.getvalue(), "", 1))
     monkeypatch.setattr(
         "bclit.page.outputs.display", lambda data, **_: texts.append(data.get("text/plain"))
     )
     return texts
+
+
+def deciding_calls(code, names):
+    """Run some code, and name what it called of those, or of any ``fit``, however indirectly."""
+    with cProfile.Profile(builtins=False) as profile:
+        exec(code, names)
+    wanted = {function.__code__ for function in DECIDING}
+    called = (entry.code for entry in profile.getstats())
+    return {each.co_qualname for each in called if each in wanted or each.co_name == "fit"}
+
+
+def test_a_fit_inside_a_helper_is_seen():
+    helper = "def show(): DummyRegressor().fit([[0]], [0])\nshow()"
+    assert deciding_calls(helper, {"DummyRegressor": DummyRegressor})
 
 
 @pytest.mark.parametrize("source", PAGES)
@@ -228,9 +257,13 @@ def test_blank_runs_wrong_gets_the_hint_and_right_passes(source, said):
                 assert found == dict.fromkeys(right, {"Correct."}) | dict.fromkeys(wrong, "hint")
 
     space, exercises = {"__name__": "__main__"}, exercises_of(source)
+    unseen = [cell.source for cell in jupytext.read(source).cells if has(cell, "remove-input")]
     for cell in her_copy(source):
         said.clear()
-        if cell.cell_type == "code":
+        if (unlabelled := cell.source.partition("\n")[2]) in unseen:
+            unseen.remove(unlabelled)
+            assert not deciding_calls(cell.source, space), cell.source
+        elif cell.cell_type == "code":
             exec(cell.source, space)
         elif has(cell, "exercise"):
             exec("\n".join(re.findall(BLOCK, cell.source)), dict(space))
@@ -241,3 +274,4 @@ def test_blank_runs_wrong_gets_the_hint_and_right_passes(source, said):
             with undone(space):
                 do(next(exercises), cell.source)
     assert next(exercises, None) is None
+    assert not unseen
