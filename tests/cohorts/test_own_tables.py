@@ -76,7 +76,7 @@ def test_every_way_of_saving_gives_the_same_cohort(study, way):
         ("", "holds no table"),
         ("patient,follow_up,status\n", "holds no table"),
         (b"\x89PNG\0\0\0", "not a table"),
-        (gzip.compress(b"a,b\n" * 999)[:-9], "cannot be read"),
+        (gzip.compress(b"a,b\n" * 999, mtime=0)[:-9], "cannot be read"),
         (b"PK\x03\x04 and no more", "cannot be read"),
         (b"PAR1 and no more", "cannot be read"),
         (b"\xd0\xcf\x11\xe0 and no more", "cannot be read"),
