@@ -1,6 +1,6 @@
 """Time bclit.forests against its peers, on one thread.
 
-    python benchmarks/forests.py [wide] [tall] [support] [flchain] [taller] [large] [classes]
+    python benchmarks/forests.py [wide] [tall] [support2] [flchain] [taller] [large] [classes]
         [growth] [memory] [--only PEER]
 
 The peers are scikit-survival, scikit-learn, rftvc (pip install rftvc), comprisk (pip install
@@ -89,8 +89,8 @@ def load(name):
         return simulate("30,000 x 50", 30_000, 50, trees=50, repeats=1)
     if name == "taller":
         return simulate("8,000 x 25", 8_000, 25, trees=100, repeats=1)
-    if name in ("support", "flchain"):
-        table = SurvLoader().load_dataset(ds_name=name.replace("support", "support2"))["df"]
+    if name in ("support2", "flchain"):
+        table = SurvLoader().load_dataset(ds_name=name)["df"]
         # flchain has the cause of death, its year twice, and times of zero, which rftvc refuses.
         table = table.drop(columns=["fac_chapter", "fac_sample_yr"], errors="ignore")
         table = table[table.time > 0]
@@ -287,7 +287,7 @@ PEERS = {
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     alone = {"memory": memory, "classes": classes, "growth": growth}
-    studies = ["wide", "tall", "support", "flchain", "taller", "large"]
+    studies = ["wide", "tall", "support2", "flchain", "taller", "large"]
     parser.add_argument("parts", nargs="*", default=[*alone, *studies])
     parser.add_argument("--only", choices=PEERS, action="append")
     options = parser.parse_args()

@@ -1,20 +1,15 @@
 """Chapters on cohorts too uniform for their methods. test_whole_book has a very small one."""
 
 import json
-import warnings
 
 import jupytext
 import numpy as np
 import pytest
 
-import bclit.page
 from bclit import cohorts, plots
 from bclit.chapters import load_chapter
 from bclit.errors import BclitError
 from bclit.publishing.parameters import notebook_parameters
-
-# The first reads no cohort but the paper's. The second needs more events, and a build says so.
-SKIPPED = {"survival_forests/competing_risks", "across_papers/recipe"}
 
 
 def cohort_file(folder, patients, genes=30, events=True, time=None):
@@ -31,35 +26,29 @@ def cohort_file(folder, patients, genes=30, events=True, time=None):
     return str(folder / "cohort.yml")
 
 
-@pytest.fixture
-def shown(monkeypatch, tmp_path):
-    """The text that notebooks show. Figures are made but not drawn, to save time."""
-    texts = []
+@pytest.fixture(autouse=True)
+def nothing_shown(monkeypatch, tmp_path):
+    """Figures are made but not drawn, to save time."""
     monkeypatch.setenv("BCLIT_WORK", str(tmp_path / "work"))
     monkeypatch.setenv("BCLIT_JOBS", "1")
     monkeypatch.setattr(plots, "to_images", lambda *_: (b"", "", 1))
-    monkeypatch.setattr(
-        bclit.page.outputs, "display", lambda data, **_: texts.append(data.get("text/plain", ""))
-    )
-    return texts
+    monkeypatch.setattr("bclit.page.outputs.display", lambda *_, **__: None)
 
 
 def run(name, cohort):
     chapter = load_chapter(name)
     wanted = chapter.profiles.get("smoke", {}) | {"cohort": cohort, "cohort_names": ["nki70"]}
     for source in chapter.notebooks:
-        if f"{name}/{source.stem}" in SKIPPED:
-            continue
         names = {"__name__": "__main__"}
         declared = notebook_parameters(source)
         for cell in jupytext.read(source).cells:
-            with warnings.catch_warnings(action="error", category=RuntimeWarning):
-                if cell.cell_type == "code":
-                    exec(compile(cell.source, source.name, "exec"), names)
+            if cell.cell_type == "code":
+                exec(compile(cell.source, source.name, "exec"), names)
             if "parameters" in cell.metadata.get("tags", []):
                 names |= {each: value for each, value in wanted.items() if each in declared}
 
 
+@pytest.mark.filterwarnings("error::RuntimeWarning")
 @pytest.mark.parametrize(
     ("chapter", "shape", "words"),
     [
@@ -72,6 +61,6 @@ def run(name, cohort):
         ("gene_test", {"genes": 1}, "only one gene"),
     ],
 )
-def test_tied_times_one_class_and_one_gene_get_a_reason(chapter, shape, words, shown, tmp_path):
+def test_tied_times_one_class_and_one_gene_get_a_reason(chapter, shape, words, tmp_path):
     with pytest.raises(BclitError, match=words):
         run(chapter, cohort_file(tmp_path, patients=40, **shape))
