@@ -40,7 +40,7 @@ claims:
     where: Table 2
     published: first of five
     differs: &settings the paper gives no settings for its models, so we use common ones
-    changed: &one_reading The paper does not say whether Table 2 is for training or test patients. At first we took whichever suited each claim best. All three now use test patients.
+    changed: &one_reading The paper does not say whether Table 2 is for training or test patients. At first we took whichever suited each claim best. All three claims about the classifiers now use test patients.
     reproduced: &best {measure: The forest's accuracy minus that of whichever rival did best in the same run, above: 0}
     holds: &best_mean {measure: The forest's mean accuracy minus that of the rival with the best mean, above: 0}
   best_on_genes:
@@ -65,8 +65,8 @@ claims:
     published: 0.161
     differs: the paper does not say over how many years it averages the Brier score
     changed: >-
-      At first any result near 0.161 counted as reproducing the paper. It now counts only if
-      Kaplan-Meier alone does not come as near. We also moved the corrected test from the end of
+      At first any result near 0.161 counted as reproducing the paper. Now it does not count if
+      Kaplan-Meier, which uses no predictors, is also near enough to agree with the paper. We also moved the corrected test from the end of
       follow-up to the horizon that the rest of the book uses.
     reproduced: {measure: The forest's integrated Brier score, within: 0.02}
     holds: {measure: "Kaplan-Meier's integrated Brier score minus the forest's, up to the horizon", above: 0}
@@ -92,14 +92,14 @@ claims:
     claim: Tumour grade has the greatest permutation importance of the clinical variables.
     where: Table 5
     published: first of ten
-    reproduced: &grade {measure: The importance of grade minus that of the best other variable, above: 0}
+    reproduced: &grade {measure: The importance of grade minus the greatest importance of any other variable, above: 0}
     holds: *grade
   diameter_leads:
     claim: Tumour size has the smallest minimal depth of the clinical variables.
     where: Table 5
     published: first of ten
     differs: *settings
-    reproduced: &diameter {measure: The minimal depth of the best other variable minus that of size, above: 0}
+    reproduced: &diameter {measure: The smallest minimal depth of any other variable minus the minimal depth of size, above: 0}
     holds: *diameter
   treatments_below:
     claim: Every treatment has a permutation importance below -0.0022, which the paper takes as a sign that it works.
@@ -128,17 +128,17 @@ claims:
     reproduced: &better {measure: Harrell's C-index with ten genes minus that with all genes, above: 0}
     holds: *better
   named_genes:
-    claim: The method selects the 18 genes that the paper names. (A share of 1.0 is all of them; we ask for at least half.)
+    claim: The method selects the 18 genes that the paper names. (We measure the share selected, where 1.0 is all of them, and ask for at least half.)
     where: Section 7.2
     published: 1.0
     differs: we cannot tell which gene many of the measurements belong to, and the paper may have taken some of these genes from other classifiers
     changed: >-
       At first it was enough that some single runs selected half of the named genes. Now the
       average run must.
-    reproduced: &named {measure: "Of those genes that the cohort measures, the share that pass the first stage of selection", at_least: 0.5}
+    reproduced: &named {measure: "The share of these genes that pass the first stage of selection, counting only those that we can find in the cohort", at_least: 0.5}
     holds: *named
   forest_genes:
-    claim: The method selects the six genes that, in the paper, only the forest found. (A share of 1.0 is all of them; we ask for at least half.)
+    claim: The method selects the six genes that, in the paper, only the forest found. (We measure the share selected, where 1.0 is all of them, and ask for at least half.)
     where: Section 7.2
     published: 1.0
     changed: >-
@@ -158,5 +158,5 @@ claims:
     claim: The forest's error is stable from 100 to 1,000 trees.
     where: Figure 4
     published: stable
-    reproduced: {measure: The fall in out-of-bag error (1 minus Harrell's C-index), at_least: -0.02, at_most: 0.02}
-    holds: {measure: The fall in error on test patients, at_least: -0.02, at_most: 0.02}
+    reproduced: {measure: "The out-of-bag error (1 minus Harrell's C-index) with 100 trees minus that with 1,000", at_least: -0.02, at_most: 0.02}
+    holds: {measure: "The error on test patients with 100 trees minus that with 1,000", at_least: -0.02, at_most: 0.02}

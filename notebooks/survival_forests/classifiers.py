@@ -67,7 +67,10 @@ page.say(
     "" if patients.endpoint == "event" else f"The event that we predict is {patients.endpoint}.",
     *notes if patients.public else [],
 )
-caption = f"The outcomes and clinical variables of {the_cohort}."
+caption = (
+    f"The outcomes and clinical variables of {the_cohort}. The “level” column names the category "
+    "whose patients are counted, or the statistic that is given."
+)
 page.table("patients", ev.patient_table(patients.clinical, y), caption, most=200)
 
 # %% [markdown]
@@ -97,10 +100,10 @@ if page.own_cohort and cohorts.available("nki295"):
         f"These {len(y)} patients are an extract from a study of {len(whole)}.",
         f"In the whole study, {early} patients were last seen alive less than five years after "
         f"diagnosis; the extract has {early_here or 'none'} of them.",
-        f"Five-year survival is {ev.survival_at(whole, 5):.1%} in the whole study "
-        f"and {ev.survival_at(y, 5):.1%} in the extract.",
         "So patients were left out because of what happened after their diagnosis, and no "
         "analysis of ours can undo the bias that this may cause.",
+        f"Five-year survival is {ev.survival_at(whole, 5):.1%} in the whole study "
+        f"and {ev.survival_at(y, 5):.1%} in the extract.",
     )
 
 # %% [markdown]
@@ -277,7 +280,7 @@ page.figure(
 # %% [markdown]
 # ## Which correction matters?
 #
-# The corrected protocol changes two things: the label, and whether test patients help to prepare the data, which is a form of {term}`leakage`.
+# The corrected protocol changes two things: it uses another label, and it stops test patients from influencing how the predictors are filled in and scaled, which is a form of {term}`leakage`.
 # We now change one at a time, for the forest and logistic regression on all the predictors.
 # We also run both protocols on {term}`shuffled outcomes`, where there is nothing to find and the AUC should be 0.5.
 
@@ -390,7 +393,8 @@ evidence = {f"best_on_{name}": no_genes for name in names} | evidence
 page.table(
     "accuracy_readings",
     pd.DataFrame(rows),
-    f"Mean accuracy in {the_cohort} with the paper's label. The forest wins a run if it is more "
+    f"Mean accuracy in {the_cohort} with the paper's label. A run is one split, or for training "
+    "patients the single fit to the whole cohort. The forest wins a run if it is more "
     "accurate than all four rivals; a tie is not a win. The best rival can change from run to run, so "
     "the forest can have the highest mean and still win few runs.",
     digits=3,

@@ -140,7 +140,7 @@ for name, (first, _) in kinds.items():
 # We compare the two competing-risk forests with three other models:
 #
 # - an ordinary survival forest that makes the mistake above, by censoring the competing event;
-# - {term}`Cox regression <Cox model>` for each cause, with the two combined into a cumulative incidence;
+# - {term}`Cox regression <Cox model>` fitted to each cause separately, with the two causes' hazards then combined into a cumulative incidence;
 # - a *trivial* model, which gives everyone the same Aalen-Johansen estimate.
 #
 # We also run one forest on {term}`shuffled outcomes`, where there is nothing to find.
@@ -222,7 +222,8 @@ for name, result in results.items():
 # A variable's {term}`permutation importance` is then the rise in the forest's error for that cause when the variable's values are shuffled.
 # The error is 1 minus Harrell's {term}`C-index`, measured with the trees that did not see each patient.
 # Among the variables, `nodes` counts the lymph nodes that the cancer had reached, and `cellularity` is how densely the sample was packed with tumour cells.
-# Names that begin with `er`, `pr` and `her2` describe the tumour's oestrogen, progesterone and {term}`HER2` receptors (`fmol` marks a measured amount).
+# Names that begin with `er`, `pr` and `her2` describe the tumour's oestrogen, progesterone and {term}`HER2` receptors.
+# A name that ends in `fmol` is the receptor's concentration (fmol stands for femtomoles).
 
 # %%
 def forest_for(cause):
@@ -254,7 +255,7 @@ for name, by_cause in importances.items():
 
 # %% [markdown]
 # The paper claims that grade and size are the two most important variables for death from cancer, so we judge that in METABRIC.
-# We refit the forest on each training set, to see how much the ranking would vary between cohorts.
+# We refit the forest on each training set, to see how much the ranking would vary from one sample of patients to another.
 # If METABRIC's files are not available, we use relapse in Rotterdam instead.
 
 # %% tags=["hide-input"]

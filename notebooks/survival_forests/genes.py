@@ -63,7 +63,7 @@ X, the_cohort = expression.to_numpy(), f"the `{patients.name}` cohort"
 #
 # As in the paper, the genes are ranked only once, at the start; set `rerank` to rank them again at every step.
 # In one place the paper keeps the set of genes with the least out-of-bag error, and in another it keeps the top 40.
-# We show where the error is least, and then carry on with the top 40.
+# We report how many genes give the least error, and then carry on with the top 40.
 
 # %% tags=["method"]
 def first_stage(ranking_trees=ranking_trees, screened=screened, drop=drop, seed=seed):
@@ -122,8 +122,9 @@ page.figure(
     figures.first_stage(path, last_seen, top_size),
     path,
     f"The first stage on all patients of {the_cohort}, with the paper's label. Genes are dropped "
-    f"from right to left. The square and the diamond are the two bootstrap errors for {top_size} "
-    "genes; only the square is measured wholly on patients who took no part in the selection.",
+    f"from right to left. For {top_size} genes, the square is the bootstrap error and the "
+    "diamond is the .632+ estimate; only the square is measured wholly on patients who took no part "
+    "in the selection.",
     alt="Out-of-bag classification error against the number of genes, with the trivial model's "
     "error and two bootstrap estimates.",
 )
@@ -175,8 +176,8 @@ names = paper.gene_names(patients, list(expression.columns[chosen]))
 page.say(
     f"On all patients, this run ends with **{counted(len(chosen), 'gene')}**: {', '.join(names)}.",
     "(A measurement whose gene we cannot name appears under its code on the array.)",
-    "The number of genes depends on the random seed, so further down we compare the paper's ten "
-    "with many runs.",
+    "The number of genes depends on the random seed, so further down we repeat the selection many "
+    "times to see whether it usually ends with about ten, as in the paper.",
     f"The out-of-bag error is {found.oob_errors_.min():.3f} with the chosen genes, against "
     f"{all_error:.3f} with all {X.shape[1]:,}.",
 )
@@ -184,7 +185,8 @@ page.say(
 # %% [markdown]
 # ## Do a few genes beat all of them?
 #
-# The paper compares those two out-of-bag errors, but that favours the chosen genes, because every out-of-bag patient helped to choose them.
+# The paper compares the out-of-bag error of the chosen genes with that of all the genes.
+# That favours the chosen genes, because every out-of-bag patient helped to choose them.
 # This is {term}`leakage`.
 # To measure it, we split the patients into a training set and a test set many times, and follow two protocols.
 #
@@ -332,7 +334,8 @@ single = results.by_split(("10 genes", ev.AS_PUBLISHED), "harrell_c") - with_all
 page.say(
     f"In our run of the paper's steps, using {ten} in place of all genes changes the C-index by "
     f"{single.mean():+.3f}.",
-    "Once the test patients no longer help to choose the genes, the change is "
+    "Once the test patients no longer help to choose the genes, the C-index with "
+    f"{ten} minus that with all genes is "
     f"{results.interval('all genes', unleaked, (-1, 1)):+.3f}, and with the label corrected too it "
     f"is **{advantage:+.3f}**.",
     f"Corrected, the C-index of {ten} minus that of the clinical model is "
@@ -418,9 +421,10 @@ if measured:
     page.table(
         "named_genes",
         named.sort_values("rank in first stage"),
-        f"The paper's genes in {the_cohort}. The ranks, out of {X.shape[1]:,} genes, come from one "
-        f"run on all patients, and the top {top_size} pass the first stage. A gene's chance of passing "
-        "is the share of repeated runs in which it does so.",
+        f"The paper's genes in {the_cohort}. The ranks come from one run on all patients. The "
+        f"first stage ranks {X.shape[1]:,} genes and passes the top {top_size} to the second, where "
+        "rank 1 is the last gene left. A gene's chance of passing is the share of repeated runs in "
+        "which it does so; each heading says which patients and which label those runs used.",
     )
 
 # %% tags=["hide-input"]
@@ -430,8 +434,9 @@ def passing_share(genes, whose):
         return (Untested(f"This cohort measures {len(among)} of these genes."),) * 2
     by_seed, by_patients, by_label = (table[among].mean(axis=1) for table in passes.values())
     page.say(
-        f"This cohort measures {len(among)} of {whose}. On average, **{by_seed.mean():.0%}** of "
-        f"them pass the first stage on all patients. In training sets, {by_patients.mean():.0%} "
+        f"This cohort measures {len(among)} of {whose}. When genes are selected on all patients, "
+        f"on average **{by_seed.mean():.0%}** of those {len(among)} pass the first stage. When they "
+        f"are selected on training sets, {by_patients.mean():.0%} "
         f"pass with the paper's label, and **{by_label.mean():.0%}** with status at {horizon:g} years."
     )
     return Runs(by_seed), ev.refitted_interval(by_label, splits, counts=True, within=(0, 1))

@@ -95,7 +95,8 @@ page.say(
 #
 # - In **our run of the paper's steps**, every forest has all the patients, so only its own randomness can change the order.
 # - In the **corrected** run, each forest has a different random subset of the patients, so the choice of patients can change the order too.
-#   The subsets overlap and so vary less than separate cohorts would; we widen the intervals to allow for that (the *delete-d jackknife*).
+#   The subsets share many patients, so their results vary less than those of separate cohorts would.
+#   We widen the 95% intervals to allow for that, by a method called the *delete-d jackknife*.
 # - With {term}`shuffled outcomes`, we see what each variable gets when none of them matters.
 
 # %%
@@ -163,12 +164,12 @@ nearest = refits["shuffled"]["depth"].mean().nsmallest(2).index
 nearest = [f"**{name}** (which takes {clinical[name].nunique():,} different values)" for name in nearest]
 below = (refits["shuffled"]["importance"] < cut).to_numpy().mean()
 page.say(
-    f"Of the {rank_repeats} corrected forests, "
+    f"Of the {rank_repeats} forests grown on subsets of the patients, "
     f"{', '.join(f'{count} put {name} first' for name, count in firsts.items())} by importance.",
     "Those forests share many of their patients, so they agree more often than separate cohorts "
     "would; the verdict below allows for that.",
-    f"With shuffled outcomes, where no variable has any effect, {below:.0%} of importances "
-    "fall below the cut-off that is meant to show that a treatment works.",
+    f"With shuffled outcomes, where no variable has any effect, {below:.0%} of the importances "
+    "(of all variables in all forests) fall below the cut-off that is meant to show that a treatment works.",
     f"With the same shuffled outcomes, the smallest minimal depths go to {' and '.join(nearest)}.",
 )
 
@@ -176,10 +177,11 @@ page.say(
 # If minimal depth were unbiased, all variables would have the same depth when the outcomes are shuffled.
 # But a size in millimetres offers dozens of places to cut and a yes-or-no variable offers one, so size wins more splits by luck.
 #
-# The paper does not say how large its trees were or how many cut-points they tried, and either can swap two variables that rank close together.
+# The paper does not say how large its trees were, or how many cut-points were tried at each split.
+# Changing either setting can reverse the order of two variables that rank close together.
 
 # %% tags=["hide-input"]
-reading = "the trees split patients by the usual log-rank test, not by the paper's approximation to it"
+reading = "of the two log-rank formulas that it describes, its ranking uses the usual one, not the approximate one"
 
 
 def leads(standard, measure, sign):
@@ -228,18 +230,18 @@ page.figure(
     "importance_variants",
     plots.intervals(kinds, "variable", rise, hue="kind", reference=cut),
     kinds,
-    f"Five kinds of permutation importance on all patients of {the_cohort}. These 95% intervals "
-    "cover only the randomness of the trees. If a variable's conditional importance is much "
-    "smaller than its ordinary one, it owed its importance to variables that are correlated with it. "
-    "The dashed line is the paper's cut-off.",
+    f"Ordinary permutation importance and the four variants, on all patients of {the_cohort}. "
+    "These 95% intervals cover only the randomness of the trees. If a variable's conditional "
+    "importance is much smaller than its ordinary one, it owed its importance to variables that "
+    "are correlated with it. The dashed line is the paper's cut-off.",
     alt="Five kinds of permutation importance for each clinical variable.",
 )
 winners = pd.Series([table.importance.idxmax() for table in variants.values()]).value_counts()
 shallowest = [model.minimal_depth()["depth"].idxmin() for model in (approximate, unbiased)]
 page.say(
-    f"Of these five, {' and '.join(f'{n} put **{name}** first' for name, n in winners.items())}."
+    f"Of these five kinds of importance, {' and '.join(f'{n} put **{name}** first' for name, n in winners.items())}."
     if len(winners) > 1
-    else f"All five put **{winners.index[0]}** first.",
+    else f"All five kinds of importance put **{winners.index[0]}** first.",
     f"By minimal depth, the approximate log-rank rule puts **{shallowest[0]}** first, "
     f"and the conditional inference forest puts **{shallowest[1]}** first.",
 )

@@ -94,7 +94,7 @@ page.say(
 #
 # A survival tree divides the patients again and again, and gives each final group, or *leaf*, its own {term}`Kaplan-Meier` curve.
 # A *random survival forest* averages many trees, each grown on a {term}`bootstrap` sample of the patients, with a few variables drawn at random for each split.
-# Among those it takes the cut-point with the largest {term}`log-rank <Log-rank test>` statistic,
+# Among the drawn variables, the tree takes the cut-point with the largest {term}`log-rank <Log-rank test>` statistic,
 #
 # $$
 # \frac{\left| \sum_k \left( d_{k,\text{left}} - d_k \, n_{k,\text{left}} / n_k \right) \right|}{\text{its standard deviation}} ,
@@ -132,7 +132,7 @@ models = {name: Pipeline([impute, ("model", e)]) for name, e in estimators.items
 
 # %% [markdown]
 # Which variables are significant in a conditional forest?
-# The paper gives two answers, both for this forest and for Cox regression: one sentence says grade, and the next says only age.
+# The paper contradicts itself: one sentence says that grade is significant in this forest and in Cox regression, and the next says that only age is.
 # A forest has no p-values of its own, so we use the test that chooses its trees' first split.
 # It gives each patient a *log-rank score*, which is high if she had the event early and low if she stayed free of it for long.
 # It then asks whether each variable is correlated with those scores.
@@ -162,6 +162,9 @@ page.say(
 # The {term}`censoring weights` $w_i(t)$ let the patients who are still followed stand in for those who are not.
 # The *integrated* Brier score is the average of the Brier score from time 0 to a chosen last year.
 # We also give Uno's {term}`C-index` up to the same last year: the chance that, of two patients, the one who had the event first was given the higher risk.
+# For this C-index, we rank the patients by their predicted risk of the event by that last year.
+# A forest's ranking is noisy if few patients are followed that long, because the end of each leaf's curve then rests on very few of them.
+# The forest's own risk score, which sums its cumulative hazard over the whole of follow-up, can then rank patients better.
 #
 # We compare the paper's models with two others.
 # The *trivial* model gives everyone the same Kaplan-Meier curve.
@@ -169,7 +172,7 @@ page.say(
 # We also run the survival forest on {term}`shuffled outcomes`, where there is nothing to find.
 #
 # Like the paper, we set aside 30% of the patients as a test set, and repeat that 100 times.
-# Results marked *corrected* differ from the paper's steps in only one way: missing values are filled in after the split, not before.
+# In this section, results marked *corrected* differ from the paper's steps in only one way: missing values are filled in after the split, not before.
 # If no values are missing, the two analyses are the same, and we show only the corrected one.
 
 # %%
@@ -218,7 +221,7 @@ page.say(
     "That of the trivial model, which ignores every variable, is "
     f"{results.estimate(ev.TRIVIAL, 'ibs'):.3f}.",
     f"The paper reports {paper.BRIER}, but does not say over how many years it averages, so its "
-    "figure cannot be called better or worse than either.",
+    "score cannot be called better or worse than either of these.",
 )
 page.table(
     "survival_differences",
@@ -279,8 +282,8 @@ page.figure(
     plots.explorer(integrated, "model", "Years averaged over", *labels, start=start),
     integrated,
     f"The integrated Brier score in {the_cohort}. Move the slider to average it over more or fewer "
-    "years. A published value cannot be judged without knowing that number, and what the "
-    "trivial model gets.",
+    "years. A published value cannot be judged without knowing how many years it covers, and what "
+    "the trivial model gets over those years.",
     alt="An interactive chart of each model's integrated Brier score, with a slider for the "
     "years integrated.",
 )
@@ -388,8 +391,8 @@ page.figure(
     figures.concordance(concordance),
     concordance,
     f"Uno's C-index for events up to each time in {the_cohort}, where 0.5 is chance; compare the "
-    "paper's Figure 1. Early values rest on few events. A model that does much better on the right "
-    "than on the left has memorised its training patients. The left panel uses "
+    "paper's Figure 1. Early values rest on few events. A model that does much better in the right "
+    "panel than in the left has memorised its training patients. The left panel uses "
     "cross-validation, so its values can differ from those of the random splits earlier on this page.",
     alt="The C-index against time for four models, on test patients and on training patients.",
 )
