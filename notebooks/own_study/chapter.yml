@@ -112,7 +112,7 @@ claims:
     reproduced: {measure: Scaled Brier score, within: 0.005}
     holds: *useful
   older_observed_to_expected:
-    claim: The model's risks are too high on average for the older women of the second cohort.
+    claim: The model's risks are too high on average for the older women of the validation cohort.
     where: *older
     published: 0.81
     reproduced: {measure: Observed-to-expected ratio, within: 0.005}

@@ -11,7 +11,7 @@
 #
 # Who are the patients, are there enough of them, and what model do they give?
 # This page answers those questions in the order in which a referee will ask them, following the STRATOS guidance (McLernon and others, 2023).
-# You will fit a model, write it out so that anyone can use it, test it on patients held out from it, and see how much of it is luck.
+# You will fit a model, write it out so that anyone can use it, test it on patients held out from it, and see how much its predictions depend on which patients were sampled.
 # It builds on {doc}`/notebooks/primers/cox` and {doc}`/notebooks/primers/judging`.
 
 # %% tags=["parameters"]
@@ -53,7 +53,8 @@ plan = opening.open_study(page, globals())
 # %% [markdown]
 # ## The patients
 #
-# Everything about the study is fixed in `plan` before any model is fitted: the patients, the outcome, the predictors and the models to compare.
+# The patients, the outcome, the predictors and the models to compare are all fixed before any model is fitted.
+# The code keeps these choices in the variable `plan`.
 
 # %% tags=["remove-input"]
 passages.patients(page, plan, subgroups)
@@ -64,7 +65,8 @@ passages.patients(page, plan, subgroups)
 #
 # ## Are there enough patients?
 #
-# Each coefficient is a chance to fit noise, and it is the number of events, more than of patients, that guards against this.
+# The more coefficients a model has, the more easily it fits noise.
+# What guards against this is the number of events, more than the number of patients.
 # Riley and others (2019) give three criteria.
 # They depend on the Cox-Snell {term}`R² <R-squared>`, which says how much better the model fits than one with no predictors.
 # Its maximum is under 1, and depends on how common the event is.
@@ -72,7 +74,7 @@ passages.patients(page, plan, subgroups)
 #
 # - **Shrinkage:** the coefficients should come out no more than a tenth too large.
 # - **Optimism:** the share of variation that the model seems to explain should be no more than 0.05 too high.
-# - **Overall risk:** the cohort's own risk at the {term}`horizon <Horizon>` should be known to within 0.05.
+# - **Overall risk:** the average risk in the cohort at the {term}`horizon <Horizon>` should be known to within 0.05.
 
 # %% tags=["hide-input"]
 passages.enough(page, plan)
@@ -84,7 +86,7 @@ passages.enough(page, plan)
 # The first, the encoder, caps the extreme values of each numeric predictor, and gives it a {term}`spline <Spline>` so that its effect can curve.
 # It also fills a missing value from the patient's other predictors.
 # The second is a {term}`Cox model`.
-# If you choose another `model`, or there are too few events for splines, another pipeline takes its place.
+# A different pipeline is used if you choose another `model`, or if there are too few events for splines.
 
 # %%
 encoder = ev.ClinicalEncoder(
@@ -101,7 +103,7 @@ if plan.model_name == "cox":
 # %% [markdown]
 # `study.fit` fits the model to the whole development cohort, since keeping some patients back as a test set would leave fewer to learn from.
 # It allows for any {term}`competing event <Competing risks>`, such as death from another cause.
-# Where values are missing, a Cox model's coefficients come from {term}`multiple imputation <Multiple imputation>`, so that their intervals allow for what is not known.
+# Where values are missing, a Cox model's coefficients come from {term}`multiple imputation <Multiple imputation>`, so that their intervals include the uncertainty about the missing values.
 # We also refit the model in many {term}`bootstrap <Bootstrap>` samples.
 
 # %%
@@ -153,7 +155,7 @@ passages.proportional(page, plan)
 # {term}`Cross-validation` removes that optimism only if *every* step is repeated without the held-out patients: filling gaps, placing knots, weighting genes and tuning.
 # Here all those steps are inside the pipeline, which is fitted afresh each time.
 # Other models are tested in the same way, to show what the study's model adds to them.
-# One is usually the book's standard *clinical model*, whose {term}`ridge penalty <Penalty>` shrinks its coefficients to limit overfitting.
+# They usually include the book's standard *clinical model*, whose {term}`ridge penalty <Penalty>` shrinks its coefficients to limit overfitting.
 
 # %%
 held_out = study.cross_validate(plan, folds, repeats, seed) if plan.develops else None
@@ -169,7 +171,7 @@ passages.internal(page, plan, held_out)
 # ## How far would a patient's risk move?
 #
 # A good C-index can hide predictions that depend on who happened to be in the cohort.
-# Following Riley and Collins (2023), we ask each bootstrap model for the same patients' risks.
+# Following Riley and Collins (2023), we predict the original patients' risks again with the model from each bootstrap sample, and see how far the risks move.
 
 # %% tags=["remove-input"]
 passages.instability(page, plan, stable, resamples)

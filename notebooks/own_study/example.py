@@ -11,7 +11,7 @@
 #
 # Do the book's checks ever say yes?
 # Here two worked examples from the methods literature face the two questions that we ask of any paper: is each result reproduced, and does it hold?
-# Each takes a few lines from the cohorts to the measures, which you can copy into a notebook of your own.
+# Each needs only a few lines of code to fit its model and measure its performance, and you can copy them into a notebook of your own.
 
 # %% tags=["parameters"]
 cohort: str = "auto"  # The cohort in which the model is developed; "auto" is the worked example's, Rotterdam
@@ -59,7 +59,8 @@ for name, columns in {"basic": basic, "pgr": [*basic, "pr_fmol"]}.items():
 # A published value is reproduced if ours rounds to it.
 # The authors give the Brier score just short of five years, at 4.99, so we do too.
 # The *scaled* Brier score is above 0 if the model is more accurate than giving everyone the same risk.
-# We chose the limits that a claim must meet to hold, such as a C-index of 0.6, after seeing the published values.
+# To hold, a claim must meet a limit, such as a C-index of at least 0.6.
+# We chose these limits after seeing the published values.
 
 # %% tags=["hide-input"]
 evidence = {}

@@ -148,8 +148,8 @@ def head_to_head(page: Page, plan: Study, cases: list[Case]) -> None:
     page.table(
         "gains",
         table.assign(horizon=table.horizon.map("{:g}".format)).rename(columns=names),
-        "The model's measure less each comparator's, on the same patients, with 95% intervals. For "
-        "the Brier score, a negative difference favours the model.",
+        "Differences in each measure (the model minus the comparator), on the same patients, with "
+        "95% intervals. For the Brier score, a negative difference favours the model.",
         across="measure",
         digits=3,
         most=200,
@@ -169,8 +169,8 @@ def precision(page: Page, plan: Study, cases: list[Case]) -> None:
         wide = [name if name.startswith("Harrell") else f"the {name.lower()}" for name in wide]
         page.say(
             f"In `{cohort.name}`, {page.count(events, of=len(cohort))} patients had the event within "
-            f"{wording.years(case.horizon)}, which is {'at least' if events >= WANTED_EVENTS else 'under'} "
-            f"the {WANTED_EVENTS} that are commonly asked of a validation.",
+            f"{wording.years(case.horizon)}, which {'meets' if events >= WANTED_EVENTS else 'falls short of'} "
+            f"the usual minimum of {WANTED_EVENTS} events for a validation.",
             f"The cohort is **too small** to pin down {listed(wide)}, which would take about "
             f"{table.needed.max():,.0f} such patients."
             if wide

@@ -247,7 +247,8 @@ def internal(page: Page, plan: Study, held_out: CrossValidation | None) -> None:
         "internal",
         stacked({"apparent": apparent} | tables, "model"),
         f"Cross-validated measures at {wording.years(plan.horizon)} in `{cohort.name}`, with 95% "
-        "intervals. The apparent value is the model's on the very patients that it was fitted to.",
+        "intervals. The column “apparent” is not cross-validated: it measures the study's model on "
+        "the same patients that it was fitted to.",
         across="model",
         digits=3,
     )

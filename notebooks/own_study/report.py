@@ -112,7 +112,7 @@ write_up.save_performance(page, plan, held_out, cases)
 # ## TRIPOD+AI
 #
 # TRIPOD+AI (Collins and others, 2024) is the checklist that journals ask for with a prediction model.
-# A program can answer some of its 27 items, and seldom the whole of one.
+# The Word report covers some of its 27 items, most of them only in part, and the table says what you must add.
 
 # %% tags=["remove-input"]
 write_up.tripod(page, plan)

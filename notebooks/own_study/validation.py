@@ -71,10 +71,10 @@ measures = ev.validate(y, predicted, horizon, ranks_only=is_score)
 # %% [markdown]
 # The {term}`C-index` is the share of pairs of patients that the model puts in the right order, and a guess gets 0.5.
 # Harrell's version counts all usable pairs equally, and Uno's {term}`weights <Censoring weights>` them to make up for patients whose follow-up ended early.
-# The {term}`AUC` is much the same, at the horizon alone.
+# The {term}`AUC` is similar, but each of its pairs is one patient who had the event by the horizon and one who did not.
 # The {term}`Brier score` is the mean squared error of the risks; scaled, it is the share of the error removed, compared with giving everyone the same risk.
 # The other rows measure calibration, which is explained below.
-# Beside the model stand simpler ones, which the next section describes.
+# The table also has columns for the models that we compare it with, which the next section describes.
 
 # %% tags=["hide-input"]
 findings.measures(page, plan, cases)
@@ -93,7 +93,7 @@ findings.head_to_head(page, plan, cases)
 # %% [markdown]
 # ## Is the validation large enough?
 #
-# A validation is large enough when its intervals are narrow enough to decide on.
+# A validation is large enough when its intervals are narrow enough to tell whether the model is fit for use.
 # To halve an interval's width takes four times the patients.
 
 # %% tags=["hide-input"]
@@ -115,9 +115,9 @@ findings.calibration(page, plan, cases)
 # %% [markdown]
 # ## Risk groups
 #
-# Curves by risk group show what the order means for patients.
+# We divide the patients into groups at thresholds of predicted risk, and plot how many in each group have the event over time.
 # The thresholds must not be chosen by looking at the validation cohort's outcomes, where some cut will always look good.
-# At each threshold, {term}`sensitivity <Sensitivity>` is the share of those with the event who lie above it, and {term}`specificity <Specificity>` is the share of the others who do not.
+# At each threshold, {term}`sensitivity <Sensitivity>` is the share of patients with the event whose predicted risk is above it, and {term}`specificity <Specificity>` is the share of the other patients whose risk is not.
 
 # %% tags=["hide-input"]
 findings.risk_groups(page, plan, cases, thresholds)
@@ -161,7 +161,7 @@ findings.recalibration(page, plan, cases, seed)
 #
 # In breast cancer, many lists of genes predict the outcome, as {doc}`/notebooks/across_papers/random_genes` shows.
 # So a {term}`signature <Signature>` must add to the clinical model, and add more than a random list does.
-# If its genes were chosen on the patients who judge it here, both answers are too optimistic.
+# If its genes were chosen using the same patients that it is tested on here, both comparisons will flatter it.
 
 # %% tags=["hide-input"]
 findings.signature(page, plan, study.standing(plan, random_lists, folds, seed, repeats))

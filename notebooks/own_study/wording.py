@@ -148,7 +148,8 @@ def kind_of_model(plan: Study) -> str:
         weights = "given" if plan.measured.weights else "learnt"
         parts.append(f"a signature of {markup.counted(len(genes), 'gene')} with {weights} weights")
     adapter, other = adapter_of(plan.entries[study.MODEL].model), plan.development.competing_event
-    fitted = f"follow-up cut at {years(adapter.horizon)}" if adapter.cut else "all of the follow-up"
+    span = years(adapter.horizon).removeprefix("1 ")
+    fitted = f"the first {span} of follow-up" if adapter.cut else "all of the follow-up"
     if kind_of(plan.pipeline) in ("class", "number"):
         fitted = f"each patient's status at {years(adapter.horizon)}, weighted for censoring"
     elif other and _competing_events(plan) < FEWEST_COMPETING:
@@ -304,7 +305,7 @@ def subgroup_sentences(table: pd.DataFrame) -> list[str]:
         variable, _, level = worst.partition(": ")
         rest = f" The same is true of {markup.counted(len(groups) - 1, 'other subgroup')}."
         said.append(
-            f"In `{cohort}`, the risks are {fault} in the subgroup where `{spoken(variable)}` is {level}, with {measure} "
+            f"In `{cohort}`, the risks are {fault} in the subgroup “`{spoken(variable)}`: {level}”, with {measure} "
             f"of {groups[worst]:{_digits(groups[worst])}}.{rest * (len(groups) > 1)}"
         )
     if any(fault == "not spread out enough" for _, fault in found):

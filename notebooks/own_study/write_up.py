@@ -168,7 +168,9 @@ def methods(page: Page, plan: Study, held_out: CrossValidation | None, resamples
     )
     page.say(
         "**Missing data.**",
-        filled if any(gaps) else "No predictor of a fitted model had missing values.",
+        filled
+        if any(gaps)
+        else "No values were missing in the predictors of any model that we fitted.",
         f"The final coefficients, their intervals and the baseline come from {IMPUTATIONS} imputations by "
         "chained equations with predictive mean matching, pooled by Rubin's rules. The imputation model "
         "held every predictor, and each event's indicator and Nelson-Aalen cumulative hazard. For the main "
@@ -183,13 +185,13 @@ def methods(page: Page, plan: Study, held_out: CrossValidation | None, resamples
     )
     page.say(
         "**Measures.**",
-        "With follow-up cut at each horizon, we measured discrimination by Harrell's and Uno's C-index and the "
+        "With follow-up censored at each horizon, we measured discrimination by Harrell's and Uno's C-index and the "
         "AUC, overall error by the Brier score, and calibration by the ratio of observed to expected events, "
         "the calibration slope and a smooth curve with its mean error (ICI). Usefulness was measured by net benefit.",
         "Observed risks are Aalen-Johansen estimates, and the slope and curve come from Fine-Gray models."
         * bool(plan.judged.competing_event),
         "Discrimination and calibration were also measured within subgroups.",
-        "Recalibration, of the baseline alone or with the slope, was judged by ten-fold cross-validation."
+        "Two kinds of recalibration (a new baseline, and a new baseline and slope) were judged by ten-fold cross-validation."
         * plan.is_external,
         "The signature's hazard ratio and likelihood-ratio test come from a Cox regression on its score "
         "and on the prediction of the model without it." * bool(plan.measured),
@@ -245,7 +247,7 @@ def tripod(page: Page, plan: Study) -> None:
             "How it was assessed, and whether the assessors were blinded",
         ),
         ("9", "Predictors", "Methods" * fits, "Why these, and how they were measured"),
-        ("10", "Sample size", "Sample size", "How the size came about"),
+        ("10", "Sample size", "Sample size", "How the number of patients was decided"),
         ("11", "Missing data", "Methods; Patients", "Why values are missing"),
         (
             "12a to 12c",
@@ -257,7 +259,7 @@ def tripod(page: Page, plan: Study) -> None:
             "12d, 23b",
             "Differences between centres",
             "Performance" * bool(plan.validation[1:]),
-            "Centres within a cohort",
+            "Differences between the centres within one cohort",
         ),
         ("12e", "Measures and plots", "Methods", ""),
         ("12f, 24", "Updating the model", "Recalibration" * plan.is_external, ""),
@@ -267,7 +269,7 @@ def tripod(page: Page, plan: Study) -> None:
             "The model" * written,
             "The code" * (not written),
         ),
-        ("13", "Class imbalance", "", "Any balancing in your own model"),
+        ("13", "Class imbalance", "", "Any balancing of classes, if you supplied the model"),
         ("14", "Fairness", "Subgroups", "Which groups matter, and any remedy"),
         ("15", "The model's output", "Risk groups", "Why these thresholds"),
         ("16, 20c", "How the cohorts differ", "Patients" * second, "Setting and eligibility"),
