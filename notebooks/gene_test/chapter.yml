@@ -35,17 +35,17 @@ claims:
     where: the paper's Table 3, from which we take the total share of the variance
     published: 0.75
     differs: *ratios
-    reproduced: {measure: The share of the variance of the paper's probes that their first principal components hold, within: 0.05}
+    reproduced: {measure: "The share of the total variance of the paper's probes held by the leading principal components (as many as the genes that we pick)", within: 0.05}
     # The paper calls 70% acceptable.
-    holds: {measure: "The share of the variance of the paper's probes that our chosen genes (one for each component) explain in test patients", at_least: 0.7}
+    holds: {measure: "The share of the probes' variance explained in test patients by the genes that we pick from the paper's list, one for each component", at_least: 0.7}
   uncorrelated:
     claim: The six genes are not correlated with each other.
     where: the paper's Section 4, although its own Table 4 has correlations as large as 0.5
     published: 0.5
     differs: *ratios
     changed: &one_scale >-
-      At first each claim from Tables 4 to 6 rested on whichever measurement, intensity or log
-      ratio, came nearest to the paper. All now rest on the log ratios, which we have for every patient.
+      At first we judged each claim from Tables 4 to 6 by whichever measurement, intensity or log
+      ratio, came nearest to the paper's result. We now judge them all by the log ratios, which we have for every patient.
     # 0.5 is the largest correlation that the paper prints, to one decimal.
     reproduced: {measure: "The largest correlation that we find between two of the paper's genes, ignoring its sign", at_most: 0.55}
     holds: {measure: "The largest correlation that we find between two of the paper's genes, ignoring its sign", at_most: 0.3}
@@ -55,8 +55,8 @@ claims:
     published: a table of fifteen correlations
     corrected_differs: *ratios
     changed: *one_scale
-    reproduced: {measure: The mean gap between our correlations and the paper's, at_most: 0.1}
-    holds: {measure: The mean gap between our correlations and the paper's, at_most: 0.15}
+    reproduced: {measure: The mean absolute difference between our correlations and the paper's, at_most: 0.1}
+    holds: {measure: The mean absolute difference between our correlations and the paper's, at_most: 0.15}
   penalty:
     claim: Cross-validation chooses a LASSO penalty of 0.0032.
     where: the paper's Section 3.2.3.1
@@ -86,7 +86,7 @@ claims:
       At first we answered yes whenever our RMSE was close to the paper's. We now answer unclear if a model
       with no predictors also comes close, because agreement then says nothing about the regression.
     reproduced: {measure: LASSO's mean RMSE, within: 0.05}
-    holds: &accurate {measure: The model's RMSE divided by the RMSE of giving every patient the gene's mean, at_most: 0.75}
+    holds: &accurate {measure: The model's RMSE divided by the RMSE of simply predicting the gene's mean for every patient, at_most: 0.75}
   ridge_r2:
     claim: Ridge regression predicts the six genes with an adjusted R² of 0.73 to 0.88.
     where: the paper's Table 6, from which we take the mean adjusted R² of the six genes
@@ -118,7 +118,7 @@ claims:
     differs: *ratios
     changed: *no_figure
     reproduced: The paper proposes this but does not test it, so there is nothing to reproduce.
-    holds: {measure: How often prediction and measurement agree that a gene is high or low, at_least: 0.9}
+    holds: {measure: The share of test patients in whom a gene's predicted and measured values fall on the same side of its median, at_least: 0.9}
   early_detection:
     claim: The test finds cancer early, by detecting mutations, and so lowers mortality.
     where: the paper's Section 5

@@ -102,7 +102,7 @@ if absent := [gene for gene in genes if not patients.find_genes([gene])]:
 # The paper prints LASSO's without the factor $1/2n$, which would change the size of $\lambda$; we assume that its software included the factor.
 # The paper does not say whether it scaled the predictors to equal variance; we do, unless you set `standardise` to false.
 # {term}`Cross-validation` within the training patients chooses $\lambda$.
-# Beside the two regressions stands a *trivial* model, which predicts the training patients' mean for everyone.
+# We compare the two regressions with a *trivial* model, which predicts the training patients' mean for everyone.
 
 # %% tags=["method"]
 def regressions(standardise=standardise, penalty_folds=penalty_folds, seed=seed):
@@ -121,7 +121,7 @@ def regressions(standardise=standardise, penalty_folds=penalty_folds, seed=seed)
 # - In **our run of the paper's steps** ("as published" in the tables), the predictors include two outcomes: metastasis and length of follow-up. Nobody knows these at diagnosis, but the paper predicts from "all clinical attributes", and its data list both among those attributes.
 # - In the **corrected** analysis, we use only the clinical variables, which are known at diagnosis.
 #
-# We also run both *shuffled*, with each patient given another's predictors, so that there is nothing to find.
+# We also run both protocols on *shuffled* data, in which each patient is given another's predictors, so that there is nothing to find.
 
 # %%
 models, main = regressions(), next(iter(targets))
@@ -162,7 +162,7 @@ page.figure(
     "lasso_path",
     figures.lasso_path(path, search.alpha_, page.chapter.claims["penalty"]["published"]),
     path,
-    f"LASSO for the gene {label[first]}, fitted once to all patients. The left panel follows the "
+    f"LASSO for the gene {label[first]}, fitted once to all patients. The left panel shows the "
     "largest coefficients, which move away from zero as the penalty falls (“outcome: time” is the "
     "length of follow-up). The right panel shows the cross-validated error; the penalty with the "
     "lowest error is chosen." + (key if page.own_cohort else ""),
@@ -196,11 +196,11 @@ page.decide(**paper.if_measured(six, 6, penalty=(typical, typical)))
 # {term}`R² <R-squared>` is the share of a gene's variance that the predictions explain.
 # It is 1 for perfect predictions, and falls below 0 if they are worse than the test patients' own mean.
 # The root mean squared error, or {term}`RMSE`, is the typical size of an error, in the units of expression.
-# The paper calls an RMSE under 0.5 acceptable; since that depends on the units, we ask instead for an RMSE at least a quarter lower than the trivial model's.
+# The paper calls an RMSE under 0.5 acceptable; since that depends on the units, we ask instead for an RMSE at least 25% lower than the trivial model's.
 #
 # The paper reports *adjusted* R², which subtracts an allowance for the number of predictors.
 # That allowance is meant for the patients to whom a model was fitted.
-# Test patients need none, and in a small test set it lowers R² a great deal.
+# R² on test patients needs no adjustment, and in a small test set adjusting lowers it a great deal.
 # So we adjust R² only in the tables and verdicts that compare it with the paper's.
 
 # %% tags=["hide-input"]
@@ -262,9 +262,10 @@ for model, table in (("LASSO", 5), ("ridge", 6)):
 # The paper might have tested its models on the patients to whom they were fitted.
 # On those patients, no weighted sum of the predictors has a higher R² than ordinary regression (*least squares*), which therefore sets an upper limit for LASSO and ridge at every penalty.
 # The paper took its six genes from a list of twenty probes, so we also try adding the other nineteen to each gene's predictors.
-# The paper says nothing of that, and a test that had to measure those probes would save no laboratory work.
+# The paper does not mention using probes as predictors, and a gene test that had to measure those probes would save no laboratory work.
 #
-# Van ’t Veer's arrays give two measurements of each probe: a *log ratio*, which we have for all her patients, and an *intensity*, which the paper used but we have for only 39.
+# Van ’t Veer's arrays give two measurements of each probe: a *log ratio*, which compares the tumour with a pool of tumours, and an *intensity*, which is the probe's brightness.
+# The paper used intensities, which we have for only 39 of her patients; we have log ratios for all.
 # Her files store the intensities as logarithms, and the paper may have used them with or without the logarithm.
 # For her patients we try the log ratios and both forms of the intensities, but the verdicts rest on the log ratios.
 
@@ -316,7 +317,7 @@ for name, table in scales.items():
         rows[name, "LASSO, on test patients"] = plain, adjusted, shuffled if name == scale else np.nan
     rows[name, "least squares, on training patients"] = least_squares(table, False)
     rows[name, "least squares with the other probes added, on training patients"] = least_squares(table, True)
-tried = pd.MultiIndex.from_tuples(rows, names=["measurement", "model and patients tested"])
+tried = pd.MultiIndex.from_tuples(rows, names=["measurement", "model, and where it is tested"])
 readings = pd.DataFrame(list(rows.values()), tried, ["R²", "adjusted R²", "R² when shuffled"])
 
 # %% tags=["remove-input"]
@@ -336,7 +337,7 @@ page.say(
     else "These patients are too few to adjust R².",
     f"The highest plain R² is {highest['R²']:.2f}, and that analysis gives "
     f"{highest['R² when shuffled']:.2f} when shuffled.",
-    "It also uses the other probes as predictors, so it is no test of clinical variables alone."
+    "Its predictors include the other probes, so it does not show what clinical variables alone can predict."
     if "other probes" in best[1] else "",
 )
 
@@ -362,7 +363,8 @@ if page.own_cohort:
         f"By either measurement, **{study.some(too_small.sum(), len(six))}** genes vary less than "
         "Table 5 implies.",
         f"For {study.some(worse.sum(), len(six))}, the paper's RMSE is larger than the SD of the "
-        "intensities that we have, which would make R² negative.",
+        "intensities that we have. If the paper's intensities varied as little as ours, errors that "
+        "large would give a negative R².",
     )
 
 # %% tags=["hide-input"]
@@ -399,7 +401,7 @@ page.decide(**paper.if_measured(six, 6, **evidence))
 # Our genes were selected using every patient's outcome, including those of the test patients.
 # That is a form of {term}`leakage`, and dropping the outcomes from the predictors does not remove it.
 # So we also select our genes afresh in each training set.
-# We cannot do the same for the paper's genes, which were chosen before we received them.
+# We cannot do the same for the paper's genes, because they are a fixed list that its authors chose.
 
 # %%
 lists = chosen_in_each(choose, patients.blocks["expression"], task, splits_with_outcome)
@@ -455,7 +457,7 @@ if page.own_cohort:
     openings = {
         "intensities": "Ordinary regression on clinical variables and outcomes, fitted and tested "
         f"on the same {len(intensity)} patients (with intensities)",
-        "log ratios of the patients with intensities": "Measure each gene against a pool of tumours "
+        "log ratios, only in patients who also have intensities": "Measure each gene against a pool of tumours "
         "(log ratio), not by its brightness (intensity)",
         scale: f"Use all {len(clinical)} patients",
     }

@@ -52,7 +52,7 @@ expression = patients.blocks["expression"]
 # %% [markdown]
 # ## The patients
 #
-# The paper used van ’t Veer's study of 117 young women, and sorted them by whether their cancer spread to another organ ({term}`metastasis`).
+# The paper used van ’t Veer's study of 117 young women, and divided them into two groups by whether their cancer spread to another organ ({term}`metastasis`).
 # We call an outcome *poor* if that event came within a fixed time, the {term}`horizon`.
 # (If you run the page on another cohort, it uses that cohort's own outcome.)
 # A patient whose follow-up ended sooner, without an event, is {term}`censored <Censoring>`: we leave her out and {term}`weight <Censoring weights>` the others to make up for her.
@@ -123,9 +123,9 @@ if gaps.any():
 # I(A; B) = \sum_{a, b} p(a, b) \log \frac{p(a, b)}{p(a)\, p(b)} .
 # $$
 #
-# Here $p$ is the share of patients with those values, once each probe has been cut into quartiles.
+# We cut each probe's values into quartiles; $p(a, b)$ is then the share of patients with both $A = a$ and $B = b$, and $p(a)$ and $p(b)$ are the shares with each.
 # In one place the paper says that the information is between a gene and the outcome, and in another that it is between genes.
-# We use the outcome; to use the other genes, set the parameter `information` to `"genes"`.
+# We use the outcome; to rank each probe by its mean information with the other surviving probes instead, set the parameter `information` to `"genes"`.
 #
 # The paper does not mention scaling the probes to equal variance, so we do not, which favours the probes that vary most.
 # The parameter `scale_probes` turns scaling on.
@@ -164,8 +164,8 @@ page.table(
 )
 page.say(
     f"This cohort measures {study.some(len(found), 20)} probes that the paper lists.",
-    f"SVM-RFE keeps {len(listed & set(kept)) or 'none'} of those, and the ranking by mutual information "
-    f"then leaves **{len(listed & set(ours)) or 'none'} in our signature**." if found else "",
+    f"SVM-RFE keeps {len(listed & set(kept)) or 'none'} of those. After the ranking by mutual information, "
+    f"our signature includes **{len(listed & set(ours)) or 'none'} of the paper's probes**." if found else "",
 )
 page.say(
     "The paper keeps the probes whose mutual information reaches 0.9, but does not say on what scale.",
@@ -177,7 +177,7 @@ page.say(
 # ## How well does the signature predict?
 #
 # The paper says that its genes can detect cancer early.
-# But it chose them to tell a poor outcome from a good one, and that is all that these patients can test.
+# But it chose them to tell a poor outcome from a good one, and that is all that we can test with these data.
 # It does not measure how well they do so; we do, by splitting the patients into a training set and a test set many times.
 # We follow two protocols.
 #
@@ -256,7 +256,8 @@ page.figure(
     "signature_size_explorer",
     plots.explorer(steps, "metric", size_label, "Measure", label, "protocol", start=signature_size),
     steps,
-    "The same results, one size at a time. Move the slider and compare the two shuffled runs.",
+    "The same results, for the signature size that you set with the slider. On shuffled outcomes, "
+    "any lead of the paper's steps over the corrected analysis shows the leakage at that size.",
     alt="An interactive chart of accuracy and AUC under each protocol, with a slider for "
     "signature size.",
 )
@@ -295,7 +296,8 @@ page.say(
 # ## The paper's own list
 #
 # Two of the gene names in the paper's list do not match their probes: NM_000849 measures GSTM3 and NM_004052 measures BNIP3, where the paper prints GSTM1 and BCL2.
-# We go by the probes; the other differences below are older names for the same genes.
+# We use the genes that the probes really measure.
+# Wherever else the table below gives a probe two different names, the paper's is an older name for the same gene.
 
 # %% tags=["remove-input"]
 theirs = pd.DataFrame({"probe": list(paper.TWENTY)})
@@ -351,14 +353,14 @@ if page.own_cohort:
         f"Van ’t Veer's {len(reporters)} probes include "
         f"**{study.some(theirs.probe.isin(reporters).sum(), 20)}** that the paper lists, "
         f"and {pd.Index(ours).isin(reporters).sum()} of our {len(ours)}.",
-        "She picked her probes because they predicted the outcome in most of these same patients, so "
-        "testing the paper's list on this cohort would flatter it.",
+        "She picked her probes because they predicted the outcome in most of these same patients. "
+        "A list of her probes, such as the paper's, is therefore likely to predict better in this cohort than in new patients.",
     )
 
 # %% tags=["hide-input"]
 reading = (
-    f"we suppose, in its favour, that its method is whichever of our {len(readings)} versions "
-    "best matches its list"
+    f"of the {len(readings)} versions of its method that we tried, it used the one that selects "
+    "the most probes on its list (an assumption in its favour)"
 )
 counts = [len(listed & set(chosen)) for chosen in lists]
 recovered = ev.refitted_interval(counts, splits, counts=True).clipped(0, len(listed))

@@ -58,7 +58,7 @@ study.say_who_else(page, patients)
 #
 # Principal component analysis (PCA) finds the weighted sum of the probes that varies most between patients, then the next that is uncorrelated with it, and so on.
 # Each component mixes all the probes, yet the paper's Table 3 gives each the name of one gene, without saying how.
-# We assume this rule: each component is represented by the gene with the largest weight in it, leaving out genes that already represent an earlier one.
+# We assume this rule: each component is represented by the gene with the largest weight in it, leaving out genes that already represent an earlier component.
 # We apply the rule both to the twenty probes that the paper lists ("the paper's probes") and to those that its method selected in our run ("our probes").
 
 # %% tags=["method"]
@@ -163,7 +163,7 @@ page.decide(**paper.if_measured(found, 20, six_explain=explained))
 # Components are uncorrelated by construction, but the genes that represent them need not be.
 # The paper calls its six genes uncorrelated, although its own Table 4 has correlations as large as 0.5.
 # We compute the correlations of the same six genes in our data.
-# The paper's result is *reproduced* if none of ours exceeds 0.55, which is its 0.5 with an allowance for rounding.
+# The paper's result is *reproduced* if none of our correlations exceeds 0.55 in size: the paper's largest, 0.5, plus an allowance for rounding.
 # But the claim that the genes are uncorrelated *holds* only if none exceeds 0.3.
 
 # %%
@@ -191,8 +191,9 @@ page.figure(
 )
 
 # %% [markdown]
-# For the paper's genes, we sum up the correlations in this cohort by two numbers: the largest of them, and their mean gap from those of Table 4.
-# Van ’t Veer's arrays give two measurements of each probe: a *log ratio*, which we have for all her patients, and an *intensity*, which the paper used but we have for only 39.
+# For the paper's genes, we sum up the correlations in this cohort by two numbers: the largest of them, and their mean absolute difference from those of Table 4.
+# Van ’t Veer's arrays give two measurements of each probe: a *log ratio*, which compares the tumour with a pool of tumours, and an *intensity*, which is the probe's brightness.
+# The paper used intensities, which we have for only 39 of her patients; we have log ratios for all.
 # Her files store the intensities as logarithms, and the paper may have used them with or without the logarithm.
 # For her patients we try the log ratios and both forms of the intensities, but the verdicts rest on the log ratios.
 
@@ -214,7 +215,7 @@ if len(six) > 1:
     readings = pd.DataFrame(
         [(len(t), np.abs(r_of(t)).max(), np.abs(r_of(t) - their_r).mean()) for t in scales.values()],
         pd.Index(scales, name="measurement"),
-        ["patients", "largest correlation", "mean gap from Table 4"],
+        ["patients", "largest correlation", "mean absolute difference from Table 4"],
     )
     reading = study.READING if page.own_cohort else ""
     first_row = {name: Runs(column[:1], reading) for name, column in readings.items()}
@@ -224,13 +225,13 @@ if len(six) > 1:
     top = np.arctanh(np.abs(ours_r).max())
     in_others = ev.Estimate(*np.tanh([top, max(top - reach, 0), top + reach]))
     largest = first_row["largest correlation"], in_others
-    distance = first_row["mean gap from Table 4"], ev.bootstrap(
+    distance = first_row["mean absolute difference from Table 4"], ev.bootstrap(
         lambda rows: np.abs(r_of(values.to_numpy()[rows]) - their_r).mean(), len(values), seed=seed
     )
 
 # %% tags=["remove-input"]
 if len(six) > 1:
-    caption = "The paper's genes on every measurement that we tried. The largest correlation ignores the sign."
+    caption = "Correlations between the paper's genes, with a row for each way of measuring expression. The largest correlation ignores the sign."
     page.table("correlation_readings", readings, caption)
     gaps = np.abs(ours_r - their_r)
     first, second = (symbols[values.columns[side[gaps.argmax()]]] for side in pairs)
@@ -239,7 +240,7 @@ if len(six) > 1:
         f"With {next(iter(scales))}, {clear or 'none'} of the {len(ours_r)} pairs of genes are "
         "significantly correlated, allowing for the number of pairs tested.",
         f"Our correlation and the paper's have opposite signs in {study.some(opposite, len(ours_r))} pairs.",
-        f"The widest gap is for {first} and {second}: **{ours_r[gaps.argmax()]:+.2f}** here against "
+        f"The largest difference is for {first} and {second}: **{ours_r[gaps.argmax()]:+.2f}** here against "
         f"{their_r[gaps.argmax()]:+.2f} in the paper.",
     )
 
@@ -251,16 +252,16 @@ if page.own_cohort:
     page.say(
         f"Much of the disagreement comes from one gene, {symbols[paper.SIX[0]]}."
         if gaps[pairs[0] == 0].sum() > gaps.sum() / 2 else "",
-        f"Without {symbols[paper.SIX[0]]}, the mean gap for the log ratios "
+        f"Without {symbols[paper.SIX[0]]}, the mean absolute difference for the log ratios "
         f"would go from {gaps.mean():.2f} to {gaps[pairs[0] > 0].mean():.2f}.",
     )
-    gap = readings.loc["intensities", "mean gap from Table 4"]
+    gap = readings.loc["intensities", "mean absolute difference from Table 4"]
     page.say(
-        f"With intensities we have only {len(intensity)} patients, so some gap from Table 4 is expected by chance.",
-        f"If Table 4 were exactly right, simulation shows that the mean gap would rarely exceed {luck:.2f}.",
+        f"With intensities we have only {len(intensity)} patients, so some difference from Table 4 is expected by chance.",
+        f"If Table 4 were exactly right, simulation shows that the mean absolute difference would rarely exceed {luck:.2f}.",
         f"Ours is {gap:.2f}, so chance {'does not' if gap > luck else 'could'} explain it.",
     )
-    if readings.loc["intensities", "mean gap from Table 4"] < luck:
+    if readings.loc["intensities", "mean absolute difference from Table 4"] < luck:
         distance = Unclear(distance[0], "Too few patients have intensities to tell."), distance[1]
 page.decide(**paper.if_measured(six, 6, uncorrelated=largest, correlations=distance))
 

@@ -63,7 +63,7 @@ def scales_of(ratios: pd.DataFrame, intensities: pd.DataFrame) -> dict[str, pd.D
     return {
         "log ratios": ratios,
         "intensities": intensities,
-        "log ratios of the patients with intensities": ratios.loc[intensities.index],
+        "log ratios, only in patients who also have intensities": ratios.loc[intensities.index],
         "intensities without the logarithm": 10**intensities,
     }
 

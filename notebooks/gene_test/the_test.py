@@ -63,7 +63,7 @@ report = clinical_report(clinical, patient)
 # ## One patient
 #
 # We use the {term}`LASSO` regression of {doc}`prediction` to predict the paper's six genes, and any that you name in the parameter `genes`.
-# If you choose a cohort that measures none of the six, we run the paper's selection on that cohort and predict the genes that it picks.
+# If you choose a cohort that measures none of the six, we choose genes from that cohort by the paper's method, and predict those instead.
 # {doc}`selection` describes the clinical variables.
 
 # %% tags=["hide-input"]
@@ -130,8 +130,9 @@ page.table("patient_intervals", ranges, "The same predictions in numbers.", acro
 width = (ranges.high - ranges.low).groupby(ranges["range"]).mean()
 left = width["predicted for this patient"] / width["measured across the cohort"]
 page.say(
-    f"On average, her intervals are **{left:.2f} times** as wide as those of the whole cohort.",
-    "So knowing her clinical variables does little or nothing to narrow them." if left > 0.9 else "",
+    f"On average, her prediction intervals are **{left:.2f} times** as wide as the middle "
+    f"{1 - 2 * tail:.0%} of the cohort's measurements.",
+    "So knowing her clinical variables does little or nothing to narrow the range of likely values." if left > 0.9 else "",
 )
 
 # %% [markdown]
@@ -163,8 +164,8 @@ page.decide(**paper.if_measured(six, 6, replaces_measurement=(agrees, agrees)))
 # Whatever a gene test could add lies in the part of expression that those variables cannot predict, which is exactly the part that this test leaves out.
 #
 # Whether *measured* genes add anything is a question for the data.
-# We predict a poor outcome with the {term}`clinical model`, a logistic regression on the clinical variables, and then fit the same kind of model to genes, with and without those variables.
-# Here we do not use the paper's six genes: its method selects genes afresh in each training set, so that test patients play no part in any step.
+# We predict a poor outcome with the {term}`clinical model`, a logistic regression on the clinical variables, and then fit the same kind of model to predicted genes and to measured genes, each with and without those variables.
+# Here we do not use the paper's six genes: we use its method to select genes afresh in each training set, so that test patients play no part in any step.
 # We compare the models by their {term}`AUC` on test patients: the chance that a patient with a poor outcome is given a higher risk than one with a good outcome.
 
 # %%
