@@ -50,7 +50,7 @@ names, view, symbols = study.nodes, study.published, pd.Index(study.genes)
 # %% [markdown]
 # ## The genes of each node
 #
-# Each node {doc}`selects its genes in two steps </notebooks/treatment_tree/hierarchy>`: a filter keeps those with some information about its class, and {term}`mRMR` picks a few that do not repeat each other.
+# Each node {doc}`selects its genes in two steps </notebooks/treatment_tree/hierarchy>`: a filter keeps those with some information about its class, and {term}`mRMR` picks a few that each add different information.
 # If too few genes pass the filter, mRMR may also pick from those that came nearest to passing.
 # We take those steps on all of the node's patients, as the paper did.
 #
@@ -141,7 +141,7 @@ page.figure(
     "Expression of each node's genes; compare the paper's Figures 8 to 10. A box spans the middle "
     "half of the patients, and its white line is the median. In each pair, the left box is the "
     "node's class, and the right is the rest: all the classes that come after it.",
-    alt="Box plots of each selected gene in the node's class and in the rest, one panel a node.",
+    alt="Box plots of each selected gene in the node's class and in the rest, with one panel for each node.",
     patient_rows=True,
 )
 
@@ -241,8 +241,9 @@ page.figure(
     figures.circos(circles, alpha),
     all_pairs.round(2) if page.private else all_pairs,  # An exact r and p give the class's size.
     f"Correlations with p below {alpha:g}; compare the paper's Figures 4 to 7. Solid links are "
-    "still significant after adjustment for the number of pairs, and dotted ones are not. So that "
-    "a circle has enough pairs to compare, we fill it up to nine genes with those that mRMR ranked next.",
+    "still significant after adjustment for the number of pairs, and dotted ones are not. If a "
+    "node has fewer than nine genes, we add those that mRMR ranked next, up to nine in all, so that "
+    "there are enough pairs to compare.",
     alt="Circles of genes joined by their significant correlations, in a class and in the rest.",
 )
 headings = ["node", "what is tested", "pairs of genes", "significant pairs"]

@@ -30,14 +30,14 @@ claims:
     published: 0.958
     headline: {percent: true}
     differs: &narrow our copy of METABRIC has 489 of the paper's 24,368 genes
-    changed: We added this claim after seeing its results. Its pass marks are the averages of those that we had already set for the five nodes.
+    changed: We added this claim after seeing its results. The thresholds by which we judge it are the averages of those that we had already set for the five nodes.
     reproduced: {measure: Accuracy averaged over the nodes, within: 0.024}
     holds: {measure: Balanced accuracy averaged over the nodes, at_least: 0.858}
   six_classes:
     claim: 347 patients fall into six classes, by treatment and by being alive or dead at five years.
     where: Table 1
     published: 347
-    reproduced: {measure: "The paper gives no rule for choosing its patients, so we inferred one. Number of patients that it gives", within: 0}
+    reproduced: {measure: "The paper gives no rule for choosing its patients, so we inferred one. Number of patients that our rule selects", within: 0}
     holds: {measure: Number of patients whom our inferred rule calls deceased although they were alive when last seen, at_most: 0}
   node_order:
     claim: Choosing the most accurate node first, and so on, puts all 5 nodes in the order DH, DR, LH, DS, and then LR against LS.
@@ -100,24 +100,24 @@ claims:
     published: ahead at all five nodes
     differs: *narrow
     changed: *one_reading
-    reproduced: {measure: "The forest's accuracy minus that of its best rival, at the node where this is lowest", above: 0}
-    holds: {measure: "The forest's balanced accuracy minus that of its best rival, at the node where this is lowest", above: 0}
+    reproduced: {measure: "The forest's accuracy minus that of its best rival, at the node where the forest compares worst", above: 0}
+    holds: {measure: "The forest's balanced accuracy minus that of its best rival, at the node where the forest compares worst", above: 0}
   mrmr_wins:
     claim: Genes selected by mRMR beat those selected by MRMD at the second and third nodes.
     where: Table 2
     published: ahead at both
     differs: *narrow
     changed: *one_reading
-    reproduced: {measure: "Accuracy with mRMR minus that with MRMD, at whichever of the two nodes this is lower", above: 0}
-    holds: {measure: "Balanced accuracy with mRMR minus that with MRMD, at whichever of the two nodes this is lower", above: 0}
+    reproduced: {measure: "Accuracy with mRMR minus that with MRMD, at the node (of these two) where mRMR compares worse", above: 0}
+    holds: {measure: "Balanced accuracy with mRMR minus that with MRMD, at the node (of these two) where mRMR compares worse", above: 0}
   mrmd_wins:
     claim: Genes selected by MRMD beat those selected by mRMR at the fourth and fifth nodes.
     where: Table 2
     published: ahead at both
     differs: *narrow
     changed: *one_reading
-    reproduced: {measure: "Accuracy with MRMD minus that with mRMR, at whichever of the two nodes this is lower", above: 0}
-    holds: {measure: "Balanced accuracy with MRMD minus that with mRMR, at whichever of the two nodes this is lower", above: 0}
+    reproduced: {measure: "Accuracy with MRMD minus that with mRMR, at the node (of these two) where MRMD compares worse", above: 0}
+    holds: {measure: "Balanced accuracy with MRMD minus that with mRMR, at the node (of these two) where MRMD compares worse", above: 0}
   mrmr_genes:
     claim: mRMR selects 47 genes in all.
     where: Table 3

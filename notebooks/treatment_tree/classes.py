@@ -43,7 +43,8 @@ everyone = page.load(cohort)
 # 4. Call a patient D if her {term}`follow-up` is shorter than five years, and L otherwise.
 #
 # The matching total suggests that this is the authors' rule, but does not prove it.
-# The function below takes steps 1 and 2, from a table that says whether each patient had a mastectomy, radiotherapy, hormone therapy and chemotherapy.
+# The function below carries out steps 1 and 2.
+# Its input is a table that says whether each patient had a mastectomy, radiotherapy, hormone therapy and chemotherapy.
 
 # %% tags=["method", "hide-input"]
 import numpy as np
@@ -67,7 +68,7 @@ def one_treatment(given):
 
 
 # %% [markdown]
-# The next function takes steps 3 and 4.
+# The next function carries out steps 3 and 4.
 # A *poor outcome* is an event, such as death, within five years (the {term}`horizon`).
 # A patient's outcome is unknown if she was {term}`censored <Censoring>` earlier: alive when last seen, but seen for less than five years.
 
@@ -84,7 +85,8 @@ def outcomes_of(patients, horizon):
 
 # %% [markdown]
 # Every page of the chapter starts from the classes that these two functions make.
-# A cohort that records other treatments is grouped by those, and one that records none by {term}`grade` or oestrogen receptor status.
+# If a cohort records other treatments, we group its patients by those treatments.
+# If it records none, we group them by tumour {term}`grade` or oestrogen receptor status.
 # To group by another clinical column, name it in the parameter `grouping`.
 
 # %% tags=["method"]
@@ -117,7 +119,7 @@ elif everyone.endpoint == "death" and "cancer death" not in everyone.endpoints:
 # So we make two sets of classes.
 #
 # - The **as-published** classes follow the four steps above.
-# - The **corrected** classes keep everyone who had one kind of treatment, and D means the event (in METABRIC, death from any cause) by the horizon. Patients who were censored earlier have no class. To make up for them, {term}`censoring weights` give more weight to those who were followed for longer.
+# - The **corrected** classes keep everyone who had one kind of treatment, and a patient is D only if she had the event (in METABRIC, death from any cause) within the horizon. Patients who were censored earlier have no class. To make up for them, {term}`censoring weights` give more weight to those who were followed for longer.
 
 # %%
 total = published.among.sum()
@@ -201,7 +203,7 @@ if not exact:
 page.decide(six_classes=counted)
 
 # %% [markdown]
-# ## What the labels do to the risk
+# ## How the choice of classes changes the estimated risk
 #
 # The share of patients in a D class is an estimate of the risk of a poor outcome.
 # It should be close to the {term}`Kaplan-Meier` estimate, which uses every patient for as long as she was followed.

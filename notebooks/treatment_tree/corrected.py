@@ -10,7 +10,7 @@
 # # A new patient
 #
 # The paper (Tabl and others, 2019) sorts patients by treatment and survival with a tree of yes-or-no steps, and reports the accuracy of each step alone.
-# That assumes that every earlier step has answered rightly, but a new patient must get through them all.
+# Each of those accuracies assumes that the earlier steps made no mistakes, but a new patient can be misclassified at any step on her way.
 # Here you will test the whole tree by {term}`cross-validation`, and see how often it puts her in the right class.
 
 # %% tags=["parameters"]
@@ -119,8 +119,8 @@ page.figure(
     lambda table: plots.intervals(table, "model", "Value in test patients (0 to 1)", "kind", "metric"),
     scores,
     f"How well each model sorts patients into all {len(study.order)} classes, with 95% intervals. "
-    "Balanced accuracy is the share of each class that is found, averaged over the classes, so any "
-    f"guess gets {1 / len(study.order):.2f}.",
+    "Balanced accuracy is the share of a class's patients who are classified rightly, averaged over "
+    f"the classes, so any guess gets {1 / len(study.order):.2f}.",
     alt="Balanced and plain accuracy of the whole tree beside its controls.",
 )
 page.say(
@@ -132,12 +132,13 @@ for name, gain in gains.items():
     form = ".2f" if page.private else precision(theirs, ours.value, digits=3)
     page.say(
         f"The {name.removesuffix(' model')} model has a balanced accuracy of {theirs:{form}}.",
-        f"Using the tree in its place changes that by {gain:+{form}}.",
+        f"The difference, tree minus {name.removesuffix(' model')} model, is {gain:+{form}}.",
     )
 
 # %% [markdown]
 # The paper gives no accuracy for its whole tree, so for the verdict we also run the tree *without* our corrections.
-# The test patients then help to select the genes and, by default, are among those copied to enlarge the small classes, which inflates the result.
+# The test patients then help to select the genes, which inflates the result.
+# With our default parameters they are also copied when the small classes are enlarged, which inflates it too.
 # We score only the real patients, and count one as rightly classified if every node on her way answers rightly.
 
 # %% tags=["hide-input"]
@@ -163,7 +164,7 @@ def confusion(predictions):
 titled = {"The corrected classes": pooled, "The paper's classes": same_patients}
 cells = pd.concat(map(confusion, titled.values()), keys=titled, names=["protocol", "true class"])
 by_class = pd.DataFrame(
-    {"class": label, "share that the tree finds": runs.score(pooled[pooled.truth == label], splits)}
+    {"class": label, "share of patients classified rightly": runs.score(pooled[pooled.truth == label], splits)}
     for label in study.order
 )
 
@@ -180,8 +181,8 @@ page.figure(
 page.table(
     "found_by_class",
     by_class,
-    "The share of each corrected class that the tree finds, over all rounds, with 95% intervals. "
-    "Their mean is its balanced accuracy.",
+    "The share of the patients in each corrected class whom the tree classifies rightly, over all "
+    "rounds, with 95% intervals. The mean of these shares is the tree's balanced accuracy.",
 )
 
 # %% [markdown]

@@ -105,7 +105,8 @@ if patients.has_follow_up:
 # A model that predicts the treatment has learnt what doctors did, and not what worked.
 # Yet the paper's classes are partly defined by treatment, so genes that merely reveal it would make the tree look more accurate.
 # We try to predict the treatment from a few genes, by {term}`logistic regression` under {term}`cross-validation`.
-# We compare that with the {term}`clinical model`, with a trivial model that always gives the same answer, and with the genes after {term}`shuffling <Shuffled outcomes>` the treatments among the patients, so that there is nothing to find.
+# We compare this gene model with the {term}`clinical model`, and with a trivial model that always gives the same answer.
+# We also run the gene model after {term}`shuffling <Shuffled outcomes>` the treatments among the patients, so that there is nothing to find.
 
 # %%
 given = ev.Classification(group)
@@ -134,7 +135,7 @@ page.table(
     "predicting_treatment",
     who,
     "How well each model predicts a test patient's treatment, with 95% intervals. Balanced accuracy "
-    "is the share of each group that is found, averaged over the groups.",
+    "is the share of a group's patients whose treatment is predicted rightly, averaged over the groups.",
 )
 
 # %% [markdown]
@@ -151,7 +152,8 @@ page.table(
 # $$
 #
 # The first is the effect of the treatment, and the second the prognostic effect of the genes.
-# The third is their *interaction*, and only that lets the genes change which treatment is best.
+# The third is the *interaction* of genes and treatment.
+# Without this term, the same treatment would be best for every patient, whatever her genes.
 # We add the three terms in turn, and measure each model by its {term}`AUC`.
 # As in the paper, we select genes that are linked to outcome within each treatment, which gives the interaction its best chance.
 
@@ -221,9 +223,9 @@ page.figure(
     scores,
     "How well each model predicts a poor outcome, with 95% intervals; 0.5 is chance. Our run of "
     "the paper's steps selects genes from all the patients, and the corrected run from the training "
-    "patients alone. Both are repeated with shuffled outcomes. The corrected run should then get "
-    "0.5, but can miss it by luck, because we use few shuffles. If "
-    "the genes' effects depended on treatment, the corrected AUC would rise in the last row.",
+    "patients alone. Both runs are repeated with shuffled outcomes, on which the corrected run should "
+    "get 0.5; it can miss that by luck, because we use few shuffles. If the genes' effects depended "
+    "on treatment, the corrected AUC would be higher with the interaction (last row) than without it.",
     alt="AUC of models with treatment alone, with genes, and with their interaction.",
 )
 alone, with_genes = auc["treatment"], auc["treatment + genes"]
@@ -263,8 +265,8 @@ if not page.shows(*study.differences):
     fewest = f"under {fewest // 10 * 10 + 10}"
 page.say(
     f"The p-value is below 0.05 for {(p_values < 0.05).sum():,} of {len(tests):,} genes, where",
-    f"chance gives about {len(tests) / 20:,.0f}, and for **{(adjusted < 0.05).sum() or 'none'}**",
-    "after adjustment for the number of tests.",
+    f"chance gives about {len(tests) / 20:,.0f}. After adjustment for the number of tests,",
+    f"it is below 0.05 for **{(adjusted < 0.05).sum() or 'none'}** of the {len(tests):,}.",
     f"The smallest number of poor outcomes in a group is {fewest}, which limits what any test can detect.",
 )
 

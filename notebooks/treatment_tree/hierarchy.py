@@ -61,13 +61,13 @@ views = {ev.AS_PUBLISHED: study.published, ev.CORRECTED: study.corrected}
 #
 # **1. A filter** keeps the genes that carry some information about the class.
 # As in the paper's software, Weka, it looks for thresholds in a gene's {term}`expression` that separate the class from the rest.
-# A gene passes if the patients above and below some threshold differ clearly enough in their class.
+# A gene passes if the share of patients who are in the class differs enough between the two sides of some threshold.
 # The *minimum description length* (MDL) rule decides what is enough, and is stricter when patients are few.
 # The paper's filter passed "a couple of hundreds" of its 24,368 genes.
 # With fewer genes it may pass a handful or none.
-# If fewer pass than the parameter `pool` asks for, we add those that came nearest to passing.
+# So we keep a minimum number of genes (the parameter `pool`): if too few pass, we add those that came nearest to passing.
 #
-# **2. Minimum redundancy maximum relevance ({term}`mRMR`)** picks a few of those genes that do not repeat each other; the paper calls this step the *wrapper*.
+# **2. Minimum redundancy maximum relevance ({term}`mRMR`)** picks a few of those genes that each add different information; the paper calls this step the *wrapper*.
 # It adds one gene at a time to a set $S$.
 # With $I$ for mutual information, which measures how much one variable tells about another, and $c$ for the class, it takes the gene $g$ with the largest
 #
@@ -99,7 +99,7 @@ def make_node(
     fill="passthrough", criterion=criterion, pool=pool, sizes=sizes,
     balancing=balancing, trees=trees, small_trees=small_trees, seed=seed,
 ):
-    # Class weights need leaves of several patients to act.
+    # Class weights change a leaf's vote only if it holds both classes, so keep leaves large.
     judge = ClassificationForest(
         small_trees, min_samples_leaf=5, class_weight="balanced", random_state=seed
     )
@@ -147,7 +147,7 @@ page.table(
 # Its numbers for the fourth node support this.
 # That node is said to be right for 100% of class DS and for 96.9% of the rest.
 # With only the real patients, 42 in DS and 260 in the rest, its accuracy would be 97.4%.
-# The paper reports 97.9%, which is possible only if more than 42 DS patients were tested.
+# The paper reports 97.9%, which is nearer to the 100% of DS, so DS must have been enlarged beyond its 42 patients before the test.
 # Set `balance_first` to false to balance after the split.
 
 # %% tags=["method"]
@@ -195,7 +195,7 @@ page.say(
 
 # %% [markdown]
 # The result of the search depends on its random seed, so we repeat it (the parameter `searches` says how often), and count the nodes that come in the paper's order.
-# If a cohort has other classes than the paper's, we expect the smallest class first and the largest last.
+# If a cohort's classes are not the paper's, we compare with the order of class size instead, smallest first.
 
 # %% tags=["hide-input"]
 def in_place(found, usual=study.usual_order):
@@ -214,11 +214,11 @@ page.decide(node_order=(Runs([in_place(s.order_) for s in searched], our_reading
 # We cross-validate each node in two ways.
 #
 # - **As published** is our run of the paper's steps. Genes are selected, and the classes balanced, on all the patients before the split.
-# - **Corrected**, every step uses only the training patients, and only real patients are tested. The {doc}`classes are corrected too </notebooks/treatment_tree/classes>`: they add back the patients who died of other causes, and call nobody deceased merely because her follow-up was short.
+# - **Corrected** is our run in which every step uses only the training patients, and only real patients are tested. The {doc}`classes are corrected too </notebooks/treatment_tree/classes>`: they add back the patients who died of other causes, and call nobody deceased merely because her follow-up was short.
 #
 # The cross-validation is repeated, and in each *round* every patient is tested once.
 # A small class is missing from many folds, so we compute each measure from the predictions of all the folds together.
-# We run both ways of balancing on the same genes, and the parameter `balancing` chooses the one that is drawn and judged.
+# We run both ways of balancing on the same genes, and the parameter `balancing` chooses which of them the next figure and the verdicts use.
 
 # %% tags=["method"]
 def both_samplers(node):
@@ -348,7 +348,7 @@ def about(nodes, as_published, corrected):
     # The last node has a single class on its other side too.
     places = [*nodes, -1] if len(names) - 1 in nodes else nodes
     if study.counts[ev.CORRECTED][[study.order[place] for place in places]].min() < 10:
-        why = "A class that this rests on has fewer than ten patients, which is too few to decide."
+        why = "One of the classes tested has fewer than ten patients, which is too few to decide."
         return as_published(), Unclear(corrected(), why)
     return as_published(), corrected()
 
@@ -459,7 +459,7 @@ page.figure(
     figures.comparison,
     by_wrapper,
     "The forest at each node, on genes selected by mRMR or by MRMD; compare the paper's Table 2. "
-    "Lines are 95% intervals. The dashed line is what guessing gets when classes count equally.",
+    "Lines are 95% intervals. The dashed line marks 0.5, which guessing gets if the two classes are equal in size or are given equal weight.",
     alt="Results of mRMR and MRMD at each node, as published and corrected.",
 )
 gene_counts = pd.DataFrame(
@@ -483,8 +483,9 @@ if len(names) == len(ACCURACY):
     claim, at_random = page.chapter.claims["mrmr_genes"], len(names) * np.mean(sizes)
     if abs(at_random - claim["published"]) <= claim["reproduced"]["within"]:
         why = (
-            "Chance alone would come near the paper's total, so we cannot decide. If each node chose "
-            f"its number of genes at random from those that we try, the total would average {at_random:.0f}."
+            "We cannot decide, because even an arbitrary choice would come near the paper's total. We try "
+            "several sizes of gene list at each node, and picking one of those sizes at random would give "
+            f"a total of {at_random:.0f} genes on average."
         )
         total = Unclear(total, why)
 page.decide(
@@ -546,7 +547,7 @@ page.verdicts()
 # ## Exercises
 #
 # **1. Count the added patients.**
-# `tested[ev.AS_PUBLISHED][0]` has a line for everyone tested at the first node, and its `row` is −1 for a patient whom balancing added.
+# `tested[ev.AS_PUBLISHED][0]` has a line for everyone tested at the first node, and its column `row` is −1 for a patient whom balancing added.
 # Set `added` to the share of the tested members of the node's own class (`truth` is 1) who were added.
 
 # %% tags=["solution"]

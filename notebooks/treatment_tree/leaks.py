@@ -66,7 +66,7 @@ node = make_node(study.imputer, criterion, pool, sizes, balancing, trees, small_
 # The paper selects genes before {term}`cross-validation` splits the patients into training and test sets, and it appears to balance before the split too.
 #
 # Among the paper's 24,368 genes, some will separate a small class from the rest by chance.
-# To see how far that goes, we keep the real classes, and replace the genes with columns of **random numbers**; the parameter `noise_genes` says how many.
+# To see how much accuracy such genes can give, we keep the real classes, and replace the genes with columns of **random numbers**; the parameter `noise_genes` says how many.
 # This is a demonstration and not a finding about patients: there is nothing here to find.
 
 # %%
@@ -142,16 +142,17 @@ page.say(
 #
 # ## One leak at a time
 #
-# The next figure first repeats the two results on random numbers, and then turns to the real genes.
-# With those, we start with all three steps before the split, and move them after it one by one, so that they see only the training patients.
-# The patients and folds stay the same until the last change, which is to the {doc}`corrected classes </notebooks/treatment_tree/classes>`: those do not call a patient deceased merely because her follow-up was short.
+# The next figure starts with the two results that we have just got from random numbers, and then turns to the real genes.
+# With the real genes, we first filter, select and balance before the split.
+# We then move those three steps after the split, one by one, so that they see only the training patients.
+# The patients and folds stay the same until the last change, when we switch to the {doc}`corrected classes </notebooks/treatment_tree/classes>`, which do not call a patient deceased merely because her follow-up was short.
 #
 # On the way we also change the measure.
 # Without balancing, one class at a node is often tiny, so the trivial model has a high accuracy without finding anyone.
 # {term}`Balanced accuracy` gives the two classes equal weight, so that any guess gets 50%.
 
 # %%
-# Earlier pages ran these two with both ways of balancing, so asking for both reuses their work.
+# We need only one sampler, but calling with both, as earlier pages did, reuses their cached results.
 null_before = runs.run_nodes(both_samplers(node), view, ev.AS_PUBLISHED_SHUFFLED, "balance")
 corrected = runs.run_nodes(both_samplers(node), study.corrected, ev.CORRECTED)
 
@@ -260,7 +261,7 @@ page.decide(mean_accuracy=(Runs(rounds, runs.reading(balancing, balance_first), 
 by_repair = {"Test only real patients": real_only[0]}
 by_repair |= {name: tables for name, (tables, _) in repairs.items()}
 by_node = pd.DataFrame(
-    {"Latest correction": repair, "node": name, "measure": measure}
+    {"Corrections up to": repair, "node": name, "measure": measure}
     | vars(runs.score(table, splits, balanced=measure != "accuracy"))
     for repair, tables in ({"none": leaky[0]} | by_repair).items()
     for name, table in zip(names, tables, strict=True)
@@ -271,7 +272,7 @@ by_node = pd.DataFrame(
 axes = "Node", "Value in test patients (0 to 1)"
 page.figure(
     "leak_explorer",
-    lambda table: plots.explorer(table, "node", "Latest correction", *axes, hue="measure"),
+    lambda table: plots.explorer(table, "node", "Corrections up to", *axes, hue="measure"),
     by_node,
     "Each node on the real genes. Move the slider to make the corrections in turn. Where a class is "
     "small, accuracy can stay high while balanced accuracy falls to 0.5.",
