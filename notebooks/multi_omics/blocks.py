@@ -11,7 +11,7 @@
 #
 # The paper (Dhillon and Singh, 2020) joins five *blocks*, or kinds of measurement on a tumour, because it expects each to add something, and the microscope images above all.
 # It also says that protein matters greatly and {term}`copy number` very little, but it reports no model that leaves a block out.
-# Here you will make that test, by taking each block away, and by adding each to the clinical variables.
+# Here you will test what each block adds, by taking it away from the others, and by adding it to the clinical variables.
 
 # %% tags=["parameters"]
 cohort: str = "auto"  # A cohort name or file; "auto" is the cohort of the paper, or its stand-in
@@ -132,8 +132,8 @@ results += runs.run(published, patients, design, ev.AS_PUBLISHED, event, brief=T
 # ## Results
 #
 # With the paper's steps, we measure the {term}`AUC` for *the paper's label*, which counts everyone with under five years of {term}`follow-up` as a short-term survivor.
-# By default that run follows the code that came with Sun's table, and trains the model to {doc}`predict the last visit in place of death </notebooks/multi_omics/twelve_models>`.
-# It takes its event from the table's *status column*, which marks the women who were alive and well at that visit.
+# By default our run of those steps follows the code that came with Sun's table, and trains the model to {doc}`predict the last visit in place of death </notebooks/multi_omics/twelve_models>`.
+# Like that code, we take the event to predict from the table's *status column*, which marks the women who were alive and well at that visit.
 # In the corrected run, we measure Uno's {term}`C-index` for who really had the event first.
 # Guessing gives 0.5 for both.
 
@@ -192,8 +192,8 @@ if len(gains):
     top, events = gains.loc[gains.value.idxmax()], ev.status_at(unselected.y, horizon)[0].sum()
     form = precision(top["without"], top["with"])
     page.say(
-        f"The whole interval is above zero in **{(gains.low > 0).sum() or 'none'} of",
-        f"{counted(len(gains), 'comparison')}**. The most favourable result comes from adding",
+        f"Of {counted(len(gains), 'comparison')}, **{(gains.low > 0).sum() or 'none'}** showed a clear",
+        "gain, with the whole interval above zero. The most favourable result comes from adding",
         f"{top['block']} to {top['added to']}, which takes the C-index from",
         f"{top['without']:{form}} to {top['with']:{form}}.",
         # With the counts of the chapter's first page, this one could give away a small one.
@@ -246,8 +246,8 @@ if gaps:
         for (claim, each), gap in gaps.items()
     )
     caption = f"Mean differences in our run of the paper's steps on {first_cohort}, with 95% "
-    caption += "intervals. Under “Reproduced?” below, the brackets give instead the range of most "
-    caption += "single splits, called runs there."
+    caption += "intervals. The brackets under “Reproduced?” below are not these intervals: they show "
+    caption += "how the difference varies from split to split, and call each split a run."
     page.table("block_readings", readings, caption, across="event", digits=3)
 
 # %% tags=["hide-input"]

@@ -26,7 +26,7 @@ claims:
     <<: &inputs
       differs: we use Sun's table in place of the paper's own, we wrote the models ourselves, and we must guess which event they were trained to predict
       corrected_differs: the data that we rebuilt have partly different women, far fewer genes and methylation sites, and other image features
-    changed: We first judged the corrected run by Uno's C-index up to five years. We now use the paper's own measure, Harrell's C-index over all follow-up, with the same limit.
+    changed: We first judged the corrected run by Uno's C-index up to five years. We now use the paper's own measure, Harrell's C-index over all follow-up, and have not changed the value that it must reach.
     reproduced: {measure: Harrell's C-index over all follow-up, within: 0.05}
     holds: {measure: Harrell's C-index over all follow-up, at_least: 0.59}
   women:
@@ -46,7 +46,7 @@ claims:
     where: Table 3
     published: 133
     reproduced: {measure: Number of women followed up to the horizon, within: 0}
-    holds: The label is judged once, in the claim about short-term survivors.
+    holds: We test the paper's label under the claim about short-term survivors, and do not repeat that test here.
   accuracy:
     claim: ELMBoost tells long-term from short-term survivors with 85% accuracy.
     where: Abstract and Table 5
@@ -104,12 +104,12 @@ claims:
     reproduced: {measure: ELMBoost's AUC minus that of the best of the other five, at_least: -0.005}
     holds: {measure: ELMBoost's C-index (Uno's) minus that of the best of the other five, above: 0}
   ensembles:
-    claim: The two ensembles, ELMBJEN and ELMCoxEN, which each average many models, beat a single such model (in the paper, by 0.0075 in AUC on average).
+    claim: The two ensembles, ELMBJEN and ELMCoxEN, which each average many models, beat their single-model versions, ELMBJ and ELMCox (in the paper, by 0.0075 in AUC on average).
     where: Section 4.4 and Table 5
     published: 0.0075
     <<: *inputs
-    reproduced: {measure: Mean gain in AUC of an ensemble over its single model, above: 0}
-    holds: {measure: Mean gain in Uno's C-index of an ensemble over its single model, above: 0}
+    reproduced: {measure: Mean gain in AUC of an ensemble over its single-model version, above: 0}
+    holds: {measure: Mean gain in Uno's C-index of an ensemble over its single-model version, above: 0}
   beat_baselines:
     claim: The paper's best model beats the older methods, by about 0.05 in AUC.
     where: Section 4.4 and Table 5
@@ -137,6 +137,6 @@ claims:
     where: Section 3.4.1
     published: no number is given
     <<: *inputs
-    changed: We added the claim about protein when its results were already known. We later raised its limit from 0 to 0.05, since the smallest lead would otherwise have counted as "far more".
+    changed: We added the claim about protein when its results were already known. We later raised the lead that protein must have from 0 to 0.05, since any lead, however small, would otherwise have counted as "far more".
     reproduced: {measure: AUC from protein alone minus that from copy number alone, at_least: 0.05}
     holds: {measure: Uno's C-index from protein alone minus that from copy number alone, at_least: 0.05}

@@ -11,7 +11,7 @@
 #
 # The paper (Dhillon and Singh, 2020) divides 578 women with breast cancer into 445 short-term and 133 long-term survivors, with five years as the dividing line, or {term}`horizon`.
 # Yet most women with breast cancer live far longer than five years, so who are the 445?
-# Here you will rebuild that label, and see that it can record when a woman was diagnosed more than how she fared.
+# Here you will rebuild that label, and see that it can say more about the date of a woman's diagnosis than about her survival.
 
 # %% tags=["parameters"]
 cohort: str = "auto"  # A cohort name or file; "auto" is the cohort of the paper, or its stand-in
@@ -55,9 +55,9 @@ check_parameters(patients, {"horizon": horizon})
 # The paper has five blocks: gene {term}`expression`, the {term}`copy number` of each gene, the {term}`methylation` of DNA, the amounts of proteins, and features of the microscope image.
 #
 # We do not have the paper's own table.
-# The paper builds on a study by Sun and others, who shared theirs, and that has the same numbers of patients and features.
-# But it holds only the 350 features that were selected, with the help of all its patients.
-# To select again with the test patients left out, we need the discarded features too, and so the corrected run uses the rebuilt data.
+# The paper builds on a study by Sun and others, whose shared table has the same numbers of patients and features as the paper's.
+# But Sun's table holds only 350 features, which were selected using all its patients.
+# To repeat the selection without the test patients, we need the discarded features too, and so the corrected run uses the rebuilt data.
 
 # %% tags=["remove-input"]
 widths = pd.DataFrame(
@@ -91,7 +91,7 @@ if left_out := [f"{why} ({page.count(n)})" for why, n in patients.excluded.items
 # %% [markdown]
 # In TCGA, each laboratory measured a different set of tumours.
 # We therefore join the blocks by the patient's identifier, and lose every woman who lacks one of them.
-# Two of TCGA's tables came without identifiers, and {doc}`the manual </book/manual/data>` says how we worked out whose each row is.
+# Two of TCGA's tables came without identifiers, and {doc}`the manual </book/manual/data>` says how we worked out which patient each row belongs to.
 
 # %% tags=["remove-input"]
 if is_tcga:
@@ -190,7 +190,7 @@ page.decide(
 # A woman who was diagnosed shortly before the records were collected cannot have five years of {term}`follow-up`, however well she is.
 # If the label mostly records that, then the year of diagnosis should predict it, although the year says little about a tumour.
 #
-# So we try each set of predictors on two targets.
+# So we predict two targets from the year of diagnosis and, for comparison, from the clinical variables and from the tumour's features.
 # The first is the paper's label, which we predict by {term}`logistic regression` and measure by the {term}`AUC`.
 # The second is survival itself, which we predict by a {term}`Cox model` and measure by Uno's {term}`C-index`.
 # Both measures are the chance of putting two patients in the right order, so guessing gives 0.5.
@@ -247,12 +247,12 @@ if "year of diagnosis" not in predictors:
 
 # %% [markdown]
 # Other features can reveal the date too.
-# Slides fade, hospitals join a study in turn, and laboratories change their methods, so a model can learn when a sample was taken without learning anything about cancer.
+# Slides fade, hospitals join a study in different years, and laboratories change their methods, so a model can learn when a sample was taken without learning anything about cancer.
 #
 # ## When censoring weights cannot work
 #
 # Elsewhere this book corrects such a label with {term}`censoring weights`: patients who were censored before the horizon are left out, and the others count for more to make up for them.
-# That works only if some patients of every kind were followed that long.
+# That works only if each censored patient resembles some who were followed to the horizon.
 # If the records closed less than five years after a woman's diagnosis, her five-year outcome is known only if she died.
 # So the only recently diagnosed women left in the analysis are those who died, and anything that reveals the date of diagnosis seems to predict death.
 #
@@ -310,8 +310,8 @@ page.table(
 # This chapter therefore judges every corrected run by the C-index.
 #
 # Our usual check, a run with {term}`shuffled outcomes`, would not reveal the bias, because shuffling also breaks the link between the features and the date.
-# So the book's function `evaluate` checks every model for it, on your own cohort too.
-# If a model's predictions reveal who was followed to the horizon, `evaluate` leaves out the measures that need those weights, and says why.
+# So the book's function `evaluate` checks every model for this bias, on your own cohort too.
+# If the chance of being followed to the horizon varies too much with a model's predicted risk, `evaluate` leaves out the measures that need censoring weights at the horizon, and says why.
 #
 # ## Verdicts
 

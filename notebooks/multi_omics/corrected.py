@@ -69,7 +69,8 @@ recipe |= {"clusters": clusters, "max_p": max_p, "baseline_width": baseline_widt
 # - In the **corrected** run, features are selected from the training patients alone, by who really had the event.
 #
 # We then repeat both with {term}`shuffled outcomes`: each patient's outcome is paired with another patient's features, so that there is nothing to find.
-# All four runs use the rebuilt data, so that they can be compared fairly; Sun's table comes in only when we trace the paper's C-index.
+# All four runs use the rebuilt data, so that they can be compared fairly.
+# We use Sun's table only further down, in the steps from the paper's C-index to the corrected one.
 
 
 # %%
@@ -180,10 +181,10 @@ page.say(
 # The paper also reports Harrell's C-index over all follow-up, which is 0.64 for ELMBoost.
 # To compare like with like, we use that measure at every step below, so the values differ a little from Uno's above.
 #
-# By default we start from two assumptions about the paper that {doc}`bring us nearest to its AUCs </notebooks/multi_omics/twelve_models>`, and undo them one at a time.
+# With the default parameters, our first analysis makes the two assumptions about the paper that {doc}`bring us nearest to its AUCs </notebooks/multi_omics/twelve_models>`, and the next steps drop them one at a time.
 # One is that it reported only the split whose test set gave the best AUC.
-# The other is that its models, like those in Sun's code, predicted the time to a living woman's last visit, and not to death.
-# The *status column* of Sun's table marks those visits.
+# The other is that its models, like those in Sun's code, treated a living woman's last visit, and not death, as the event to predict.
+# That code takes the event from the *status column* of Sun's table, which marks the women who were alive and well at their last visit.
 
 # %%
 def real_and_shuffled(real, shuffled, event):
@@ -279,8 +280,9 @@ if page.own_cohort and missed:
     )
 if columns.preselected(patients):
     page.say(
-        "Our first rows use Sun's table, whose features were already selected. Shuffling would reveal",
-        "a bias from that selection only if we could select again, so the crosses in those rows miss it.",
+        "Our first rows in the figure use Sun's table, whose features were selected before we got it.",
+        "We cannot repeat that selection after shuffling, so the crosses in those rows do not show",
+        "any bias that it caused.",
     )
 
 # %% tags=["hide-input"]
@@ -329,7 +331,7 @@ page.verdicts()
 # **1. Find the leak.**
 # The cell below filters 2,000 features of random numbers, and then fits a model to the training patients alone.
 # Its C-index in the test patients is well above 0.5 all the same.
-# Find the leak, and set `mended` to a `Pipeline` that takes the same steps and can be given `noise` as it is.
+# Find the leak, and set `mended` to a `Pipeline` that takes the same steps without leaking, starting from the unfiltered array `noise`.
 
 # %%
 from bclit.baselines import AtHorizon

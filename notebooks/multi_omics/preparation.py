@@ -54,7 +54,7 @@ blocks, y, where = columns.blocks_of(patients), patients.y, columns.described(pa
 #
 # For the ranking, each feature's range is divided into intervals at *cut points*.
 # The minimum description length (MDL) rule accepts a cut point only if it separates the two kinds of survivor well enough, so a feature may get none.
-# The *gain ratio* says how much a patient's interval tells about her label $Y$, short-term or long-term survivor.
+# The *gain ratio* says how much we learn about a patient's label $Y$, short-term or long-term survivor, from knowing which interval her value falls in.
 # With $H$ for entropy, a measure of uncertainty, it is
 #
 # $$
@@ -96,7 +96,7 @@ def block_steps(
 
 # %% [markdown]
 # Every model of this chapter takes its features from these steps, with the blocks side by side.
-# Sun's table was selected and coded before we got it, so for that table only the scaling is left to do.
+# The features of Sun's table were already selected, and its genes coded as in step 3, so for that table only the scaling is left to do.
 # A block with no missing values skips the first two steps, which would change nothing.
 
 # %% tags=["method"]
@@ -112,9 +112,9 @@ def preparation(patients, censored, features=features, **recipe):
 
 # %% [markdown]
 # The paper leaves five things open.
-# Here is how we read them; a parameter changes each of the first four.
+# Here is how we settle them; each of the first four has a parameter that you can change.
 #
-# - It removes “10% missing values”. We take that to mean the features that are missing in more than that share of the patients; `max_missing` sets the share.
+# - The paper removes “10% missing values”. We take that to mean the features that are missing in more than that share of the patients; `max_missing` sets the share.
 # - It filters genes by a test that it does not name, at $p < 0.5$, which half of all uninformative genes would pass. We use a t-test at that level; if you think that 0.5 is a misprint for 0.05, change `max_p`.
 # - It reports 130 image features in one place and 196 in another. We keep 130, as Sun's table does; the parameter `features` can ask for 196.
 # - In step 3 it calls a gene's expression “baseline” if it is zero, but does not say on what scale. We count as baseline every value near the gene's median; `baseline_width` says how near, in standard deviations.
@@ -126,7 +126,7 @@ def preparation(patients, censored, features=features, **recipe):
 # - **The corrected label** says who really had the event (in TCGA, death) within five years. It leaves out those who were censored earlier, and gives the others {term}`censoring weights` to make up for them.
 #
 # In TCGA those weights are biased, as {doc}`/notebooks/multi_omics/cohort` shows.
-# That can lead to a worse selection of features, but it cannot inflate a model's result in test patients.
+# That can lead to a worse selection of features, but it cannot inflate a model's C-index, as long as the test patients play no part in the selection.
 
 # %%
 def choose(block, censored, rows=slice(None)):
@@ -168,6 +168,7 @@ page.table(
     "funnel",
     funnel,
     f"The number of features left after each step, with the paper's label and all of {where}. "
+    "Dropping removes the features with too many missing values. "
     "Only expression goes through the t-test. A block keeps a fixed number, even if fewer have a "
     "gain ratio above 0. Two features are duplicates if they are equal in "
     "every patient, as the copy numbers of neighbouring genes can be.",
@@ -249,7 +250,7 @@ if agreed:
 # ## Verdicts
 #
 # The paper makes no claim about which features it kept, and does not list them.
-# {doc}`/notebooks/multi_omics/corrected` measures what the order of the steps does to the models' results.
+# {doc}`/notebooks/multi_omics/corrected` measures how the models' results change when features are selected before the split.
 
 # %% [markdown] tags=["exercise"]
 # ## Exercises

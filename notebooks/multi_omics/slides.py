@@ -11,7 +11,7 @@
 #
 # A scanned slide has billions of pixels, and a survival model wants a few numbers for each patient.
 # The paper (Dhillon and Singh, 2020) gets them by measuring the nuclei of the cells.
-# Here you will follow such steps in pictures, and check our nuclei against those that people outlined by hand.
+# Here you will follow such steps in pictures, and check the nuclei that our code finds against those that people outlined by hand.
 #
 # ```{note}
 # We have only a few small pictures, and not a slide for every patient.
@@ -107,7 +107,8 @@ page.figure(
 # ## 3. Find the nuclei
 #
 # The simplest method, Otsu's, sets one threshold for the whole picture, and takes every pixel whose haematoxylin is above it to be part of a nucleus.
-# Our method sets the threshold locally, from the edges nearby, and then separates nuclei that touch by cutting where their joint outline is narrowest.
+# Our method varies the threshold across the picture, setting it to the amount of stain at the edges of nearby nuclei.
+# It then separates nuclei that touch, by cutting where their joint outline is narrowest.
 
 # %%
 methods = {"Otsu's threshold": histology.otsu_nuclei, "Our method": histology.segment_nuclei}

@@ -59,7 +59,7 @@ recipe |= {"clusters": clusters, "max_p": max_p, "baseline_width": baseline_widt
 # %% [markdown]
 # ## The paper's six models
 #
-# An extreme learning machine (ELM) is a neural network with one hidden layer, which is never trained.
+# An extreme learning machine (ELM) is a neural network whose single hidden layer is never trained.
 # Only the output weights $\beta$ are fitted.
 # In the form that the paper uses, each hidden unit measures how similar a new patient $x$ is to one training patient $x_i$, by a function $k$ called the *kernel*:
 #
@@ -72,7 +72,7 @@ recipe |= {"clusters": clusters, "max_p": max_p, "baseline_width": baseline_widt
 #
 # - **ELMBJ** fits the logarithm of survival time by ridge regression. First, Buckley and James's method replaces the time of each {term}`censored <Censoring>` patient by its expected value.
 # - **ELMCox** is a {term}`Cox model` on the hidden units, with an {term}`elastic net` penalty.
-# - **ELMBJEN** and **ELMCoxEN** are *ensembles*: each averages many models like the two above, fitted to {term}`bootstrap` samples of the patients and a few of the features.
+# - **ELMBJEN** and **ELMCoxEN** are *ensembles*: the first averages many models like ELMBJ, and the second many like ELMCox. Those models are fitted to {term}`bootstrap` samples of the patients and a few of the features.
 # - **ELMCoxBoost** and **ELMBoost** build a Cox model by {term}`boosting`, in small steps that change one weight at a time. ELMCoxBoost chooses each step by the model's likelihood, and ELMBoost by fitting its remaining errors (gradient boosting).
 #
 # The paper gives a setting called *alpha* without defining it, and we read it as the share of the {term}`LASSO` in the elastic net.
@@ -103,7 +103,7 @@ def make_machines(
 # ## Six older methods
 #
 # The paper names six older methods.
-# Its table has rows for five of them, which it quotes from the study by Sun and others.
+# Its table gives results for five of them, quoted from the study by Sun and others.
 # We run all six ourselves, on the same splits as the ELM models.
 #
 # - **Weibull** regression is our reading of what the paper calls SurvReg, and **elastic-net Cox** is its regularised Cox model.
@@ -158,7 +158,8 @@ def experiment(group, protocol, event="death", models=None):
 # **What counts as the event?**
 # The natural answer is death.
 # But Sun's table has a *status column*, in which 1 marks the women who are alive and whose cancer has not progressed, and Sun's script passes that column to its survival models as the event.
-# A model fitted in that way learns when {term}`follow-up` ends, which is mostly what the paper's label records.
+# A model fitted with the status column as the event predicts the last visit in place of death.
+# It learns when {term}`follow-up` ends, which is mostly what the paper's label records.
 # On Sun's table we try both events; on any other cohort we use only the real one.
 #
 # **Which of the twenty splits is reported?**
@@ -167,10 +168,11 @@ def experiment(group, protocol, event="death", models=None):
 # So we try both the mean of the splits, and each model's split with the best AUC.
 #
 # **Are the blocks on one scale?**
-# The paper scales some blocks from 0 to 1 and others to a variance of 1, which gives the second kind more influence on the kernel.
+# The paper scales some blocks from 0 to 1, and others to a variance of 1.
+# Blocks with a variance of 1 have more widely spread values, and so more influence on the kernel.
 # We also try giving every feature a variance of 1, which the tables call *equal variances*.
 #
-# Last, we repeat the chosen reading with {term}`shuffled outcomes`, to see what it gives when there is nothing to find.
+# Last, we take the reading on which our verdicts rest (named below the tables), and repeat it with {term}`shuffled outcomes`, to see what it gives when there is nothing to find.
 
 # %%
 events = {"death": patients.endpoint}
@@ -246,13 +248,13 @@ if columns.preselected(patients):
     )
 
 # %% [markdown]
-# The parameters `event` and `reported` choose that reading.
+# Two parameters, `event` and `reported`, set the reading on which the verdicts rest.
 # **We chose their defaults because they match the paper's AUCs**, after we had seen the results of every reading on Sun's table.
 # The match is therefore no independent evidence: it shows how those AUCs can arise, and not what the authors did.
 #
 # ## The paper's Table 5, and our run of its steps
 #
-# Our table has two more rows, against which to read the others.
+# Our table adds two simple models for comparison.
 # The {term}`clinical model` uses only clinical variables, such as age and stage, and the trivial model gives every patient the same prediction.
 
 # %%
@@ -341,7 +343,7 @@ page.figure(
 # %% [markdown]
 # ## Can the paper's rows be matched?
 #
-# No model can match one of the paper's ELM rows exactly.
+# No model can match any of the six ELM rows of the paper's Table 5 exactly.
 # If a share $\pi$ of the patients are long-term survivors, then
 #
 # $$
@@ -373,7 +375,7 @@ def row_evidence(model):
     if gap <= measures.NEAR:
         return found
     by = f"{gap:{precision(gap, measures.NEAR)}}"
-    why = "The whole row must match too. Leaving out the hazard ratio, our measures differ from the"
+    why = "The AUC alone is not enough: the whole row must match. Leaving out the hazard ratio, our measures differ from the"
     return Unclear(found, f"{why} paper's by {by} on average, and we allow only {measures.NEAR}.")
 
 
@@ -445,8 +447,8 @@ page.decide(
 # A useful model should divide new patients into groups that fare differently.
 # Each time that a woman is a test patient, ELMBoost calls her low risk or high risk.
 # We put her in the group that it chose more often.
-# The curves always count the real event (in TCGA, death).
-# The hazard ratio for our run of the paper's steps counts the event that the model was trained on, which by default is the last visit.
+# Both figures below show the time to the real event (in TCGA, death).
+# But in the verdict below them, the hazard ratio under “Reproduced?” is for the event that the model was trained on, which by default is the last visit.
 
 # %% tags=["remove-input"]
 surviving = "Alive" if patients.endpoint == "death" else f"Free of {patients.endpoint}"
