@@ -10,7 +10,7 @@
 # # Do the papers agree?
 #
 # If a few genes decided who survives breast cancer, different studies should find some of the same ones.
-# Here you compare their lists, and ask whether each method agrees with *itself* on other patients.
+# Here you compare the papers' lists of genes, and ask whether each method picks the same genes again when it is given different patients.
 
 # %% tags=["parameters"]
 cohort: str = "auto"  # A cohort name or file of your own; "auto" uses only built-in ones
@@ -69,6 +69,7 @@ page.table("list_overlap", pd.DataFrame(rows, columns=columns), "Genes in more t
 page.say(
     f"Of the {len(published)} genes that the papers printed,",
     f"**{sum(count > 1 for count in published.values()) or 'none'}** appeared in more than one paper.",
+    "This count leaves out the lists from our runs, which the table includes.",
 )
 
 # %% [markdown]
@@ -120,7 +121,8 @@ figures.show_forest(
     stability,
     "Share of genes chosen in both halves (0 to 1)",
     f"Each method's agreement with itself, over {halvings} random cuts into halves. The dashed "
-    "line marks half. Pooled intervals are widened to allow for picking the highest.",
+    "line marks half of the genes. The pooled intervals are widened, because the verdict takes "
+    "the most consistent of several methods.",
     reference=0.5,
 )
 
@@ -132,7 +134,8 @@ if stability.best:
     steadiest = stability.mean(stability.best)
     page.say(
         f"The most consistent method is that of “{stability.best}”. The share of its genes chosen",
-        f"in both halves is **{steadiest:.3f}**. Chance averages at most {max(by_luck):.3f} in any cohort.",
+        f"in both halves is **{steadiest:.3f}**. For random lists as long as the methods' lists,",
+        f"the expected share is at most {max(by_luck):.3f}.",
         "No method is shown to choose mostly the same genes twice." if stability.means().low.max() <= 0.5 else "",
     )
 

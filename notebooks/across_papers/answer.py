@@ -92,10 +92,10 @@ def when(
     (positive, negative), (late_positive, late_negative) = by_er
     reverses = _exceeds(negative, positive) and _exceeds(late_positive, late_negative)
     page.answer(
-        "When",
+        "Late relapse",
         f"For relapse between years {later.horizon / 2:g} and {later.end:g}, the clinical model's",
         f"C-index {'falls to' if late.high < early.value else 'is'} {late:.2f} in {over(later)}.",
-        "The effect of ER reverses: ER-positive cancers relapse less at first, and more later."
+        "ER-positive cancers relapse less often than ER-negative ones at first, but more often later."
         if reverses
         else "",
     )
@@ -145,12 +145,12 @@ def genes(page: Page, main: Finding, with_all: Finding, strictest: Finding) -> N
         "Genes",
         "Adding three genes (AURKA, ESR1 and ERBB2) to the clinical model changes its C-index by",
         f"**{main.gain:+.3f}** in {over(main.analysis)}.",
-        f"The change is {with_all.gain:+.3f} if we also count women who had chemotherapy before "
-        "surgery, whom we set aside after seeing their results."
+        "We left out women who had chemotherapy before surgery, after seeing their results; with "
+        f"them, the change is {with_all.gain:+.3f}."
         if added
         else "",
-        f"It is {strictest.gain:+.3f} without the large METABRIC cohort and any cohort that "
-        "lacks tumour size."
+        "If we drop both the large METABRIC cohort and the cohorts that did not record tumour "
+        f"size, it is {strictest.gain:+.3f}."
         if dropped and known(strictest.gain)
         else "",
     )
@@ -169,7 +169,7 @@ def which_gene(page: Page, analysis: Analysis, gains: ByCohort) -> None:
     page.answer(
         "Which gene",
         f"AURKA alone changes the C-index by {aurka:+.3f}, and the other two by {others:+.3f}.",
-        "So the gain comes from proliferation, the rate at which tumour cells divide."
+        "So the gain comes from proliferation (how fast tumour cells divide), which AURKA measures."
         if alone
         else "",
         "These cohorts cannot say whether Ki-67, a routine stain for proliferation, would do as",
@@ -192,9 +192,9 @@ def for_whom(
         share = 1000 / found.analysis.patients
         moved = (
             f"If low risk means under {100 * threshold:g}% in {_years(found.analysis.horizon)}, "
-            f"the genes move {down.patients * share:.0f} women in 1,000 into that group and "
-            f"{up.patients * share:.0f} out of it. Of these, {down.percent.value:.1f}% and "
-            f"{up.percent.value:.1f}% relapsed. That shows who is at risk, not who "
+            f"the genes move {down.patients * share:.0f} women in 1,000 into the low-risk group "
+            f"({down.percent.value:.1f}% of them relapsed) and {up.patients * share:.0f} out of it "
+            f"({up.percent.value:.1f}% relapsed). These results show who is at risk, not who "
             "gains from treatment."
         )
     page.answer(
@@ -202,7 +202,7 @@ def for_whom(
         "Gene tests are used in ER-positive, node-negative disease. A clinical model fitted to",
         f"such women has a C-index of {found.clinical:.2f}, and the three genes change it by",
         f"**{found.gain:+.3f}** in {over(found.analysis)}.",
-        f"That change is {general.gain:+.3f} if the models are fitted to all patients."
+        f"With models fitted to all patients, the change in these women is {general.gain:+.3f}."
         if known(general.gain)
         else "",
         moved,
@@ -217,9 +217,9 @@ def largest_loss(page: Page, gains: ByCohort, from_genes: ByCohort) -> None:
         loss, to_genes = -gains.mean(worst).value, -from_genes.mean(worst).value
         if loss > 0.01 and to_genes < loss / 3:
             page.say(
-                f"“{worst}” trails the clinical model by {loss:.3f}, but its genes change its",
-                f"C-index by {-to_genes:+.3f}. So the loss lies mostly in our adaptation of its",
-                "model, and not in its search for genes.",
+                f"“{worst}” trails the clinical model by {loss:.3f}, but its C-index with genes",
+                f"differs from that without them by {-to_genes:+.3f}. So it trails mostly because of",
+                "the model, as we adapted it, and not because of the genes that it chooses.",
             )
 
 
@@ -234,7 +234,7 @@ def papers(page: Page, analysis: Analysis, gains: ByCohort, from_genes: ByCohort
     page.answer(
         "The papers' methods",
         "We adapted each paper's method to predict relapse from genes and clinical variables. The",
-        f"best one's C-index differs from the clinical model's by {gains.mean(gains.best):+.3f} in",
+        f"best method's C-index differs from the clinical model's by {gains.mean(gains.best):+.3f} in",
         f"{over(analysis)}.",
         f"Of these methods, {helped or 'none'} can be shown to do better with genes than without.",
         lead=_lead(analysis, lead),
@@ -251,14 +251,14 @@ def recommendation(page: Page, analysis: Analysis, choice: str, steps: pd.DataFr
         best = max(passed_over, key=lambda gain: gain.value)
         rival = "this index" if NOTTINGHAM in choice else "it"
         reason = (
-            f". None of our larger models, even with genes, is shown to beat {rival}: "
+            f". None of our more complex models, even with genes, is shown to beat {rival}: "
             f"the best gain in C-index is {best:+.3f}"
         )
         if any(gain.high >= USEFUL for gain in passed_over):
             reason += f". A gain of {USEFUL}, which we would call useful, is not ruled out"
     page.answer(
         "What we would use",
-        f"Our choice is **{choice}**{reason}.",
+        f"To predict relapse, we would choose **{choice}**{reason}.",
         "These cohorts are too few for a real choice."
         if too_few(analysis)
         else "Predicted risks need checking in each new population.",

@@ -46,7 +46,7 @@ claims:
     holds: &any_gain {measure: Pooled gain in Uno's C-index, above: 0}
     changed: We set aside a cohort that had chemotherapy before surgery, after seeing that the genes made predictions worse there. Counting it makes the gain less certain.
   papers_beat_clinic:
-    claim: At least one paper's method ranks relapse better than the clinical model.
+    claim: At least one paper's method ranks patients by their risk of relapse better than the clinical model does.
     where: Our question
     published: *none
     headline: true
@@ -72,7 +72,7 @@ claims:
     where: Our aim
     published: *none
     reproduced: *ours
-    holds: {measure: The blend's smallest lead in Uno's C-index over any method in any pooled cohort, at_least: -0.01}
+    holds: {measure: The blend's smallest lead in Uno's C-index over any paper's method in any cohort that we pool, at_least: -0.01}
   beat_random:
     claim: The published gene lists add more than random lists do to a model of clinical variables and proliferation.
     where: Our question
@@ -89,7 +89,7 @@ claims:
     where: Our question
     published: *none
     reproduced: *ours
-    holds: {measure: Share of its genes that the most consistent method picks in both halves of a cohort, above: 0.5}
+    holds: {measure: Share of genes picked both times when the most consistent method is run on each half of a cohort, above: 0.5}
     changed: After a first run, we replaced a plain mean over cohorts by a weighted one (random effects).
   our_model_gain:
     claim: Our five-gene model usefully beats the clinical model, in cohorts not used to design it.

@@ -56,10 +56,10 @@ figures.announce(page, sources, analysis)
 #
 # 1. **One kind of event.** We predict distant {term}`metastasis`, or any relapse where that is what a cohort recorded. Death before relapse is a {term}`competing event <Competing risks>` in cohorts that record it, and {term}`censored <Censoring>` in the rest.
 # 2. **Each patient once.** Of two cohorts that share most patients we keep one.
-# 3. **One setting.** Patients who had chemotherapy before surgery are shown, but neither pooled nor used in training.
+# 3. **One setting.** We show the results of patients who had chemotherapy before surgery, but leave these patients out of the average over cohorts and out of training.
 # 4. **One period.** We stop at the {term}`horizon` (five years by default), or earlier in a cohort where under 10% of patients are still followed.
 #
-# We drop patients whom a study picked because they had or had not relapsed, and those who lack two or more clinical variables.
+# We drop patients who were recruited for their known outcome, as in a case-control study, and those who lack two or more clinical variables.
 # Where size or nodes are given only as a category, we take a typical value, such as 30 mm for stage T2.
 # Treatment is left out, as several cohorts do not record it.
 
@@ -75,7 +75,8 @@ figures.describe(
 # ## The clinical model
 #
 # The model to beat is a {term}`penalised <Penalty>` {term}`Cox model` with {term}`splines <Spline>`, so that risk need not follow a straight line in age or size.
-# The cohort is a predictor too, since some have more relapses than others; a new cohort is taken to be average.
+# The model is also told each patient's cohort, since some cohorts have more relapses than others.
+# For a cohort that it has not seen, it assumes an average rate of relapse.
 
 
 # %% tags=["method"]
@@ -165,7 +166,7 @@ answer.clinical_model(page, analysis, c_index.mean(ev.CLINICAL_ONLY))
 # ## Do other models do better?
 #
 # The {term}`Nottingham Prognostic Index` needs no computer.
-# It adds a fifth of the size in centimetres, the grade, and 1 to 3 points for the nodes.
+# It is the sum of three numbers: the grade, 1 to 3 points for the nodes, and 0.2 times the size in centimetres.
 
 
 # %% tags=["method"]
@@ -259,7 +260,7 @@ answer.when(page, later, periods, by_er)
 # {term}`PREDICT` is a published formula for survival, so here the event is death from any cause, in the cohorts that record it, and our models are refitted.
 # We test version 2.2 and the newer 3.2, which we added after seeing these cohorts.
 # Both use receptor status and treatment; an unrecorded treatment counts as not given.
-# We assume that chemotherapy included a taxane only in `scanb`, a recent Swedish cohort.
+# PREDICT also asks for the kind of chemotherapy, which no cohort records: we assume that it included a taxane in `scanb`, a recent Swedish cohort, and older drugs elsewhere.
 # PREDICT may have been fitted on some {term}`METABRIC` patients, and is not meant for the few in `gse4335` who already had metastases.
 
 # %%
@@ -279,7 +280,8 @@ figures.show_forest(
     "predict",
     for_death,
     figures.GAIN,
-    "How well each tool ranks the risk of death. The Nottingham index lacks age, which matters here.",
+    "How well each tool ranks the risk of death. "
+    "The Nottingham index lacks age, a strong predictor of death from any cause.",
 )
 
 # %% [markdown]
@@ -319,7 +321,7 @@ page.verdicts()
 #
 # **1. Pool by hand.**
 # Two cohorts find gains of 0.01 and 0.04, with standard errors of 0.01 and 0.02.
-# Weight each by one over its squared error, and set `weighted` to their mean.
+# Weight each gain by one over the square of its standard error, and set `weighted` to the weighted mean.
 
 # %% tags=["solution"]
 weighted = np.average([0.01, 0.04], weights=[1 / 0.01**2, 1 / 0.02**2])
@@ -327,7 +329,7 @@ page.say(f"The weighted mean is {weighted:.3f}.")
 
 # %% [markdown] tags=["solution"]
 # The first cohort counts four times as much as the second.
-# Random effects add the variance between cohorts to each squared error, which evens out the weights.
+# Random effects add the variance between cohorts to each squared standard error, which evens out the weights.
 
 # %% tags=["check"]
 page.check(weighted, 0.016, "The weights are 10,000 and 2,500.", tolerance=0.0005)

@@ -50,13 +50,13 @@ figures.announce(page, sources, analysis)
 # AURKA marks {term}`proliferation`, ESR1 makes the oestrogen receptor, and ERBB2 makes {term}`HER2`.
 # They were chosen for those roles, and not by a search of these data.
 # Each {term}`cohort` measured them differently, so we use each value's rank within its cohort, converted to a z-score.
-# A new laboratory would need its own tumours to rank against.
+# To use the model, a new laboratory would first have to measure a set of its own tumours, among which to rank each new one.
 #
 # Each cohort is predicted by models fitted to the others, and we {term}`pool <Pooling>` the gains in Uno's {term}`C-index`.
 #
 # ```{note}
 # The women in `hatzis` had chemotherapy before surgery. We left them out of the mean after seeing that the genes made predictions worse there.
-# The single genes, the subgroups and most checks below were added later still, so they await a test in new patients.
+# Later still we added the separate tests of the genes, the subgroups and most checks below, so those results need confirming in new patients.
 # ```
 
 # %%
@@ -141,7 +141,8 @@ else:
     who = f"all patients, as too few are {USUAL}"
 
 # %% tags=["remove-input"]
-caption = f"Whose predicted risk the genes move across {100 * threshold:g}%, in {who}. "
+caption = f"Where predicted risk goes, relative to {100 * threshold:g}%, when the genes are added "
+caption += f"to the clinical model, in {who}. "
 caption += "The percentages, with 95% intervals, allow for censoring."
 figures.show_table(page, "reclassified", moves, caption, digits=1)
 answer.for_whom(page, target, subgroups[USUAL], moves, threshold)
@@ -149,8 +150,9 @@ answer.for_whom(page, target, subgroups[USUAL], moves, threshold)
 # %% [markdown]
 # ## How firm is the gain?
 #
-# {term}`METABRIC` has most of the patients, and the cohort `vdx` records no tumour size, so its genes may only be standing in for size.
-# Each row changes the patients or the outcome; only for death are the models fitted again.
+# The gain might rest on {term}`METABRIC`, which has most of the patients, or on the cohort `vdx`, where tumour size is not recorded and the genes may only be standing in for it.
+# Each row of the table measures the gain again, in other patients or for another outcome.
+# The predictions are the same as above, except that we refit the models to predict death.
 
 # %% tags=["hide-input"]
 deaths = sources.analysis(inclusion.DEATH, horizon, inclusion.with_three_genes)
@@ -171,8 +173,8 @@ figures.show_table(page, "genes_by_analysis", firmness, "Pooled results, with 95
 if len(firmness):
     clear = sum(answer.above_zero(each.gain) for each in variations.values())
     page.say(
-        f"The gain's lower limit, as printed, is above 0.000 in {clear or 'none'} of",
-        f"{markup.counted(len(firmness), 'row')}.",
+        f"The gain's 95% interval lies wholly above zero in {clear or 'none'} of",
+        f"{markup.counted(len(firmness), 'row')} (a lower limit that rounds to 0.000 does not count).",
         "So the gain is not shown in every set of cohorts, or for every outcome."
         if answer.above_zero(main.gain) and clear < len(firmness)
         else "",
@@ -198,7 +200,7 @@ def net_benefit_at(p):
 
 
 measures = {"Brier score (lower is better)": brier}
-measures |= {f"net benefit at {p:.0%}": net_benefit_at(p) for p in (0.1, 0.2, 0.3)}
+measures |= {f"net benefit at a threshold of {p:.0%}": net_benefit_at(p) for p in (0.1, 0.2, 0.3)}
 changes = {
     label: measured(analysis, risks, [GENES], ev.CLINICAL_ONLY, measure=measure).mean(GENES)
     for label, measure in measures.items()
@@ -241,7 +243,7 @@ if tests:
     ]
     page.say(
         f"Over all cohorts, the likelihood-ratio test {'finds' if p < 0.05 else 'does not find'} information in",
-        f"the genes ({'p < 0.001' if p < 0.001 else f'p = {p:.3f}'}). They clearly improve",
+        f"the genes ({'p < 0.001' if p < 0.001 else f'p = {p:.3f}'}). Adding the genes clearly improves",
         f"{figures.listed([f'the {each}' for each in better]) if better else 'none of the measures in the table'}.",
     )
 
@@ -249,8 +251,8 @@ if tests:
 # ## Established gene tests
 #
 # A full gene test might add more than our three genes.
-# Some cohorts record one: the {term}`PAM50` subtype, a 70-gene signature, or its commercial version, MammaPrint.
-# We omit the patients used to develop that signature.
+# Some cohorts record the result of such a test: the {term}`PAM50` subtype, a 70-gene signature, or its commercial version, MammaPrint.
+# We omit the patients on whom the 70-gene signature was developed.
 # We add each test to the clinical model, and cross-validate within that cohort.
 
 # %% tags=["hide-input"]
@@ -306,7 +308,7 @@ allowed = [
 page.say(f"She may use {', '.join(allowed)}.")
 
 # %% [markdown] tags=["solution"]
-# The other two hold Amsterdam patients, as `dbcd` does.
+# `nki` and `vantveer` share Amsterdam patients with `dbcd`.
 # A cohort's name says nothing about whose patients it has.
 
 # %% tags=["check"]

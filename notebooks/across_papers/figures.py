@@ -145,7 +145,9 @@ def overtaking(table: pd.DataFrame) -> list[str]:
             never.append(str(model))
     most = table["training patients"].max()
     return [
-        f"A clear gain needs this many training patients: {listed(needs)}." if needs else "",
+        f"The 95% band stays above zero from this many training patients on: {listed(needs)}."
+        if needs
+        else "",
         f"Even with {most:,} patients, no gain is shown for {listed(never, 'or')}."
         if never
         else "",

@@ -157,7 +157,7 @@ class Analysis:
             (name, len(m.patients), m.patients.endpoint, m.end, m.y["event"].sum(), m.not_pooled)
             for name, m in self.members.items()
         ]
-        columns = ["cohort", "patients", "event", "years followed", "events", "not pooled because"]
+        columns = ["cohort", "patients", "event", "years analysed", "events", "not pooled because"]
         return pd.DataFrame(rows, columns=columns)
 
 

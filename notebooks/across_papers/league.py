@@ -58,8 +58,9 @@ figures.announce(page, sources, analysis)
 # %% [markdown]
 # ## The common task
 #
-# The task is to rank {term}`relapse` up to the {term}`horizon`, with patients counted as in {doc}`clinic`, and we {term}`pool <Pooling>` the gains in Uno's {term}`C-index`.
-# These cohorts measured few genes in common, so we {term}`cross-validate <Cross-validation>` within each.
+# The task is to rank patients by their risk of {term}`relapse` before the {term}`horizon`.
+# We include patients by the rules in {doc}`clinic`, and {term}`pool <Pooling>` the gains in Uno's {term}`C-index`.
+# These cohorts measured too few genes in common to train in one and test in another, so we {term}`cross-validate <Cross-validation>` within each.
 # Using only the training patients, we fill in missing values, and keep and scale the most variable genes.
 # The clinical model uses every clinical variable in its cohort.
 # `tcga_expression` lacks grade and {term}`ER` status, so its clinical model is easier to beat.
@@ -75,15 +76,15 @@ figures.describe(
     page,
     "league_cohorts",
     analysis,
-    f"The league's cohorts. One with under {inclusion.WIDE} genes (a ready-made panel) is no "
-    "fair test of choosing genes, since earlier researchers have chosen them.",
+    f"The league's cohorts. A cohort with under {inclusion.WIDE} genes has a ready-made panel: "
+    "earlier researchers already chose its genes, so it cannot show how well a method chooses.",
 )
 
 # %% [markdown]
 # ## The entrants
 #
 # An entrant is a pair: a step that chooses genes, and a model that sees those genes **and** the clinical variables.
-# No paper does quite this task, so a poor place here judges our adaptation, and not the paper.
+# No paper does quite this task, so a poor result here counts against our adaptation of its method, and not against the paper.
 
 # %% tags=["remove-input"]
 page.table("entrants", papers.adaptations(), "How we adapted each paper, named by its chapter's title.")
@@ -121,8 +122,8 @@ for name, each in studies.items():
 
 # %% [markdown]
 # You can enter too, with `-p model mine.py:model`, `-p signature "AURKA, BCL2"` or both.
-# A signature becomes one score beside the clinical variables, in cohorts that measure at least half of its genes.
-# Without a signature, your model gets all the genes; our built-in clinical models (`cox`, `linear_cox`, `predict`) get none.
+# A signature's genes are combined into one score, which the model gets along with the clinical variables; it is tested only in cohorts that measure at least half of those genes.
+# If you give a model but no signature, it gets all the genes, unless it is one of our clinical models (`cox`, `linear_cox`, `predict`), which use no genes.
 
 # %% tags=["hide-input"]
 your_genes, YOURS = study.read_signature(signature), "your entry"
@@ -176,8 +177,8 @@ figures.show_forest(
     "league",
     gains,
     figures.GAIN,
-    f"Each entrant against the clinical model, on the same {folds * repeats} folds. The papers' "
-    "pooled intervals are widened to allow for picking the best one.",
+    f"Each entrant against the clinical model, on the same {folds * repeats} folds. The pooled "
+    "intervals of the papers' methods are widened, because the verdict takes the best of them.",
 )
 parts = {"gain over the clinical model": gains, "gain over itself without genes": from_genes}
 figures.show_table(
@@ -210,7 +211,7 @@ answer.papers(page, analysis, gains, from_genes)
 #
 # We take the largest cohort, keep its test folds, and train every model on fewer and fewer of the other patients.
 # One model gets {doc}`three known genes <external>` and one gets ten selected by {term}`mRMR`; the elastic net and the blend get all the genes.
-# The answer belongs to that one cohort, and METABRIC favours the blend, which was designed on it.
+# The result may not hold in other cohorts, and METABRIC favours the blend, which was designed on it.
 
 # %% tags=["hide-input"]
 def with_fewer(each, size):
@@ -318,8 +319,8 @@ flattering = np.random.default_rng(0).normal(0, 0.02, (100_000, 10)).max(axis=1)
 page.say(f"The mean reported gain is {flattering:.3f}.")
 
 # %% [markdown] tags=["solution"]
-# Picking the winner by its test result yields about as much as we call useful, out of nothing.
-# That is why the papers' pooled intervals are widened.
+# No method is of any use, yet the best of ten appears to gain about as much as we call useful.
+# That is why we widen the pooled intervals of the papers' methods.
 
 # %% tags=["check"]
 page.check(flattering, 0.031, "Take the largest of each ten, and then the mean.", tolerance=0.004)

@@ -51,7 +51,7 @@ figures.announce(page, sources, analysis)
 # ## Do more genes do better in new cohorts?
 #
 # The built-in {term}`cohorts <cohort>` share five genes: {doc}`AURKA, ESR1 and ERBB2 <external>`, VEGFA for the growth of blood vessels, and STAT1 for the immune response.
-# If your cohort lacks VEGFA or STAT1, we give all its patients a middling value of that gene.
+# If your cohort lacks VEGFA or STAT1, we set that gene to its average (a z-score of 0) for every patient.
 # We tried about two dozen models of these genes in {term}`METABRIC` alone (`benchmarks/model_design.py`).
 # The best regression, our *five-gene model*, adds all five to the {doc}`clinical model <clinic>`, and lets the effect of AURKA depend on {term}`ER` status.
 
@@ -146,10 +146,10 @@ figures.show_table(page, "choice", table, caption, digits=3)
 answer.recommendation(page, analysis, choice, table)
 
 # %% [markdown]
-# ## Can its risks be believed?
+# ## Are the chosen model's predicted risks right?
 #
-# A model carries with it the rate of relapse in its training cohorts.
-# If new patients are treated differently, it can rank them well and still be wrong about them all.
+# A model's predicted risks reflect how common relapse was in its training cohorts.
+# If new patients are treated differently, it can rank them well and still give them all too high or too low a risk.
 
 # %% tags=["hide-input"]
 groups, ratios = [], {}
@@ -173,8 +173,8 @@ if ratios:
     least, most = min(ratios, key=ratios.get), max(ratios, key=ratios.get)
     page.say(
         f"Relapses were {ratios[least]:.2f} times as common as predicted in `{least}`"
-        + (f", and {ratios[most]:.2f} times in `{most}`." if most != least else "."),
-        "So its risks cannot be quoted in a new population without adjustment."
+        + (f" (the lowest ratio), and {ratios[most]:.2f} times in `{most}` (the highest)." if most != least else "."),
+        "So the model's risks cannot be quoted in a new population without adjustment."
         if ratios[least] < 0.8 or ratios[most] > 1.25
         else "",
     )
@@ -204,13 +204,14 @@ if training:
             "invented_reasons",
             plots.bars(bars, "fact", "Change in her risk (percentage points)", hue="effect"),
             bars,
-            "Each bar is her risk minus her mean risk with other patients' values of that variable. "
-            "It describes the model, not a cause.",
+            "Each bar shows how much one variable raises or lowers her predicted risk. We replace "
+            "her value of it with other patients' values, and compare her risk with the mean of "
+            "the results. The bars describe the model, not causes.",
             "Bars showing how much each fact raises or lowers the invented patient's risk.",
         )
     page.say(
         f"By {choice}, her risk of relapse by year {horizon:g} is",
-        f"**{fitted.risk(her).item():.0%}**, against {fitted.risk(X).mean():.0%} on average.",
+        f"**{fitted.risk(her).item():.0%}**, against a mean of {fitted.risk(X).mean():.0%} in the training patients.",
         "The model uses only the variables shown." if unused or not used.all() else "",
     )
 else:
@@ -235,8 +236,8 @@ leaks = True
 page.say("The reported gain is too hopeful." if leaks else "The reported gain is unbiased.")
 
 # %% [markdown] tags=["solution"]
-# The left-out cohorts chose the design, so they are no longer a test.
-# That is why we designed in METABRIC alone, and why a choice made on this page needs new patients to confirm it.
+# She chose the design by its results in the left-out cohorts, so they are no longer a fair test of it.
+# That is why we designed in METABRIC alone, and why the model chosen on this page needs new patients to confirm it.
 
 # %% tags=["check"]
 page.check(leaks, True, "Which patients' outcomes decided the design that was kept?")

@@ -53,12 +53,12 @@ if quick:
 # ## The test
 #
 # Each paper, named by its chapter's title, has up to two lists: the one that it printed, and the one from our run of its method.
-# To add yours, run `bclit build across_papers -p genes "AURKA, ESR1, BCL2"`, and disregard any {term}`cohort` that helped you to choose it.
+# To add yours, run `bclit build across_papers -p genes "AURKA, ESR1, BCL2"`, and ignore its results in any {term}`cohort` that you used to choose those genes.
 #
 # A list becomes one number for each patient, its first {term}`principal component`: a weighted average of its genes, found without the outcomes.
-# The *evidence* for the list is how much that number improves a {term}`Cox model` of events up to the {term}`horizon`, measured by the statistic of a {term}`likelihood-ratio test`.
+# The evidence for the list is how much that number improves a {term}`Cox model` of events up to the {term}`horizon`, measured by the statistic of a {term}`likelihood-ratio test`.
 # Links to higher and lower risk both count.
-# We run the test unadjusted, then adjusted for the {term}`clinical model`'s predicted risk, and then also for proliferation (the mean of some textbook genes).
+# We run the test unadjusted, then adjusted for the {term}`clinical model`'s predicted risk, and then also for proliferation (the mean expression of well-known cell-cycle genes).
 
 # %%
 FULLY = "clinical variables and proliferation"
@@ -136,10 +136,10 @@ if found:
     most = luck[luck["adjusted for"] == "nothing"].nlargest(1, "value").iloc[0]
     remaining = luck.value[luck["adjusted for"] == FULLY].max()
     page.say(
-        f"Unadjusted, up to {most.value:.0f}% of random lists are significant",
-        f"(in `{most.cohort}`).",
-        "There, a significant list is no discovery." if most.value > 20 else "",
-        f"Even adjusted for {FULLY}, up to {remaining:.0f}% are significant."
+        "Without adjustment, the share of random lists that are significant is highest in",
+        f"`{most.cohort}`, at {most.value:.0f}%.",
+        "In that cohort, a significant p-value does not show that a list is special." if most.value > 20 else "",
+        f"Even adjusted for {FULLY}, the share reaches {remaining:.0f}% in one cohort."
         if remaining > 20
         else "",
     )
@@ -149,10 +149,11 @@ else:
 # %% [markdown]
 # ## Do the chosen lists do better?
 #
-# A *test* is one list in one cohort, and the list *wins* if it has more evidence than 95% of random lists.
-# One that loses may still predict well, and a cohort with few events could miss a modest advantage.
+# From here on, a *test* compares one list with random lists in one cohort, and the list *wins* if its likelihood-ratio statistic is larger than that of 95% of them.
+# A list that loses may still predict well, and a cohort with few events could miss a modest advantage.
 # The verdict gives the share of tests won by the lists marked “in the paper”.
-# Its interval treats tests as independent, and allows that other random lists could change a narrow result.
+# The interval of that share treats the tests as independent.
+# A borderline test, which another draw of random lists could reverse, counts as a loss for the lower limit and as a win for the upper.
 
 # %% tags=["remove-input"]
 if found:
@@ -203,7 +204,7 @@ fair_p = (3 + 1) / (9 + 1)
 page.say(f"The fair p-value is {fair_p:.1f}.")
 
 # %% [markdown] tags=["solution"]
-# The usual test asks whether the list beats nothing, and this asks whether it beats other genes.
+# The usual p-value compares the list with using no genes at all, whereas this one compares it with random genes.
 
 # %% tags=["check"]
 page.check(fair_p, 0.4, "Three random lists do better, and the list counts as a fourth.", 0.005)

@@ -61,7 +61,7 @@ if events < 10:
     raise UnsuitableCohortError("Too few patients had the event. Take more, or a longer horizon.")
 
 page.say(
-    f"To imitate the manuscript, we draw {len(y):,} patients and {genes.shape[1]:,} genes.",
+    f"To imitate the manuscript, we pick {len(y):,} of the cohort's patients and {genes.shape[1]:,} of its genes at random.",
     f"The event is {patients.endpoint}, and {events:,} patients had it within {years:.3g} years.",
     f"The cohort has fewer than the {manuscript_patients:,} patients asked for, and noise usually "
     "does better in fewer patients." * (len(y) < manuscript_patients),
@@ -191,7 +191,7 @@ page.say(
 # The LASSO then combines the luckiest of them, and the log-rank test and the AUC are computed from the very outcomes that chose them.
 # Cross-validating the LASSO's penalty does not help, because the screening has already seen every patient.
 #
-# ## Corrected, and beside the clinical model
+# ## The corrected recipe, compared with the clinical model
 #
 # The correction is {term}`cross-validation <Cross-validation>` of the whole recipe: we screen and fit in four fifths of the patients, and measure the AUC in the other fifth, each fifth in turn.
 # On the same folds we run the {term}`clinical model <Clinical model>`, a Cox model of what is known without genes, such as age, tumour size and grade.
@@ -265,7 +265,7 @@ lucky_genes = 20_000 * 0.01
 page.say(f"About {lucky_genes:.0f} genes pass by luck.")
 
 # %% [markdown] tags=["solution"]
-# That is more genes than most cohorts have events, which gives the LASSO ample means to fit them.
+# That is more genes than most cohorts have events, so the LASSO can fit the outcomes closely with useless genes alone.
 
 # %% tags=["check"]
 page.check(lucky_genes, 200, "A useless gene passes with a chance equal to the threshold.")
