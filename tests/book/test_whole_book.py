@@ -125,9 +125,12 @@ def test_a_users_small_cohort_with_few_events_runs_every_chapter_and_stays_priva
         assert file.suffix != ".csv" or not re.search(rb'(^|,)"?=', content, re.M), file
     for file in (built.out / "results").glob("*/*.csv"):
         assert not re.search(r"\(n = [1-4]\)", file.read_text()), file
+    counts = dict.fromkeys(chapter_names(), 0)
     for file in built.out.glob("html/notebooks/*/*.html"):
-        outputs = BeautifulSoup(file.read_text(), "lxml").select(".cell_output")
+        outputs = BeautifulSoup(file.read_text(), "lxml").select(".cell_output > *")
+        counts[file.parent.name] += len(outputs)
         shown = " ".join(output.get_text(" ") for output in outputs)
         assert not re.findall(
             r"(?i).{0,40}(?:\b(?:nan|inf)\b|\(n = [1-4]\)|(?<![\d.,])\b1 patients)", shown
         ), file
+    assert min(counts.values()) > 20, counts
