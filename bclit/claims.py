@@ -230,7 +230,7 @@ def _answer(claim: Mapping[str, Any], question: str, evidence: Evidence, differs
     result = _printed(estimate, margin, percent)
     if estimate is not found:
         result = re.sub(r" \((\S+) to \1\)", "", result)  # Runs that print alike show no range.
-        result = result.replace("(", f"(mean of {len(runs.defined)} runs, which range from about ")
+        result = result.replace("(", f"(mean of {len(runs.defined)} runs; central 95% of runs: ")
     if isinstance(evidence, Unclear):
         verdict, reason = Verdict.UNCLEAR, evidence.reason
     elif question == "holds":
@@ -265,8 +265,8 @@ def _reproduces_number(margin: Margin, runs: Estimate, published: Any) -> tuple[
     if runs.low == runs.high:
         return Verdict.NO, f"{missed}, and it is not."
     if runs.low <= published <= runs.high:
-        return Verdict.YES, f"The paper's {published} is inside the range of our runs."
-    return Verdict.NO, f"{missed}, and it is not. Nor is {published} in the range of our runs."
+        return Verdict.YES, f"The paper's {published} is inside the central 95% of our runs."
+    return Verdict.NO, f"{missed}, and it is not. Nor is {published} in our runs' central 95%."
 
 
 def _reproduces_words(margin: Margin, values: np.ndarray) -> tuple[Verdict, str]:

@@ -9,9 +9,9 @@ from html import escape
 from typing import Any
 
 LADDER = (
-    "The grey line runs from our first analysis down to the corrected estimate, and each later row "
-    "on it says what we changed. Bars are 95% intervals. A cross shows the same analysis with the "
-    "values to be predicted shuffled among the patients, which leaves nothing to find. "
+    "Read the grey line downwards, from the uncorrected analysis to the corrected one: each row "
+    "says what changed from the row above. Bars are 95% intervals. A cross shows the same analysis "
+    "with the values to be predicted shuffled among the patients, which leaves nothing to find. "
     "The rows show how a number can arise, not what the authors did."
 )
 STORY = {
@@ -109,11 +109,14 @@ def precision(a: float, b: float, digits: int = 2, kind: str = "f") -> str:
     --------
     >>> precision(0.131, 0.128), precision(0.2640, 0.1560), precision(0.7, 0.6)
     ('.3f', '.3f', '.2f')
+    >>> precision(0.1 + 0.2, 0.3)
+    '.2f'
     """
+    tied = abs(a - b) < 1e-12  # Equal, but for rounding in their sums.
     for places in range(digits, digits + 4):
         form = f".{places}{kind}"
         first, second, change = (float(format(x, form).strip("%")) for x in (a, b, b - a))
-        if (first != second or a == b) and not abs(second - first - change) > 0.1**places / 2:
+        if (first != second or tied) and not abs(second - first - change) > 0.1**places / 2:
             break
     return form
 

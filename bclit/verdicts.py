@@ -12,7 +12,7 @@ from typing import Any
 from bclit import markup
 from bclit.errors import BclitError
 
-HEADINGS = ("Claim", "Reproduced by our run of its steps?", "Holds in the corrected analysis?")
+HEADINGS = ("Claim", "Reproduced by the paper's steps?", "Holds in the corrected analysis?")
 
 
 class Verdict(StrEnum):

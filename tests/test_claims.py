@@ -86,7 +86,7 @@ def test_the_printed_digits_support_the_verdict():
 def test_runs_that_print_alike_show_no_range():
     assert judge(CLAIM, Runs([0.9001, 0.9002]), NEAR, True).reproduced.result == "0.900"
     apart = judge(CLAIM, Runs([0.88, 0.92]), NEAR, True).reproduced
-    assert "range from about 0.881 to 0.919" in apart.result
+    assert "central 95% of runs: 0.881 to 0.919" in apart.result
 
 
 def test_a_verdict_stored_by_an_earlier_release_opens():

@@ -71,7 +71,7 @@ class Page(Outputs):
         if paper is None:
             patients.require(**self.chapter.needs)
         self.cohorts.append(patients)
-        text = f"This page uses `{patients.name}` (n = {len(patients):,}): {patients.title}."
+        text = f"This page uses cohort `{patients.name}` (n = {len(patients):,}): {patients.title}."
         html = said(text)
         if patients.stands_in_for:
             text += " " + markup.stand_in_sentence(patients.name, patients.stands_in_for)

@@ -61,8 +61,8 @@ class Summaries:
             for each in findings
         )
         basis = (
-            "These are our own tests, averaged over cohorts of patients. Several tests were added "
-            "after we had seen those cohorts, and need confirming in new ones."
+            "These findings come from our own analyses, averaged over cohorts of patients. We "
+            "added several analyses after seeing those cohorts, so new cohorts must confirm them."
         )
         body = f"<p><strong>{lead}</strong> {basis}</p><ul>{items}</ul>"
         return items and markup.notice("The answer: what predicts relapse?", body, "tip answer")

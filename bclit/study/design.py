@@ -184,7 +184,7 @@ def plan(
     time_unit : {"days", "months", "years"}, optional
         The unit of time in which a frozen model was fitted.
     comparable : sequence of str, default=()
-        Variables or blocks that the cohorts measure alike, however different they look.
+        Variables or blocks to accept as measured alike, even if their values differ widely.
     seed : int, default=0
         Seeds the models and the imputations.
 

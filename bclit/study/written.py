@@ -134,7 +134,7 @@ def definitions(encoder: ClinicalEncoder, X: pd.DataFrame) -> pd.DataFrame:
             said = [f"capped at {term.limits[1]:g}" if term.limits[1] < np.inf else "as it is"]
             said += ["knots at {:g}, {:g} and {:g}".format(*term.knots)] if len(term.knots) else []
         else:
-            said = [f"1 or 0, against {_reference(X[name])}"] * len(term.names)
+            said = [f"1 if so, otherwise 0 (reference: {_reference(X[name])})"] * len(term.names)
         for label, words, values in zip(term.names, said, term.encode(X[name]).T, strict=True):
             is_binary = np.isin(values, [0, 1]).sum() == X[name].count()
             mean = np.nan if is_binary else round_number(np.nanmean(values), np.nanstd(values) / 2)

@@ -16,9 +16,9 @@
 # %% tags=["parameters"]
 cohort: str = "auto"  # A cohort name or file of your own; "auto" uses only built-in ones
 seed: int = 0  # Seeds every split, model and random list (0 to 1000000000)
-cohort_names: list[str] = ["metabric491", "nki319", "mainz", "vdx", "transbig", "uppsala", "gse1992", "hatzis", "nki", "tcga_expression", "nki70", "gse7390", "transbig307", "scanb", "scanb_expression", "gse4335", "rotterdam"]  # Built-in cohorts; each analysis uses those that have the data it needs, and only the first of two that share patients (one of: metabric491, nki319, mainz, vdx, transbig, uppsala, gse1992, hatzis, nki, tcga_expression, nki70, gse7390, transbig307, scanb, scanb_expression, gse4335, metabric, tcga, vantveer, rotterdam)
+cohort_names: list[str] = ["metabric491", "nki319", "mainz", "vdx", "transbig", "uppsala", "gse1992", "hatzis", "nki", "tcga_expression", "nki70", "gse7390", "transbig307", "scanb", "scanb_expression", "gse4335", "rotterdam"]  # Built-in cohorts; each analysis uses those that have the data it needs; if two share patients, only the one listed first is used (one of: metabric491, nki319, mainz, vdx, transbig, uppsala, gse1992, hatzis, nki, tcga_expression, nki70, gse7390, transbig307, scanb, scanb_expression, gse4335, metabric, tcga, vantveer, rotterdam)
 horizon: float = 5.0  # Years within which events are predicted (0.1 to 50)
-most_genes: int = 2000  # Most variable genes that a method may choose from (10 to 500000)
+most_genes: int = 2000  # How many genes, those of highest variance, a method may choose from (10 to 500000)
 folds: int = 5  # Folds of cross-validation (2 to 20)
 repeats: int = 4  # Times that cross-validation is repeated (1 to 1000)
 trees: int = 300  # Trees in each forest (10 to 10000)

@@ -15,10 +15,10 @@ PUBLISHED_GENES = paper.GENES
 
 
 def entrant(trees: int, seed: int) -> tuple[Any, Any]:
-    """A support vector machine discards genes in rounds; mutual information makes the last cut.
+    """A support vector machine discards genes in rounds, and mutual information ranks the rest.
 
-    For these larger cohorts, we penalise the machine more and discard a fifth each round. A
-    penalised Cox model then predicts risk.
+    For these larger cohorts, we give that classifier a stronger penalty, and discard a fifth of the
+    genes in each round. A penalised Cox model then predicts risk.
     """
     steps = dict(selection.selection_steps(step=0.2, svm_c=0.01))
     svm_rfe = steps["svm_rfe"].selector.set_params(tol=1e-3)

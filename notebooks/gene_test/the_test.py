@@ -19,17 +19,17 @@ horizon: float = 5.0  # Years within which an event counts as a poor outcome (0.
 repeats: int = 20  # Random splits into training and test patients (2 to 1000)
 test_size: float = 0.3  # Share of the patients held out for testing (0.1 to 0.5)
 max_missing: float = 0.8  # Probes missing in at least this share of patients are dropped (0.01 to 1)
-scale_probes: bool = False  # Whether probes are scaled to equal variance, which the paper does not say
+scale_probes: bool = False  # Whether probes are scaled to equal variance; the paper does not say whether it scaled them
 survivors: int = 100  # Probes that survive SVM-RFE (2 to 2000)
 step: int = 1  # Probes that SVM-RFE drops between fits (1 to 100000)
 svm_c: float = 1.0  # The penalty C of the SVM, which the paper does not give (0.000001 to 1000)
 signature_size: int = 20  # Probes kept by mutual information (2 to 200)
 information: str = "class"  # Whether probes are ranked by their mutual information with the outcome class or with the other genes (one of: class, genes)
 components: int = 6  # Principal components, each represented by one gene (2 to 12)
-genes: list[str] = []  # Further genes to predict, by symbol or probe
+genes: list[str] = []  # Further genes whose expression is to be predicted, by symbol or probe
 penalty_folds: int = 10  # Folds of the cross-validation that chooses the LASSO penalty (2 to 20)
 standardise: bool = True  # Whether the clinical predictors are scaled before the penalty acts
-patient: dict = {}  # Clinical values to predict from, such as "{age: 45, grade: 3}"; the rest are typical
+patient: dict = {}  # Clinical values to predict from, such as "{age: 45, grade: 3}"; variables left out take typical values
 
 # %% tags=["hide-input"]
 import numpy as np

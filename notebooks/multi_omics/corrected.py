@@ -19,8 +19,8 @@ seed: int = 0  # Seeds every split and shuffle (0 to 1000000000)
 horizon: float = 5.0  # Years that divide short-term from long-term survivors (0.1 to 50)
 repeats: int = 20  # Random splits into training and test patients (2 to 1000)
 test_size: float = 0.3  # Share of the patients held out for testing (0.1 to 0.5)
-threshold: str = "youden"  # The risk that divides predicted short-term from long-term survivors: youden maximises sensitivity plus specificity, and share matches their shares in the training patients (one of: youden, share)
-event: str = "status_file"  # The event in our run of the paper's steps: death, or the status file of Sun and others, which instead marks women alive and well at their last visit (one of: death, status_file)
+threshold: str = "youden"  # The risk that divides predicted short-term from long-term survivors: youden maximises sensitivity plus specificity, and share predicts the same proportion of short-term survivors as in the training patients (one of: youden, share)
+event: str = "status_file"  # The event in our run of the paper's steps: death, or status_file, the indicator of Sun and others, whose event is being alive and well at the last visit (one of: death, status_file)
 reported: str = "best"  # Whether our run of the steps of the paper reports its best split or the mean of them all (one of: best, mean)
 max_missing: float = 0.1  # Features missing in more than this share of patients are dropped (0 to 1)
 clusters: int = 5  # Clusters for k-means imputation, which the paper does not give (1 to 50)
@@ -237,7 +237,7 @@ choices += [f"report the best of {repeats} random test sets"] * (reported == "be
 arises = "The paper's short-term survivors include living women with short follow-up"
 arises += (
     ", so predicting the length of follow-up gives a high AUC. An earlier study's code, which the "
-    "paper may have followed, predicts the last visit, not death"
+    "paper may have followed, treats a living patient's last visit, not death, as the event"
 ) * by_status + ". "
 arises += f"If we {' and '.join(choices)}, we" if choices else "With the paper's steps, we"
 arises += f" get an AUC of **{ours.auc:.3f}** and a C-index of {ours.harrell_c:.3f}."
@@ -248,16 +248,16 @@ elif "auc" not in missed:
     searched = len(choices) == 2
     arises += " We tried several analyses, and show this one because it matches the paper's AUC." * searched
     if missed:
-        arises += f" Our run {'still ' * searched}misses the paper's value on {len(missed)} of its 8 other measures."
+        arises += f" On {len(missed)} of the paper's 8 other measures, we {'still ' * searched}differ by more than {measures.NEAR}."
 
 left = "Corrected, the C-index is"
 if unselected is not patients:
     before, after = (r.estimate(("ELMBoost", ev.AS_PUBLISHED), "harrell_c") for r in (by_death, results))
     left = (
-        f"Predicting death gives a C-index of {before.value:.3f}, but the test patients had helped to "
-        "select the measurements that the model uses. To select again we rebuilt the data from public "
-        f"sources, and there the same analysis gives {after.value:.3f}. "
-        "Selecting without the test patients then gives"
+        f"With death as the event, the C-index is {before.value:.3f}, but the test patients had helped "
+        "to select the model's measurements. To redo that selection we rebuilt the data from public "
+        f"sources. In those data the C-index is {after.value:.3f} if the test patients help to select. "
+        "If they do not, it is"
     )
 left += f" **{corrected}**"
 left += f", against {clinical.value:.3f} for the clinical model." if has_clinical else "."

@@ -17,7 +17,7 @@
 # %% tags=["parameters"]
 cohort: str = "auto"  # A cohort name or file; "auto" is the example cohort of each lesson
 seed: int = 0  # Seeds every split and shuffle (0 to 1000000000)
-list_length: int = 70  # Genes in the list that each half of the patients chooses (5 to 500)
+list_length: int = 70  # Genes selected in each half of the cohort (5 to 500)
 
 # %% tags=["hide-input"]
 import numpy as np

@@ -16,8 +16,8 @@
 cohort: str = "auto"  # A cohort name or file; "auto" is the cohort of the paper, or its stand-in
 seed: int = 0  # Seeds every split, shuffle and forest (0 to 1000000000)
 test_size: float = 0.3  # Share of the patients held out for testing (0.1 to 0.5)
-horizon: float = 5.0  # Years at which status or risk is predicted (0.1 to 50)
-trees: int = 300  # Trees in a forest that predicts (25 to 10000)
+horizon: float = 5.0  # Time, in years, at which status or risk is predicted (0.1 to 50)
+trees: int = 300  # Trees in each forest used for prediction (25 to 10000)
 class_repeats: int = 20  # Random splits on which the classifiers are compared (2 to 1000)
 kernel: str = "rbf"  # The kernel of the SVM, which the paper does not name (one of: rbf, linear)
 penalty_c: float = 1.0  # The inverse penalty C of the SVM and of logistic regression (0.000001 to 1000)

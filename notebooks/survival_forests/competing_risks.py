@@ -19,7 +19,7 @@
 cohort: str = "auto"  # A cohort name or file; "auto" is the cohort of the paper, or its stand-in
 seed: int = 0  # Seeds every split, shuffle and forest (0 to 1000000000)
 test_size: float = 0.3  # Share of the patients held out for testing (0.1 to 0.5)
-trees: int = 300  # Trees in a forest that predicts (25 to 10000)
+trees: int = 300  # Trees in each forest used for prediction (25 to 10000)
 min_split: int = 30  # A survival tree splits a node only if it has this many patients, or a fifth of the cohort if that is fewer; not given by the paper (2 to 1000)
 competing_years: float = 10.0  # Years at which the risk of each cause is predicted (1 to 15)
 competing_repeats: int = 20  # Random splits on which the competing-risk models are compared (2 to 1000)

@@ -17,16 +17,16 @@
 cohort: str = "auto"  # A cohort name or file; "auto" is the cohort of the paper, or its stand-in
 seed: int = 0  # Seeds every split, shuffle and forest (0 to 1000000000)
 test_size: float = 0.3  # Share of the patients held out for testing (0.1 to 0.5)
-horizon: float = 5.0  # Years at which status or risk is predicted (0.1 to 50)
-trees: int = 300  # Trees in a forest that predicts (25 to 10000)
+horizon: float = 5.0  # Time, in years, at which status or risk is predicted (0.1 to 50)
+trees: int = 300  # Trees in each forest used for prediction (25 to 10000)
 ranking_trees: int = 1000  # Trees in a forest that ranks variables (25 to 20000)
 min_split: int = 30  # A survival tree splits a node only if it has this many patients, or a fifth of the cohort if that is fewer; not given by the paper (2 to 1000)
 cox_penalty: float = 1.0  # A slight ridge penalty, which keeps Cox regression finite for rare categories (0.001 to 1000)
-screened: int = 40  # Genes that pass the first stage (2 to 500)
-drop: float = 0.1  # Share of the genes dropped at each step of the first stage (0.01 to 0.9)
-rerank: bool = False  # Measure importance again at each step of the first stage, which is much slower
+screened: int = 40  # Genes that pass the first stage of gene selection (2 to 500)
+drop: float = 0.1  # Share of the genes dropped at each step of the first stage of gene selection (0.01 to 0.9)
+rerank: bool = False  # Measure importance again at each step of the first stage of gene selection, which is much slower
 gene_repeats: int = 40  # Random splits on which the gene selection is repeated (2 to 1000)
-seeds: int = 10  # The fewest times that genes are selected on all patients, each with a new seed; gene_repeats is used if it is larger (2 to 1000)
+seeds: int = 10  # Repeats of the gene selection on all patients, each with a new seed; gene_repeats is used if it is larger (2 to 1000)
 bootstraps: int = 20  # Bootstrap samples behind the .632+ error (2 to 1000)
 
 # %% tags=["hide-input", "method"]
@@ -319,8 +319,8 @@ page.story(
     claimed="**Ten genes**, chosen by machine learning, predict survival a little better than all "
     "1,554 that were measured.",
     arises=f"If the patients on whom the model is tested also help to choose its genes, {ten} reach "
-    f"a C-index of **{leaky.value:.3f}**. They reach {leaky.shuffled:.3f} even on shuffled outcomes, "
-    "where a sound method gets 0.5.",
+    f"a C-index of **{leaky.value:.3f}**. With shuffled outcomes, where a sound method gets 0.5, "
+    f"the same steps still reach {leaky.shuffled:.3f}.",
     left=f"Chosen without the test patients, {ten} reach {corrected.value:.3f} and all the genes "
     f"{every.value:.3f}, a difference of **{advantage}**. The clinical model reaches "
     f"{clinical_c.value:.3f}.",

@@ -14,7 +14,7 @@ PUBLISHED_GENES = paper.GENES
 
 
 def entrant(trees: int, seed: int) -> tuple[Any, Any]:
-    """A forest ranks the genes, and a survival forest uses the best.
+    """A random forest ranks the genes, and a survival forest predicts from the top-ranked ones.
 
     We omit the paper's slow second round of selection. Our trees have larger leaves, to suit
     larger cohorts than the paper's.

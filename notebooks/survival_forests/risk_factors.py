@@ -18,13 +18,13 @@
 cohort: str = "auto"  # A cohort name or file; "auto" is the cohort of the paper, or its stand-in
 seed: int = 0  # Seeds every split, shuffle and forest (0 to 1000000000)
 test_size: float = 0.3  # Share of the patients held out for testing (0.1 to 0.5)
-horizon: float = 5.0  # Years at which status or risk is predicted (0.1 to 50)
+horizon: float = 5.0  # Time, in years, at which status or risk is predicted (0.1 to 50)
 ranking_trees: int = 1000  # Trees in a forest that ranks variables (25 to 20000)
 min_split: int = 30  # A survival tree splits a node only if it has this many patients, or a fifth of the cohort if that is fewer; not given by the paper (2 to 1000)
 cox_penalty: float = 1.0  # A slight ridge penalty, which keeps Cox regression finite for rare categories (0.001 to 1000)
 rank_repeats: int = 30  # Forests behind each ranking of the clinical variables (2 to 1000)
 cut: float = -0.0022  # The paper's cut-off for permutation importance, below which it concludes that a treatment works; it changes tables and figures, but no verdict (-1 to 1)
-correlated: float = 0.2  # Conditional importance allows for variables correlated above this (0 to 1)
+correlated: float = 0.2  # Conditional importance adjusts each variable for those whose correlation with it exceeds this (0 to 1)
 
 # %% tags=["hide-input"]
 import numpy as np

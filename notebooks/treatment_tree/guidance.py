@@ -21,7 +21,7 @@ horizon: float = 5.0  # Years within which an event counts as a poor outcome (0.
 grouping: str = "auto"  # The clinical column that groups patients; "auto" is treatment, or else grade or receptor status
 folds: int = 10  # Folds of cross-validation (2 to 20)
 repeats: int = 2  # Rounds of cross-validation, each with new folds (1 to 100)
-genes_per_group: int = 5  # Genes selected for outcome within each treatment group (1 to 50)
+genes_per_group: int = 5  # Genes selected to predict the outcome within each treatment group (1 to 50)
 ridge_c: float = 0.1  # Inverse strength of the ridge penalty in the outcome models (0.0001 to 1000)
 
 # %% tags=["hide-input"]

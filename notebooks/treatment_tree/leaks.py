@@ -28,7 +28,7 @@ balancing: str = "oversample"  # How the smaller class is enlarged: with copies 
 trees: int = 300  # Trees in the forest of each node (1 to 5000)
 small_trees: int = 30  # Trees in the small forests that choose the number of genes and the order of the nodes (25 to 1000)
 balance_first: bool = True  # Whether our run of the steps of the paper balances the classes before it sets test patients aside
-noise_genes: int = 24368  # Columns of random numbers in the demonstration (20 to 100000)
+noise_genes: int = 24368  # Simulated genes of pure noise, used to show the leak (20 to 100000)
 
 # %% tags=["hide-input"]
 from dataclasses import replace
@@ -170,8 +170,8 @@ leaky = [tested(before), tested(null_before)]
 real_only = list(map(runs.real, leaky))
 repairs = {
     "Enlarge small classes with training patients only": [tested(after), tested(null_after)],
-    "Choose genes from a shortlist without the test patients": real_and_shuffled(ev.AS_PUBLISHED, "filter"),
-    "Make that shortlist without the test patients too": real_and_shuffled(ev.CORRECTED),
+    "Choose the final genes with training patients only": real_and_shuffled(ev.AS_PUBLISHED, "filter"),
+    "Also shortlist the genes with training patients only": real_and_shuffled(ev.CORRECTED),
 }
 
 # %% tags=["hide-input"]
@@ -207,8 +207,8 @@ rounds = np.mean(list(map(runs.by_round, tested(before if balance_first else aft
 
 # %% tags=["remove-input"]
 left = (
-    f"The yes-or-no steps average **{result:.0%}** in balanced accuracy, which counts small and large classes "
-    "equally, so that guessing gets 50%."
+    f"With real genes, selected without the test patients, the steps average **{result:.0%}** in balanced "
+    "accuracy. That measure counts small and large classes equally, so guessing gets 50%."
 )
 left += f" The clinical model gets {value.iloc[-1]:.0%}." if has_clinical else ""
 if page.own_cohort:
