@@ -100,11 +100,11 @@ claims:
     reproduced: {measure: AUC, within: 0.005}
     holds: {measure: AUC, at_least: 0.6}
   older_brier:
-    claim: The older women's risks have a small squared error.
+    claim: The risks predicted for the older women have a small mean squared error (Brier score).
     where: *older
     published: 0.09
     reproduced: {measure: Brier score, within: 0.005}
-    holds: A Brier score alone depends on how common the event is. The next claim scales it.
+    holds: What counts as a small Brier score depends on how common the event is. The next claim uses the scaled Brier score, which allows for that.
   older_scaled_brier:
     claim: The model is more accurate than giving every older woman the same risk.
     where: *older

@@ -73,7 +73,7 @@ passages.patients(page, plan, subgroups)
 # A model's R² is not known when a study is planned, so we assume a modest value.
 #
 # - **Shrinkage:** the coefficients should come out no more than a tenth too large.
-# - **Optimism:** the share of variation that the model seems to explain should be no more than 0.05 too high.
+# - **Optimism:** overfitting should inflate Nagelkerke's R², which is the Cox-Snell R² divided by its maximum, by no more than 0.05.
 # - **Overall risk:** the average risk in the cohort at the {term}`horizon <Horizon>` should be known to within 0.05.
 
 # %% tags=["hide-input"]
@@ -82,7 +82,7 @@ passages.enough(page, plan)
 # %% [markdown]
 # ## The model
 #
-# Our usual model is a pipeline of two steps.
+# By default, the study's model is a pipeline of two steps.
 # The first, the encoder, caps the extreme values of each numeric predictor, and gives it a {term}`spline <Spline>` so that its effect can curve.
 # It also fills a missing value from the patient's other predictors.
 # The second is a {term}`Cox model`.
@@ -93,7 +93,7 @@ encoder = ev.ClinicalEncoder(
     splines=True,
     written=True,  # terms in the predictors' own units
     impute=True,
-    rounded=not plan.development.public,  # so that no knot is one patient's value
+    rounded=not plan.development.public,  # so that the model reveals no patient's value
     straight=["signature"] if plan.measured else [],  # a gene signature gets no spline
 )
 pipeline = make_pipeline(encoder, PlainCox())
@@ -134,9 +134,9 @@ calculator.offer(page, plan, stable, units)
 # %% [markdown]
 # ## What each predictor does
 #
-# Coefficients are for calculating with.
-# To understand a model, change one thing about a patient and see how many times higher her {term}`hazard <Hazard>` becomes.
-# These ratios describe the predictions, and do not say what would happen if a predictor, or a treatment, were changed.
+# The coefficients are needed to calculate a risk, but are hard to interpret.
+# A hazard ratio is easier: it compares the predicted {term}`hazards <Hazard>` of two patients who differ in only one predictor.
+# It does not show cause, so it cannot say what would happen to a patient if that predictor, or her treatment, were changed.
 
 # %% tags=["remove-input"]
 passages.effects(page, plan, stable)
@@ -152,7 +152,7 @@ passages.proportional(page, plan)
 # ## Internal validation
 #
 # A model looks better on the patients who shaped it than it will on anyone else.
-# {term}`Cross-validation` removes that optimism only if *every* step is repeated without the held-out patients: filling gaps, placing knots, weighting genes and tuning.
+# {term}`Cross-validation` removes that optimism only if *every* step is repeated without the held-out patients: filling in missing values, placing knots and, if the model needs it, weighting genes and tuning its settings.
 # Here all those steps are inside the pipeline, which is fitted afresh each time.
 # Other models are tested in the same way, to show what the study's model adds to them.
 # They usually include the book's standard *clinical model*, whose {term}`ridge penalty <Penalty>` shrinks its coefficients to limit overfitting.
@@ -184,7 +184,7 @@ passages.instability(page, plan, stable, resamples)
 # ## Exercise
 #
 # **Plan a study.**
-# You want five-year risks, and expect 0.05 events a year of follow-up, a mean follow-up of 4 years, and a Cox-Snell R² of 0.1.
+# You want five-year risks, and expect 0.05 events per patient-year of follow-up, a mean follow-up of 4 years, and a Cox-Snell R² of 0.1.
 # `ev.patients_needed(10, r2=0.1, rate=0.05, follow_up=4, horizon=5)` gives the patients that each criterion asks for, with ten coefficients.
 # Set `affordable` to the most coefficients that 1,000 patients allow.
 
@@ -196,7 +196,7 @@ page.say(f"They allow {affordable} coefficients.")
 
 # %% [markdown] tags=["solution"]
 # The 1,000 patients would have about 200 events, so the old rule of ten events a coefficient would have allowed 20.
-# A weak signal needs more events than that rule supposes.
+# A model with so low an R² needs more events than that rule supposes.
 
 # %% tags=["check"]
 page.check(affordable, 11, "A study must meet all three criteria, so take the largest of them.")

@@ -9,7 +9,7 @@
 # %% [markdown]
 # # Two published validations, run again
 #
-# Do the book's checks ever say yes?
+# Can a well-conducted study pass the tests that this book applies to papers?
 # Here two worked examples from the methods literature face the two questions that we ask of any paper: is each result reproduced, and does it hold?
 # Each needs only a few lines of code to fit its model and measure its performance, and you can copy them into a notebook of your own.
 
@@ -55,7 +55,7 @@ for name, columns in {"basic": basic, "pgr": [*basic, "pr_fmol"]}.items():
 
 # %% [markdown]
 # The table gives the {term}`C-index` in two versions, three measures of {term}`calibration <Calibration>`, and the {term}`Brier score`; {doc}`validation` explains them.
-# We found no flaw to correct in the authors' steps, so here the corrected analysis is simply the run above.
+# Other chapters run a paper's steps and then a corrected analysis; here we found no flaw to correct, so both verdicts come from the run above.
 # A published value is reproduced if ours rounds to it.
 # The authors give the Brier score just short of five years, at 4.99, so we do too.
 # The *scaled* Brier score is above 0 if the model is more accurate than giving everyone the same risk.

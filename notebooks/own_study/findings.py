@@ -171,8 +171,8 @@ def precision(page: Page, plan: Study, cases: list[Case]) -> None:
             f"In `{cohort.name}`, {page.count(events, of=len(cohort))} patients had the event within "
             f"{wording.years(case.horizon)}, which {'meets' if events >= WANTED_EVENTS else 'falls short of'} "
             f"the usual minimum of {WANTED_EVENTS} events for a validation.",
-            f"The cohort is **too small** to pin down {listed(wide)}, which would take about "
-            f"{table.needed.max():,.0f} such patients."
+            f"The cohort is **too small** to pin down {listed(wide)}, which would take a similar "
+            f"cohort of about {table.needed.max():,.0f} patients."
             if wide
             else "Its intervals are as narrow as we would want.",
         )
@@ -181,7 +181,7 @@ def precision(page: Page, plan: Study, cases: list[Case]) -> None:
         "wanted": "width wanted",
         "needed": "patients needed",
     }
-    caption = "How precisely each validation cohort measures the model. The wanted widths are round numbers of ours."
+    caption = "How precisely each validation cohort measures the model. The width wanted is a round number that we chose as a target."
     page.table("validation_size", stacked(found, "cohort").rename(columns=names), caption, digits=3)
 
 

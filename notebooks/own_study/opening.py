@@ -108,8 +108,8 @@ def open_study(page: Page, parameters: Mapping[str, Any]) -> study.Study:
     page.say(wording.question(plan), wording.meaning_of_risk(plan))
     if plan.predictors == [*BASIC, MARKER] and parameters["cohort"] == "auto":
         page.say(
-            "The model has three clinical predictors: tumour `size` in three classes, the number of "
-            "positive lymph `nodes`, and whether the tumour is of grade 3. Its fourth predictor, "
+            "The model has four predictors. Three are clinical: tumour `size` in three classes, the "
+            "number of positive lymph `nodes`, and whether the tumour is of grade 3. The fourth, "
             f"`{MARKER}`, is a marker: the amount of progesterone receptor in the tumour."
         )
     for title, text in wording.cautions(plan).items():

@@ -88,7 +88,8 @@ def enough(page: Page, plan: Study) -> None:
         sample_size.to_develop(plan).reset_index().rename(columns=names),
         "The patients that each of Riley's criteria asks for; a study needs the largest of the three. "
         "The planned R² is our assumption: 15% of the maximum that it could reach in this cohort. "
-        f"The fitted R² comes from a Cox model of the clinical variables in `{plan.development.name}`.",
+        f"The fitted R² is that of a Cox model in `{plan.development.name}`, corrected for optimism. "
+        "That model has the study's predictors, including any marker, but no signature or block of features.",
         digits=3,
     )
 
@@ -211,7 +212,7 @@ def proportional(page: Page, plan: Study) -> None:
     if changing := table.index[table.p < 0.05].drop(ALL_TOGETHER, errors="ignore").tolist():
         verdict = (
             f"The effect changes over time (p < 0.05) for {listed(changing, '`')}, so a hazard ratio "
-            "is an average over follow-up. The risks may still be accurate, which calibration checks."
+            "is an average over follow-up. The predicted risks may still be accurate: their calibration shows whether they are."
         )
     else:
         verdict = "No predictor's effect clearly changes over time."

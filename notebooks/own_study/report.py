@@ -65,7 +65,8 @@ write_up.summary(page, plan, held_out, cases, by_subgroup, standing)
 
 # %% [markdown]
 # These paragraphs describe one run.
-# If you tried other predictors, models or horizons first, say so: the best of several looks better than it is, and a second cohort that helped to choose the model no longer tests it.
+# If you tried other predictors, models or horizons first, say so, because the best of several looks better than it is.
+# If you used the validation cohort's results to choose among them, that cohort is no longer an independent test.
 #
 # ## The methods
 

@@ -12,7 +12,7 @@
 # A model is made in one place and used in others.
 # There it must do three things: put patients in the right order, give risks of the right size, and lead to better decisions than a rule that needs no model.
 # A model can pass one test and fail another, so we measure all three, as the STRATOS guidance (McLernon and others, 2023) advises.
-# The model is that of {doc}`development`.
+# We test the model that was built on {doc}`the previous page <development>`.
 
 # %% tags=["parameters"]
 cohort: str = "auto"  # The cohort in which the model is developed; "auto" is the worked example's, Rotterdam
@@ -116,7 +116,7 @@ findings.calibration(page, plan, cases)
 # ## Risk groups
 #
 # We divide the patients into groups at thresholds of predicted risk, and plot how many in each group have the event over time.
-# The thresholds must not be chosen by looking at the validation cohort's outcomes, where some cut will always look good.
+# The thresholds must not be chosen by looking at the validation cohort's outcomes, because some threshold will always look good by chance.
 # At each threshold, {term}`sensitivity <Sensitivity>` is the share of patients with the event whose predicted risk is above it, and {term}`specificity <Specificity>` is the share of the other patients whose risk is not.
 
 # %% tags=["hide-input"]
@@ -126,7 +126,7 @@ findings.risk_groups(page, plan, cases, thresholds)
 # ## Would it help a decision?
 #
 # A doctor who treats at a risk of 20% or more is willing to treat up to four patients who would not have had the event, for each one who would.
-# {term}`Net benefit` counts the needed treatments, and subtracts the needless ones, which at that threshold count a quarter each.
+# {term}`Net benefit` counts the treated patients who would have had the event, and subtracts those who would not, each weighted by a quarter at that threshold.
 # For a threshold $p$ and $n$ patients,
 #
 # $$\text{net benefit} = \frac{\text{treated, with the event}}{n} - \frac{p}{1-p} \cdot \frac{\text{treated, without it}}{n}.$$
@@ -159,7 +159,7 @@ findings.recalibration(page, plan, cases, seed)
 # %% [markdown]
 # ## A gene signature
 #
-# In breast cancer, many lists of genes predict the outcome, as {doc}`/notebooks/across_papers/random_genes` shows.
+# In breast cancer, many lists of genes predict the outcome, as {doc}`the page on random genes </notebooks/across_papers/random_genes>` shows.
 # So a {term}`signature <Signature>` must add to the clinical model, and add more than a random list does.
 # If its genes were chosen using the same patients that it is tested on here, both comparisons will flatter it.
 

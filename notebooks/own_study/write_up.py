@@ -122,6 +122,8 @@ def _conclusion(
     if wrong:
         found = [fault + f" in {listed(at)}" * (len(judged) > 1) for fault, at in wrong.items()]
         size = f"Its risks are {', and '.join(found)}."
+    for names in ways.values():  # "Without markers and the clinical model" reads as one model.
+        names.sort(key=lambda name: "without" in name)
     subject = f"In {compared_in}, it" if len(judged) > 1 else "It"
     return [
         f"The model is not shown to rank patients better than chance in {listed(unclear)}."
@@ -244,9 +246,9 @@ def tripod(page: Page, plan: Study) -> None:
             "8",
             "Outcome and horizon",
             "Methods",
-            "How it was assessed, and whether the assessors were blinded",
+            "How the outcome was assessed, and whether the assessors were blinded",
         ),
-        ("9", "Predictors", "Methods" * fits, "Why these, and how they were measured"),
+        ("9", "Predictors", "Methods" * fits, "Why each was chosen, and how it was measured"),
         ("10", "Sample size", "Sample size", "How the number of patients was decided"),
         ("11", "Missing data", "Methods; Patients", "Why values are missing"),
         (
@@ -269,7 +271,12 @@ def tripod(page: Page, plan: Study) -> None:
             "The model" * written,
             "The code" * (not written),
         ),
-        ("13", "Class imbalance", "", "Any balancing of classes, if you supplied the model"),
+        (
+            "13",
+            "Class imbalance",
+            "",
+            "Whether a model of your own resamples or weights patients to balance the outcomes",
+        ),
         ("14", "Fairness", "Subgroups", "Which groups matter, and any remedy"),
         ("15", "The model's output", "Risk groups", "Why these thresholds"),
         ("16, 20c", "How the cohorts differ", "Patients" * second, "Setting and eligibility"),
