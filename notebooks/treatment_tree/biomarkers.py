@@ -140,7 +140,7 @@ page.figure(
     by_box.value.describe()[["count", "25%", "50%", "75%"]],
     "Expression of each node's genes; compare the paper's Figures 8 to 10. A box spans the middle "
     "half of the patients, and its white line is the median. In each pair, the left box is the "
-    "node's class, and the right is the rest: all the classes that come after it.",
+    "node's class, and the right is the rest: the patients whose classes come later in the tree.",
     alt="Box plots of each selected gene in the node's class and in the rest, with one panel for each node.",
     patient_rows=True,
 )
@@ -197,7 +197,7 @@ page.figure(
 # Such a link can appear without any real difference, for two reasons.
 #
 # - One pair in twenty is significant by chance, and a node with fourteen genes, say, has 91 pairs. We adjust the p-values for the number of pairs, by the Benjamini-Hochberg method.
-# - A large group can detect a weak correlation that a small group cannot. So we also test whether each correlation differs between the class and the rest, with Fisher's $z$ test.
+# - The same correlation can be significant in a large group and not in a small one, and the rest often far outnumber the class. So we also test whether each correlation differs between the class and the rest, with Fisher's $z$ test.
 
 # %%
 def correlations(values):

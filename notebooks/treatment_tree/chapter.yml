@@ -30,7 +30,7 @@ claims:
     published: 0.958
     headline: {percent: true}
     differs: &narrow our copy of METABRIC has 489 of the paper's 24,368 genes
-    changed: We added this claim after seeing its results. The thresholds by which we judge it are the averages of those that we had already set for the five nodes.
+    changed: We added this claim about the average after seeing our own results. Each of the five nodes already had thresholds for a yes, and this claim uses their averages.
     reproduced: {measure: Accuracy averaged over the nodes, within: 0.024}
     holds: {measure: Balanced accuracy averaged over the nodes, at_least: 0.858}
   six_classes:
@@ -49,14 +49,14 @@ claims:
       others. We now use one way for all. By default it is random over-sampling, which comes nearest
       to the paper's accuracies.
     reproduced: {measure: "How many of the 5 nodes we get in the same place as the paper, on average", at_least: 5}
-    holds: &detail This is a detail of one run, not a conclusion about other patients.
+    holds: &detail This describes the paper's one run on its own patients, and is not a conclusion about other patients.
   # A node holds if its balanced accuracy comes within 0.1 of the published accuracy.
   node_1:
     claim: The first node (in the paper, DH against the rest) is 100% accurate.
     where: Figure 2
     published: 1.0
     differs: *narrow
-    changed: At first an accuracy of 0.98 counted as reproducing the first node. We now ask for 0.99, because without balancing its class is so rare that always answering "no" would get 0.983.
+    changed: At first an accuracy of 0.98 counted as reproducing the first node. We now ask for 0.99, because that node's class is so rare that always answering "no" gets 0.983 if the classes are not balanced.
     reproduced: {measure: Accuracy, at_least: 0.99}
     holds: &nearly_perfect {measure: Balanced accuracy, at_least: 0.9}
   node_2:
@@ -131,7 +131,7 @@ claims:
     where: Figures 3 and 8 to 10
     published: those numbers at all four nodes
     differs: *narrow
-    changed: At first the four nodes had to come within two genes of the paper's numbers on average. Now each of the four must.
+    changed: At first our numbers of genes could differ from the paper's by up to two, averaged over the four nodes. Now no node may differ by more than two.
     reproduced: {measure: "How many of the four nodes come within two genes of the paper's number, on average", at_least: 4}
     holds: *detail
   mrmd_needs_more:

@@ -11,7 +11,7 @@
 #
 # The paper (Tabl and others, 2019) sorts patients with breast cancer by the one treatment that they had, and by whether they were alive five years later.
 # It then builds a tree of classifiers that tells those classes apart by their genes.
-# Here you will rebuild the classes, see who is left out, and find patients whom the rule calls deceased although they were alive when last seen.
+# Here you will rebuild the classes, see who is left out, and find patients who end up classed as deceased although they were alive when last seen.
 
 # %% tags=["parameters"]
 cohort: str = "auto"  # A cohort name or file; "auto" is the cohort of the paper, or its stand-in
@@ -205,7 +205,7 @@ page.decide(six_classes=counted)
 # %% [markdown]
 # ## How the choice of classes changes the estimated risk
 #
-# The share of patients in a D class is an estimate of the risk of a poor outcome.
+# Within each treatment group, the share of patients who are in its D class estimates the risk of a poor outcome.
 # It should be close to the {term}`Kaplan-Meier` estimate, which uses every patient for as long as she was followed.
 
 # %% tags=["hide-input"]

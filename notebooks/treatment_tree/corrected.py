@@ -138,7 +138,7 @@ for name, gain in gains.items():
 # %% [markdown]
 # The paper gives no accuracy for its whole tree, so for the verdict we also run the tree *without* our corrections.
 # The test patients then help to select the genes, which inflates the result.
-# With our default parameters they are also copied when the small classes are enlarged, which inflates it too.
+# With our default parameters, enlarging the small classes also puts copies of test patients among the training patients, which inflates the result too.
 # We score only the real patients, and count one as rightly classified if every node on her way answers rightly.
 
 # %% tags=["hide-input"]
@@ -188,7 +188,7 @@ page.table(
 # %% [markdown]
 # ## Is the order of the nodes stable?
 #
-# If some classes really are easier to recognise than others, every set of training patients should put them first.
+# If some classes really are easier to recognise than others, the tree should pick them out first, whichever patients it is trained on.
 
 # %% tags=["hide-input"]
 orders = results.kept[runs.TREE, ev.CORRECTED]
@@ -208,8 +208,8 @@ page.figure(
     "order_stability",
     figure,
     shares,
-    "The share of training sets that put each class at each node. A stable order would give one "
-    "dark cell in each row.",
+    "We build one tree from each training set, and show the share of those trees that have each "
+    "class at each node. A stable order would give one dark cell in each row.",
     alt="Heat map of how often each class was placed at each node.",
 )
 page.say(f"Between them, the {len(orders)} training sets gave {counted(len(distinct), 'distinct order')}.")

@@ -155,7 +155,8 @@ page.table(
 # The third is the *interaction* of genes and treatment.
 # Without this term, the same treatment would be best for every patient, whatever her genes.
 # We add the three terms in turn, and measure each model by its {term}`AUC`.
-# As in the paper, we select genes that are linked to outcome within each treatment, which gives the interaction its best chance.
+# As in the paper, we look for genes linked to outcome in each treatment group separately, and the models use the genes from all the groups.
+# That keeps a gene that matters under only one treatment, so it gives us the best chance of finding an interaction.
 
 # %% tags=["hide-input"]
 class OutcomeTerms(TransformerMixin, BaseEstimator):
@@ -223,8 +224,9 @@ page.figure(
     scores,
     "How well each model predicts a poor outcome, with 95% intervals; 0.5 is chance. Our run of "
     "the paper's steps selects genes from all the patients, and the corrected run from the training "
-    "patients alone. Both runs are repeated with shuffled outcomes, on which the corrected run should "
-    "get 0.5; it can miss that by luck, because we use few shuffles. If the genes' effects depended "
+    "patients alone. Both runs are repeated with shuffled outcomes. The corrected AUC should then be "
+    "near 0.5, but we shuffle only a few times, so it can be higher or lower by chance. "
+    "If the genes' effects depended "
     "on treatment, the corrected AUC would be higher with the interaction (last row) than without it.",
     alt="AUC of models with treatment alone, with genes, and with their interaction.",
 )
@@ -272,7 +274,8 @@ page.say(
 
 # %% [markdown]
 # Finding no interaction, in a cohort with few events, does not show that there is none.
-# Finding one would not settle the matter either, since a gene might mark the frail patients who were spared a treatment.
+# Finding one would not settle the matter either, because doctors chose the treatments.
+# If they gave frail patients the mildest one, a gene that marks frailty could predict death in that group alone, and so look like an interaction.
 # Showing that a gene guides treatment takes a trial in which treatment is randomised.
 # So whatever the results above, we leave the paper's claim untested.
 #

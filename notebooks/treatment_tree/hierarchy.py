@@ -64,7 +64,7 @@ views = {ev.AS_PUBLISHED: study.published, ev.CORRECTED: study.corrected}
 # A gene passes if the share of patients who are in the class differs enough between the two sides of some threshold.
 # The *minimum description length* (MDL) rule decides what is enough, and is stricter when patients are few.
 # The paper's filter passed "a couple of hundreds" of its 24,368 genes.
-# With fewer genes it may pass a handful or none.
+# In a cohort that measures far fewer genes, it may pass a handful or none.
 # So we keep a minimum number of genes (the parameter `pool`): if too few pass, we add those that came nearest to passing.
 #
 # **2. Minimum redundancy maximum relevance ({term}`mRMR`)** picks a few of those genes that each add different information; the paper calls this step the *wrapper*.
@@ -77,7 +77,7 @@ views = {ev.AS_PUBLISHED: study.published, ev.CORRECTED: study.corrected}
 #
 # The paper does not say when it stopped adding genes.
 # We try several numbers of genes (the parameter `sizes`), and fit a small forest with each.
-# We keep the number whose forest predicts best, judged on {term}`out-of-bag <Out of bag>` patients.
+# We keep the number whose forest predicts best, judged {term}`out of bag <Out of bag>`: each patient is predicted only by the forest's trees that were not trained on her.
 #
 # **3. Balancing** enlarges the smaller class until the two are equal.
 # *Random over-sampling* adds copies of its patients, and {term}`SMOTE` adds synthetic patients, each on the line between two real ones.
@@ -99,7 +99,8 @@ def make_node(
     fill="passthrough", criterion=criterion, pool=pool, sizes=sizes,
     balancing=balancing, trees=trees, small_trees=small_trees, seed=seed,
 ):
-    # Class weights change a leaf's vote only if it holds both classes, so keep leaves large.
+    # In the forest's trees, class weights matter only in a leaf that holds both classes.
+    # So we ask for at least five patients in each leaf.
     judge = ClassificationForest(
         small_trees, min_samples_leaf=5, class_weight="balanced", random_state=seed
     )
@@ -152,7 +153,7 @@ page.table(
 
 # %% tags=["method"]
 def search(node, view, balance_first=balance_first, folds=folds, draw=0):
-    """The paper's greedy search on all patients. Each draw has its own folds and seeds."""
+    """The paper's greedy search on all patients. `draw` picks its folds and random seeds."""
     protocol = ev.AS_PUBLISHED if balance_first else ev.CORRECTED
 
     def accuracy(model, X, y, weight):
@@ -181,7 +182,8 @@ page.table(
     candidates,
     "The accuracy of each remaining class against the rest, in our first search. The best class in "
     "a column becomes that node, and the smaller class wins a tie. A dash marks a class that an "
-    "earlier node took. At the last node, the two remaining classes share one accuracy, shown once.",
+    "earlier node took. The exception is the last node: it tells the final two classes from each "
+    "other, so there is one accuracy, shown in the row of one of them.",
     across="node",
     digits=page.digits,
 )
@@ -190,7 +192,7 @@ page.say(
     f"That search gives the order **{', '.join(searched[0].order_)}**.",
     "The paper's order is DH, DR, LH, DS, LR, LS, which runs from the smallest class to the largest,",
     "apart from the last pair.",
-    f"Whatever the search gives, the results for each node use {'your order' if order else used}.",
+    f"Whatever the search gives, the sections below put the nodes in {'your order' if order else used}.",
 )
 
 # %% [markdown]
@@ -218,7 +220,7 @@ page.decide(node_order=(Runs([in_place(s.order_) for s in searched], our_reading
 #
 # The cross-validation is repeated, and in each *round* every patient is tested once.
 # A small class is missing from many folds, so we compute each measure from the predictions of all the folds together.
-# We run both ways of balancing on the same genes, and the parameter `balancing` chooses which of them the next figure and the verdicts use.
+# We run both random over-sampling and SMOTE on the same genes, and the parameter `balancing` chooses which of them the next figure and the verdicts use.
 
 # %% tags=["method"]
 def both_samplers(node):
@@ -499,7 +501,7 @@ page.decide(
 # %% [markdown]
 # The paper finds the forest the most accurate classifier at every node.
 # But when the classes are balanced before the split, the training patients include copies or close neighbours of the test patients, which favours a classifier that can memorise them.
-# So see whether the ranking on the left of the next figure survives on the right.
+# So compare the ranking of the classifiers in the next figure's two panels, as published and corrected.
 
 # %% tags=["remove-input"]
 page.figure(
@@ -532,8 +534,8 @@ page.figure(
     figures.comparison,
     by_balance,
     "Three ways to balance the classes for the forest, with 95% intervals. Cost-sensitive learning "
-    "adds no patients, so on the left its classes are unequal, and guessing the larger one would "
-    "already be very accurate.",
+    "adds no patients, so its classes stay unequal in size. Its plain accuracy (left panel) can "
+    "therefore be high merely because it names the larger class.",
     alt="Results of three ways to balance the classes at each node, as published and corrected.",
 )
 

@@ -136,8 +136,8 @@ page.say(
 )
 
 # %% [markdown]
-# Random numbers are independent of each other and real genes are not, so this shows what the steps can do, and not exactly what they did in the paper.
-# So we measure each leak with the real genes.
+# Random numbers are independent of each other and real genes are not, so this shows what the leaks can add to an accuracy, and not exactly what they added to the paper's.
+# Next we measure each leak with the real genes.
 # To see what chance gives, we repeat each run with {term}`shuffled outcomes`, which pair each patient's class with another patient's genes.
 #
 # ## One leak at a time
@@ -274,7 +274,8 @@ page.figure(
     "leak_explorer",
     lambda table: plots.explorer(table, "node", "Corrections up to", *axes, hue="measure"),
     by_node,
-    "Each node on the real genes. Move the slider to make the corrections in turn. Where a class is "
+    "Each node on the real genes. Each move of the slider adds one correction to the earlier ones, "
+    "and its label names the latest. Where a class is "
     "small, accuracy can stay high while balanced accuracy falls to 0.5.",
     alt="Each node's accuracy and balanced accuracy, with a slider for the leaks removed.",
 )
@@ -302,8 +303,9 @@ page.figure(
     ladder,
     f"The whole tree's balanced accuracy over all {len(study.order)} classes, with 95% intervals. "
     "The first row is our run of the paper's steps, scored on the real patients alone. Each later "
-    "row keeps the corrections above it, and the dashed line is guessing. Orange rows are not yet "
-    "fully corrected. The last row removes no leak: it changes the patients and their classes.",
+    "row keeps the corrections above it, and the dashed line is guessing. Orange rows still use the "
+    "as-published classes, and by the last of them every leak is gone. The final row changes to "
+    "the corrected classes, which also changes who is included.",
     alt="Balanced accuracy of the whole tree as each leak is removed.",
 )
 
