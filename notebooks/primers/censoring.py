@@ -55,8 +55,8 @@ page.figure(
     "eight_patients",
     figures.follow_up_lines(eight, horizon=5),
     eight,
-    "Each line is one patient's follow-up. At the dashed line, three have had the event, two "
-    "have not, and three are unknown.",
+    "Each line is one patient's follow-up. At five years (the dashed line), three have had the "
+    "event and two have not. The other three were censored earlier, so their outcome is unknown.",
     alt="Eight horizontal lines of different lengths, each ending in a cross for an event or a "
     "circle for censoring.",
 )
@@ -64,12 +64,13 @@ page.figure(
 # %% [markdown]
 # ## Two tempting answers
 #
+# The unknown patients are B, D and E, who were censored before five years.
 # We could **assume the unknown are well**, and get 5 of 8, or 63%.
-# That supposes that nothing befell B, D and E after we lost sight of them, so it is too hopeful.
+# That supposes that nothing befell them after we lost sight of them, so it is too hopeful.
 #
 # We could **drop the unknown**, and get 2 of 5, or 40%.
 # That looks neutral, but it is too gloomy.
-# Had E died in her first year we would have counted her; she is dropped only because she lived long enough to be censored.
+# Had E died in her first year we would have counted her death, but her four years of being well count for nothing.
 #
 # ## One step at a time
 #
@@ -236,7 +237,7 @@ page.figure(
 #
 # **1. With a pencil.**
 # A letter arrives: patient D was not censored at 3.5 years, but had the event then.
-# Set `revised` to the new survival of the eight at five years, as a probability.
+# Set `revised` to the new Kaplan-Meier estimate of five-year survival for the eight patients, as a probability.
 
 # %% tags=["solution"]
 revised = 7 / 8 * 5 / 6 * 4 / 5 * 2 / 3
@@ -270,7 +271,7 @@ outlook = ours.asof(horizon) / ours.asof(halfway)
 page.say(f"From {ours.asof(horizon):.3f} at diagnosis to {outlook:.3f} now.")
 
 # %% [markdown] tags=["solution"]
-# She is already past the early steps, so we divide them out of the product.
+# She has already got past the steps up to `halfway`, so we divide the survival at `horizon` by the survival at `halfway`, which leaves only the later steps.
 
 # %% tags=["check"]
 page.check(

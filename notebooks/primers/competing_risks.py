@@ -65,7 +65,7 @@ page.say(
 
 # %% [markdown]
 # Censoring means "she may still have the event, out of our sight".
-# So Kaplan-Meier hands a censored patient's share of the risk on to those who remain, and here it has let the dead go on relapsing.
+# So Kaplan-Meier assumes that she goes on to relapse at the same rate as those who remain, even when, as here, she was censored because she died.
 #
 # ## The cumulative incidence
 #
@@ -190,9 +190,9 @@ page.say(
 # ## Which quantity answers which question?
 #
 # Treating the other cause as censoring is not always a mistake.
-# Our `hazards` did just that, and the hazards are right; the mistake was to turn one of them into a risk without the other.
+# Our `hazards` did just that, and the hazards are right; the mistake was to compute a risk from one cause's hazard alone, when it depends on both.
 #
-# Papers name a test and a regression for each question, and you need only recognise them.
+# There are two questions that one can ask, each with its own test and regression; you need only recognise their names in a paper.
 #
 # | The question | The quantity | A test of two groups | A regression |
 # |---|---|---|---|
@@ -238,7 +238,7 @@ page.check(
 # %% [markdown] tags=["exercise"]
 # **2. A good drug that looks harmful.**
 # A drug halves the hazard of cause 2 and does nothing to cause 1.
-# Scale that column of `hazards(data)`, and set `change` to the new cumulative incidence of cause 1 at the last time minus the old one.
+# Halve the column for cause 2 in `hazards(data)`, and set `change` to the new cumulative incidence of cause 1 at the last time minus the old one.
 # Has the drug done harm?
 
 # %% tags=["solution"]

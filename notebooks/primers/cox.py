@@ -82,7 +82,7 @@ page.table(
 # ## Cox's idea
 #
 # Hazards rise and fall over the years in ways that no simple formula follows.
-# The {term}`Cox model` lets them do as they like, and supposes only that the *ratio* between patients stays the same:
+# The {term}`Cox model` lets them do as they like, and supposes only that the *ratio* of any two patients' hazards stays the same over time:
 #
 # $$
 # h(t \mid x) = h_0(t)\, e^{\beta x} .
@@ -98,9 +98,9 @@ page.table(
 # \frac{h_0(t)\, e^{\beta x_i}}{\sum_{j \text{ at risk}} h_0(t)\, e^{\beta x_j}} = \frac{e^{\beta x_i}}{\sum_{j \text{ at risk}} e^{\beta x_j}} .
 # $$
 #
-# Think of a raffle in which each patient at risk holds $e^{\beta x}$ tickets.
-# The best $\beta$ is the one that makes the actual run of draws most likely.
-# The chance of the whole run is the product of those chances, and is called the *partial likelihood*.
+# Think of each event as a raffle, in which each patient at risk holds $e^{\beta x}$ tickets and the one who is drawn has the event.
+# The best $\beta$ is the one that gives the highest chance of drawing the patients who really had the events.
+# That chance is the product of the fractions above, one for each event, and is called the *partial likelihood*.
 # That product is too small for a computer to hold, so we work with its logarithm, which is a sum.
 
 
@@ -144,7 +144,8 @@ page.figure(
     alt="A hill-shaped curve of log partial likelihood against the hazard ratio.",
 )
 page.say(
-    f"By hand, β is {beta:.3f}, and `Cox` gives {model.coef_[0]:.3f}.",
+    f"Our fit by hand gives β = {beta:.3f}, and bclit's `Cox` estimator gives "
+    f"{model.coef_[0]:.3f}.",
     f"So the {names[1]} group has the event at **{np.exp(beta):.2f} times** the rate of the "
     f"{names[0]} group.",
 )
@@ -174,8 +175,9 @@ page.figure(
     "cox_curves",
     figures.cox_over_kaplan_meier,
     both,
-    "Solid lines are Kaplan-Meier curves, and dashed lines the Cox model's. Where they part, one "
-    "constant hazard ratio does not fit. The table of hazards above is a sharper check: if hazards "
+    "Solid lines are Kaplan-Meier curves, and dashed lines the Cox model's. Where a dashed line "
+    "leaves its solid line, a constant hazard ratio fits poorly. "
+    "The table of hazards above is a sharper check: if hazards "
     "are proportional, its last column varies only by chance. If that column drifts one way, the "
     "model's single ratio is an average over the years.",
     alt="Kaplan-Meier curves of two groups, overlaid with the curves of a Cox model.",
@@ -188,7 +190,7 @@ page.figure(
 # Each ratio then compares patients who are alike in all the other variables.
 # We fit each variable alone and then all together, this time with the library lifelines, which also gives 95% confidence intervals.
 # A variable with more than two values is scaled, so that its ratio is for a rise of one standard deviation.
-# If the cohort has a variable with named categories, each gets its own ratio, against the commonest.
+# If the cohort has a variable with named categories, each category gets its own ratio, which compares it with the commonest category.
 # In the Rotterdam data, `nodes` counts the lymph nodes with cancer, `size_class` is the tumour's size on a scale of 1 to 3, and `er_fmol` and `pr_fmol` are amounts of the {term}`oestrogen and progesterone receptors <ER>`; {term}`grade <Grade>` says how abnormal the cells look.
 
 # %%
@@ -216,7 +218,7 @@ page.figure(
     ratios,
     "Hazard ratios with 95% intervals. Right of the dashed line, a higher value goes with "
     "earlier events. Each variable is fitted alone, and then together with the others; a gap "
-    "between its two marks is the effect of adjusting for them.",
+    "between its two marks is the effect of allowing (adjusting) for the other variables.",
     alt="Hazard ratios of each clinical variable, fitted alone and together with the others.",
 )
 treatments = [column for column in patients.treatments if column in X]

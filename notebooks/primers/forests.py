@@ -53,7 +53,8 @@ X_train, X_test, y_train, y_test = train_test_split(
 # A question such as "is there cancer in more than three lymph nodes?" makes two groups, and is a good one if they fare differently.
 # The {term}`log-rank test <Log-rank test>` measures that.
 # If the groups were alike and one held a third of those at risk, it should get a third of the events.
-# So at each time we compare its events with that expectation, add up the differences, and divide the square of that sum by its variance.
+# So at each time we subtract the group's expected number of events from its actual number.
+# We add up these differences, square the sum, and divide by the variance of the sum.
 # With $d_i$ events among $n_i$ patients at risk, of whom the "yes" group holds the share $p_i$,
 #
 # $$
@@ -161,14 +162,14 @@ page.figure(
         hue="tested on",
     ),
     by_depth,
-    "A deeper tree fits its own patients better. Only the line for test patients says whether it "
-    "has learnt anything.",
+    "A deeper tree fits the training patients better. Only the line for test patients says "
+    "whether it has learnt anything.",
     alt="The C-index on training and test patients against the depth of a single tree.",
 )
 deepest = by_depth[by_depth.depth == depths[-1]].set_index("tested on").value
 page.say(
-    f"The deepest tree has a C-index of {deepest['training patients']:.2f} on its own patients and "
-    f"**{deepest['test patients']:.2f}** on new ones."
+    f"The deepest tree has a C-index of {deepest['training patients']:.2f} on the training "
+    f"patients and **{deepest['test patients']:.2f}** on the test patients."
 )
 
 # %% [markdown]
@@ -197,7 +198,7 @@ by_hand = np.mean(votes, axis=0)
 # Now we let the library grow a whole forest.
 # It draws other random samples, so it cannot match ours digit for digit, but it should come close.
 # In our own forest, `min_samples_leaf=10` counted a patient each time that she was drawn.
-# The library counts her only once, so we ask it for 6, which gives leaves of about the same size.
+# The library counts her only once, so we give it `min_samples_leaf=6`, which gives leaves of about the same size.
 
 # %%
 forest = RandomSurvivalForest(300, min_samples_leaf=6, random_state=seed)
@@ -244,7 +245,7 @@ page.figure(
 )
 page.say(
     f"Our forest's risks differ from the library's by {100 * gap:.1f} percentage points on "
-    f"average, and those of a single tree by {100 * gap_of_one_tree:.1f}.",
+    f"average, while a single tree's differ from the library's by {100 * gap_of_one_tree:.1f}.",
     f"Our forest has a C-index of **{concordance(by_hand, y_test):.3f}**, the library's "
     f"{library:.3f}, and the Cox model {cox:.3f}.",
     "With only one split of the patients, a difference of 0.01 or so could be chance.",

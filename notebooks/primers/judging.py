@@ -10,7 +10,7 @@
 # # Judging predictions
 #
 # A model says that a patient has a 30% risk of the event within five years.
-# Whatever then happens to her, it was not exactly wrong, so how can we judge the model?
+# Whether or not she then has the event, we cannot call that prediction wrong, so how can we judge the model?
 # You will build three measures that ask different questions, and meet a bad model that the most popular of them cannot tell from a good one.
 # This lesson builds on {doc}`/notebooks/primers/censoring` and {doc}`/notebooks/primers/cox`.
 
@@ -68,7 +68,7 @@ event, time = y_test["event"], y_test["time"]
 # Take two patients.
 # If one had the event while the other was still well, a good model gave the first the higher risk.
 # The {term}`C-index`, or concordance index, is the share of such pairs that the model gets right; equal risks count as half right.
-# A pair in which the earlier time is censored is skipped, since we cannot tell who came first.
+# A pair in which the earlier time is censored is skipped, since we cannot tell which of the two had the event first.
 
 
 # %%
@@ -219,7 +219,7 @@ page.figure(
 # What we computed is *Harrell's C-index*, which depends somewhat on how long patients were followed.
 # *Uno's C-index* corrects that with the censoring weights, and is the one that this book prefers.
 # The {term}`AUC` (area under the ROC curve) at a horizon is also a share of pairs in the right order, but it counts only pairs in which one patient had the event by then and the other did not.
-# The *integrated* Brier score is the average over all horizons up to a limit.
+# The *integrated* Brier score is the Brier score averaged over all horizons up to a limit.
 #
 # One split is enough to learn on, but another random split gives other values.
 # The chapters repeat the split many times and give a 95% confidence interval.
@@ -246,7 +246,7 @@ page.say(f"The C-index is {c_of_four}.")
 
 # %% [markdown] tags=["solution"]
 # Four pairs count: PQ, PR, PS and RS, of which only PQ is in the wrong order.
-# Q left before R or S had an outcome, so those two pairs are skipped.
+# QR and QS are skipped, because Q was censored while R and S were still well.
 
 # %% tags=["check"]
 page.check(

@@ -10,8 +10,8 @@
 # # Leakage and class imbalance
 #
 # In this lesson we predict the toss of a coin from a tumour's genes, and cross-validation says that we have succeeded.
-# Then we fool ourselves in a second way, by copying rare patients.
-# Each mistake takes one innocent line, and they are the reason that this book runs every paper twice: with its own steps, and corrected.
+# Then we fool ourselves in a second way, by copying the patients who have a rare outcome.
+# Each mistake takes one innocent line, and they are the reason that this book runs every paper twice: once with the paper's steps, and once with such mistakes corrected.
 # The section "A real outcome" builds on {doc}`/notebooks/primers/censoring`; the rest can be read alone.
 
 # %% tags=["parameters"]
@@ -124,7 +124,7 @@ page.say(
 )
 
 # %% [markdown]
-# A popular remedy for class imbalance is *oversampling*: copy the rare patients until the classes are equal.
+# A popular remedy for class imbalance is *oversampling*: copy the patients of the rare class until the classes are the same size.
 # Let us do that and then cross-validate a classifier that gives each patient the label of the most similar training patient.
 # For comparison, we also put the copying inside a pipeline, where it touches only the training folds.
 
@@ -145,18 +145,19 @@ page.say(
 )
 
 # %% [markdown]
-# Each rare test patient had copies of herself in the training folds, and the classifier only had to recognise her.
+# Each test patient of the rare class had copies of herself in the training folds, and the classifier only had to recognise her.
 # {term}`SMOTE` makes its new patients by blending two real ones, which disguises the copies but leaks in the same way.
 #
 # ## A real outcome
 #
 # With real labels a leak is harder to see, because a good result might be deserved.
 # So this book runs each pipeline four ways.
-# The run called *as published* chooses the genes on all the patients, as many papers do, and the *corrected* run chooses them on the training patients alone.
+# In the first run, called *as published*, the genes are chosen on all the patients, as in many papers.
+# In the second, called *corrected*, they are chosen on the training patients alone.
 # Each is then repeated with the {term}`outcomes shuffled <Shuffled outcomes>` among the patients, so that there is nothing to find.
 # The classes are the patients who did and did not have the event by a fixed time, the {term}`horizon <Horizon>`.
 # Patients who were lost before then have no class, so the others get {term}`censoring weights <Censoring weights>` to stand in for them.
-# Below, `task` holds these classes and weights, and `task.strata` lets each fold get its share of each class.
+# Below, `task` holds these classes and weights, and splitting by `task.strata` gives every fold about the same mix of classes (*stratification*).
 
 # %%
 task = lesson.classes(page, patients, horizon)
@@ -222,8 +223,8 @@ page.figure(
     ),
     by_threshold,
     "Lower the threshold and watch sensitivity rise as specificity falls. The model is the "
-    "corrected one throughout. To report one threshold, you would have to choose it on training "
-    "patients.",
+    "corrected one throughout. In a real study, choose the threshold on the training patients: "
+    "choosing it from test results like these would be another leak.",
     alt="An interactive chart of accuracy, sensitivity, specificity and balanced accuracy, with "
     "a slider for the threshold.",
 )

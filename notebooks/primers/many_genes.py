@@ -46,8 +46,8 @@ genes, y = patients.blocks["expression"].to_numpy(), patients.y
 
 # %% tags=["remove-input"]
 page.say(
-    f"The table has {len(genes):,} rows of patients and **{genes.shape[1]:,} columns** of genes, "
-    "leaving out any with gaps or little variation.",
+    f"The table has {len(genes):,} rows of patients and **{genes.shape[1]:,} columns** of genes.",
+    "Any gene with missing values or little variation has been left out.",
     f"Only **{y['event'].sum()}** patients had the event, and it is the events that carry most of "
     "the information.",
 )
@@ -83,7 +83,7 @@ np.testing.assert_allclose(p, f_regression(genes, residual(y))[1], atol=1e-6)
 
 # %% [markdown]
 # The last line checks our p-values against scikit-learn's.
-# Before we admire the results, let us see what *nothing* looks like: shuffle the outcomes among the patients, so that no gene can matter, and test again.
+# Before we admire the results, let us see what luck alone gives: shuffle the outcomes among the patients, so that no gene can matter, and test again.
 
 # %%
 rng = np.random.default_rng(seed)
@@ -105,8 +105,9 @@ page.say(
     f"With shuffled outcomes **{lucky.mean():,.0f}** do, on average, and every one of those is "
     "false.",
     f"Theory expects one gene in twenty, or {len(p) / 20:,.0f}.",
-    f"An average of {len(lucky)} shuffles can miss that figure, because genes that rise and fall "
-    f"together get lucky together: our single shuffles gave from {lucky.min():,} to {lucky.max():,}.",
+    f"The average of only {len(lucky)} shuffles can be far from that, because correlated genes "
+    "tend to pass or fail together, so the count varies widely between shuffles: here from "
+    f"{lucky.min():,} to {lucky.max():,}.",
 )
 
 # %% [markdown]
@@ -134,7 +135,7 @@ page.say(
 # ## From genes to a prediction
 #
 # A {term}`signature <Signature>` is a model built on the best few genes.
-# With about as many genes as events, a Cox model can put its own patients in almost perfect order, whatever the genes are.
+# With about as many genes as events, a Cox model can put its training patients in almost perfect order, whatever the genes are.
 # The usual cure is a ridge {term}`penalty <Penalty>`, `alpha`, which charges for the square of each coefficient and so keeps them all small.
 #
 # We try a negligible and a strong penalty on ten random splits into training and test patients, choosing the genes afresh from the training patients of each.
@@ -180,8 +181,9 @@ page.figure(
     "overfitting",
     figure,
     summary,
-    "The mean C-index with its 95% confidence band; guessing gives 0.5. The gap between the lines is what a model "
-    "has learnt about its own patients and nobody else.",
+    "The mean C-index with its 95% confidence band; guessing gives 0.5. The gap between the "
+    "training and test lines is overfitting: what a model has learnt that does not hold for new "
+    "patients.",
     alt="Training and test C-index against the number of genes, with a weak and a strong "
     "penalty.",
 )
@@ -189,8 +191,8 @@ largest = summary[summary.genes == 100].set_index(["penalty", "tested on"]).valu
 page.say(
     *(
         f"With 100 genes and {words}, the model has a C-index of "
-        f"{largest[penalty, 'training patients']:.2f} on its own patients and "
-        f"**{largest[penalty, 'test patients']:.2f}** on new ones."
+        f"{largest[penalty, 'training patients']:.2f} on the training patients and "
+        f"**{largest[penalty, 'test patients']:.2f}** on the test patients."
         for penalty, words in (
             ("Almost no penalty", "almost no penalty"),
             ("Strong penalty", "a strong penalty"),
@@ -255,7 +257,8 @@ page.check(
 
 # %% [markdown] tags=["exercise"]
 # **2. Different genes, the same message?**
-# Fit `Cox(alpha=300)` to the genes `one` on the patients `halves.train`, and another to the genes `other` on `halves.test`.
+# The two gene lists are in the variables `one` and `other`.
+# Fit two `Cox(alpha=300)` models: the first to the list `one` and the patients in `halves.train`, and the second to the list `other` and the patients in `halves.test`.
 # Have both `predict` for all patients, and set `agreement` to the correlation of their risk scores.
 
 # %% tags=["solution"]
@@ -267,7 +270,7 @@ agreement = np.corrcoef(risks)[0, 1]
 page.say(f"The correlation is {agreement:.2f}, with {in_both} of {list_length} genes in common.")
 
 # %% [markdown] tags=["solution"]
-# If the correlation is high although the lists barely overlap, they measure the same process.
+# If the correlation is high although the lists barely overlap, then their different genes reflect the same biological process.
 
 # %% tags=["check"]
 first = Cox(alpha=300).fit(genes[np.ix_(halves.train, one)], y[halves.train])
