@@ -35,17 +35,17 @@ claims:
     where: the paper's Table 3, from which we take the total share of the variance
     published: 0.75
     differs: *ratios
-    reproduced: {measure: "The share of the total variance of the paper's probes held by the leading principal components (as many as the genes that we pick)", within: 0.05}
+    reproduced: {measure: "The share of the variance of the paper's probes that their first principal components explain (six components, by default)", within: 0.05}
     # The paper calls 70% acceptable.
     holds: {measure: "The share of the probes' variance explained in test patients by the genes that we pick from the paper's list, one for each component", at_least: 0.7}
   uncorrelated:
     claim: The six genes are not correlated with each other.
-    where: the paper's Section 4, although its own Table 4 has correlations as large as 0.5
+    where: the paper's Section 4, and its Table 4, from which we take the largest correlation between two of the genes
     published: 0.5
     differs: *ratios
     changed: &one_scale >-
-      At first we judged each claim from Tables 4 to 6 by whichever measurement, intensity or log
-      ratio, came nearest to the paper's result. We now judge them all by the log ratios, which we have for every patient.
+      At first we tested each claim from the paper's Tables 4 to 6 with both intensities and log ratios,
+      and kept whichever result was nearer to the paper's. We now judge them all by the log ratios, which we have for every patient.
     # 0.5 is the largest correlation that the paper prints, to one decimal.
     reproduced: {measure: "The largest correlation that we find between two of the paper's genes, ignoring its sign", at_most: 0.55}
     holds: {measure: "The largest correlation that we find between two of the paper's genes, ignoring its sign", at_most: 0.3}
@@ -63,9 +63,9 @@ claims:
     published: 0.0032
     differs: *ratios
     changed: >-
-      For a time we judged the penalty by whichever of the six genes came nearest to the paper's
-      value. We have gone back to the mean of all six, and kept the same limits for agreeing with the paper.
-    reproduced: {measure: "The penalty chosen, as a geometric mean over the genes", at_least: 0.0016, at_most: 0.0064}
+      For a time we judged this claim by whichever of our six penalties, one for each gene, came nearest to the
+      paper's. We have gone back to the mean of all six, and kept the same limits for agreeing with the paper.
+    reproduced: {measure: "The geometric mean of the penalties that our cross-validation chose, one for each gene", at_least: 0.0016, at_most: 0.0064}
     holds: A penalty is a detail of one run, and not a conclusion about patients.
   lasso_r2:
     claim: LASSO predicts six genes from clinical variables, with an adjusted R² of 0.78 to 0.91.
@@ -83,8 +83,8 @@ claims:
     published: 0.23
     differs: *ratios
     changed: &guess >-
-      At first we answered yes whenever our RMSE was close to the paper's. We now answer unclear if a model
-      with no predictors also comes close, because agreement then says nothing about the regression.
+      At first we answered yes whenever our RMSE was close to the paper's. We now answer unclear if the RMSE of a model
+      with no predictors is also within the limits for agreeing with the paper, because agreement then says nothing about the regression.
     reproduced: {measure: LASSO's mean RMSE, within: 0.05}
     holds: &accurate {measure: The model's RMSE divided by the RMSE of simply predicting the gene's mean for every patient, at_most: 0.75}
   ridge_r2:

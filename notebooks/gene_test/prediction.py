@@ -99,8 +99,8 @@ if absent := [gene for gene in genes if not patients.find_genes([gene])]:
 #
 # LASSO's penalty sets some coefficients to exactly zero, while ridge only shrinks them.
 # These are scikit-learn's formulas.
-# The paper prints LASSO's without the factor $1/2n$, which would change the size of $\lambda$; we assume that its software included the factor.
-# The paper does not say whether it scaled the predictors to equal variance; we do, unless you set `standardise` to false.
+# The paper prints the LASSO formula without the factor $1/2n$, which would change the size of $\lambda$; we assume that its software included the factor.
+# The paper does not say whether it scaled the predictors to equal variance; we scale them, unless you set `standardise` to false.
 # {term}`Cross-validation` within the training patients chooses $\lambda$.
 # We compare the two regressions with a *trivial* model, which predicts the training patients' mean for everyone.
 
@@ -118,7 +118,7 @@ def regressions(standardise=standardise, penalty_folds=penalty_folds, seed=seed)
 # %% [markdown]
 # We split the patients into a training set and a test set many times, and follow two protocols.
 #
-# - In **our run of the paper's steps** ("as published" in the tables), the predictors include two outcomes: metastasis and length of follow-up. Nobody knows these at diagnosis, but the paper predicts from "all clinical attributes", and its data list both among those attributes.
+# - In **our run of the paper's steps** ("as published" in the tables), the predictors include two outcomes: metastasis and length of follow-up. Nobody knows these at diagnosis, but the paper says that it predicts from "all clinical attributes", and in its data set those attributes include both outcomes.
 # - In the **corrected** analysis, we use only the clinical variables, which are known at diagnosis.
 #
 # We also run both protocols on *shuffled* data, in which each patient is given another's predictors, so that there is nothing to find.
@@ -194,9 +194,10 @@ page.decide(**paper.if_measured(six, 6, penalty=(typical, typical)))
 # ## How good are the predictions?
 #
 # {term}`R² <R-squared>` is the share of a gene's variance that the predictions explain.
-# It is 1 for perfect predictions, and falls below 0 if they are worse than the test patients' own mean.
+# It is 1 for perfect predictions, 0 for predicting the test patients' mean for each of them, and below 0 for predictions that are worse than that.
 # The root mean squared error, or {term}`RMSE`, is the typical size of an error, in the units of expression.
-# The paper calls an RMSE under 0.5 acceptable; since that depends on the units, we ask instead for an RMSE at least 25% lower than the trivial model's.
+# The paper calls an RMSE under 0.5 acceptable, but that limit depends on the units.
+# We call a regression accurate only if its RMSE is at least 25% lower than the trivial model's.
 #
 # The paper reports *adjusted* R², which subtracts an allowance for the number of predictors.
 # That allowance is meant for the patients to whom a model was fitted.
@@ -252,7 +253,8 @@ for model, table in (("LASSO", 5), ("ridge", 6)):
         f"{model.lower()}_scores",
         rows[["gene", "metric", "protocol", "value", "low", "high"]],
         f"How well {model} regression predicts each gene in test patients, with 95% intervals; "
-        f"compare the paper's Table {table}. A dash marks a value that was not reported or computed.",
+        f"“in the paper” is copied from its Table {table}, and “as published” is our run of its steps. "
+        "A dash marks a value that was not reported or computed.",
         across="protocol",
     )
 
@@ -265,9 +267,9 @@ for model, table in (("LASSO", 5), ("ridge", 6)):
 # The paper does not mention using probes as predictors, and a gene test that had to measure those probes would save no laboratory work.
 #
 # Van ’t Veer's arrays give two measurements of each probe: a *log ratio*, which compares the tumour with a pool of tumours, and an *intensity*, which is the probe's brightness.
-# The paper used intensities, which we have for only 39 of her patients; we have log ratios for all.
-# Her files store the intensities as logarithms, and the paper may have used them with or without the logarithm.
-# For her patients we try the log ratios and both forms of the intensities, but the verdicts rest on the log ratios.
+# The paper used intensities, which we have for only 39 patients of that cohort; we have log ratios for all.
+# The data files store the intensities as logarithms, and we do not know whether the paper converted them back.
+# So on that cohort we try the log ratios, and the intensities with and without the logarithm, but the verdicts rest on the log ratios.
 
 # %% tags=["hide-input"]
 ratio = ev.held_out_ratio(splits)
@@ -324,9 +326,9 @@ readings = pd.DataFrame(list(rows.values()), tried, ["R²", "adjusted R²", "R²
 page.table(
     "regression_readings",
     readings,
-    f"Every analysis that we tried, as a mean over {main}; the paper's mean adjusted R² is 0.86. "
-    "With many predictors and few patients, a model fits its training patients well even when each "
-    "is given another's predictors (“shuffled”). Adjusted R² has no lower limit, and falls far "
+    f"R² for every analysis that we tried, averaged over {main}; the paper's mean adjusted R² is 0.86. "
+    "In the last column the data are shuffled among the patients, so there is nothing to find; with "
+    "many predictors and few patients, R² on training patients is high even then. Adjusted R² has no lower limit, and falls far "
     "below zero when a test set has hardly more patients than there are predictors.",
 )
 best = readings["R²"].idxmax()
@@ -360,8 +362,8 @@ if page.own_cohort:
     too_small = spreads.filter(like="SD of").max(axis=1) < spreads["SD implied by the paper"]
     worse = spreads["RMSE in the paper"] > spreads["SD of intensities"]
     page.say(
-        f"By either measurement, **{study.some(too_small.sum(), len(six))}** genes vary less than "
-        "Table 5 implies.",
+        f"Whether we use log ratios or intensities, **{study.some(too_small.sum(), len(six))}** genes "
+        "vary less than Table 5 implies.",
         f"For {study.some(worse.sum(), len(six))}, the paper's RMSE is larger than the SD of the "
         "intensities that we have. If the paper's intensities varied as little as ours, errors that "
         "large would give a negative R².",
@@ -398,7 +400,7 @@ page.decide(**paper.if_measured(six, 6, **evidence))
 # %% [markdown]
 # ## Are our genes easier to predict than the paper's?
 #
-# Our genes were selected using every patient's outcome, including those of the test patients.
+# Our genes were selected using the outcomes of all patients, including the test patients.
 # That is a form of {term}`leakage`, and dropping the outcomes from the predictors does not remove it.
 # So we also select our genes afresh in each training set.
 # We cannot do the same for the paper's genes, because they are a fixed list that its authors chose.
@@ -457,8 +459,8 @@ if page.own_cohort:
     openings = {
         "intensities": "Ordinary regression on clinical variables and outcomes, fitted and tested "
         f"on the same {len(intensity)} patients (with intensities)",
-        "log ratios, only in patients who also have intensities": "Measure each gene against a pool of tumours "
-        "(log ratio), not by its brightness (intensity)",
+        "log ratios, only in patients who also have intensities": "Measure genes against a pool of "
+        "tumours (log ratio), not by probe brightness (intensity)",
         scale: f"Use all {len(clinical)} patients",
     }
 for name, step in openings.items():
@@ -488,8 +490,8 @@ if page.own_cohort and readings["adjusted R²"].max() < table_5["LASSO adjusted_
     arises = f"We found no way to get it. {arises}"
 if page.own_cohort and too_small.all():
     arises += (
-        f" The paper's own prediction errors could give {claimed:.0%} only if these genes varied more "
-        "in its data than in ours."
+        f" In our data these genes vary so little that errors as large as the paper reports would "
+        f"rule out {claimed:.0%}."
     )
 page.story(
     steps,

@@ -123,9 +123,11 @@ if gaps.any():
 # I(A; B) = \sum_{a, b} p(a, b) \log \frac{p(a, b)}{p(a)\, p(b)} .
 # $$
 #
-# We cut each probe's values into quartiles; $p(a, b)$ is then the share of patients with both $A = a$ and $B = b$, and $p(a)$ and $p(b)$ are the shares with each.
-# In one place the paper says that the information is between a gene and the outcome, and in another that it is between genes.
-# We use the outcome; to rank each probe by its mean information with the other surviving probes instead, set the parameter `information` to `"genes"`.
+# Here $A$ is the quartile in which a patient's value of the probe falls.
+# $p(a)$ is the share of patients with $A = a$, $p(b)$ the share with $B = b$, and $p(a, b)$ the share with both.
+# The paper describes $B$ in two ways: in one place it is the outcome, and in another it is a second gene.
+# We take $B$ to be the outcome.
+# If you set the parameter `information` to `"genes"`, each probe is ranked instead by its average mutual information with the other surviving probes.
 #
 # The paper does not mention scaling the probes to equal variance, so we do not, which favours the probes that vary most.
 # The parameter `scale_probes` turns scaling on.
@@ -169,7 +171,8 @@ page.say(
 )
 page.say(
     "The paper keeps the probes whose mutual information reaches 0.9, but does not say on what scale.",
-    f"On the scale of our table, that would keep {(ranker.scores_ >= 0.9).sum()} of the {len(kept)} probes "
+    "Our table divides each probe's mutual information by that of the best probe.",
+    f"On that scale, a cut-off of 0.9 would keep {(ranker.scores_ >= 0.9).sum()} of the {len(kept)} probes "
     f"left by SVM-RFE. We keep the best {len(ours)} instead of using a cut-off.",
 )
 
@@ -256,8 +259,9 @@ page.figure(
     "signature_size_explorer",
     plots.explorer(steps, "metric", size_label, "Measure", label, "protocol", start=signature_size),
     steps,
-    "The same results, for the signature size that you set with the slider. On shuffled outcomes, "
-    "any lead of the paper's steps over the corrected analysis shows the leakage at that size.",
+    "The same results, for the signature size that you set with the slider. On shuffled outcomes "
+    "there is nothing to find, so if the paper's steps reach a higher accuracy or AUC than the "
+    "corrected analysis, the difference is due to leakage.",
     alt="An interactive chart of accuracy and AUC under each protocol, with a slider for "
     "signature size.",
 )
@@ -283,8 +287,8 @@ page.figure(
     "stability",
     plots.bars(stability.head(20), "gene", label, hue="list"),
     stability,
-    "The probes that the corrected protocol chose most often, by the name of their gene where we "
-    "know it. If the method were stable, every bar would reach 1.",
+    "The probes chosen most often in the corrected analysis. Each is labelled with its gene's name, "
+    "where we know it. If every training set chose the same probes, every bar would reach 1.",
     alt="Bar chart of how often each probe was selected across training sets.",
 )
 page.say(
@@ -350,17 +354,17 @@ else:
     page.say("This cohort measures none of the paper's probes, so no version of the method can select them.")
 if page.own_cohort:
     page.say(
-        f"Van ’t Veer's {len(reporters)} probes include "
-        f"**{study.some(theirs.probe.isin(reporters).sum(), 20)}** that the paper lists, "
-        f"and {pd.Index(ours).isin(reporters).sum()} of our {len(ours)}.",
+        f"Van ’t Veer's list of {len(reporters)} probes includes "
+        f"**{study.some(theirs.probe.isin(reporters).sum(), 20)}** probes in the paper's list, "
+        f"and {study.some(pd.Index(ours).isin(reporters).sum(), len(ours))} probes in our signature.",
         "She picked her probes because they predicted the outcome in most of these same patients. "
         "A list of her probes, such as the paper's, is therefore likely to predict better in this cohort than in new patients.",
     )
 
 # %% tags=["hide-input"]
 reading = (
-    f"of the {len(readings)} versions of its method that we tried, it used the one that selects "
-    "the most probes on its list (an assumption in its favour)"
+    f"the authors used whichever of our {len(readings)} versions of their method comes closest to "
+    "their list of probes (the assumption most favourable to them)"
 )
 counts = [len(listed & set(chosen)) for chosen in lists]
 recovered = ev.refitted_interval(counts, splits, counts=True).clipped(0, len(listed))

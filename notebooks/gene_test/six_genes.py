@@ -57,7 +57,7 @@ study.say_who_else(page, patients)
 # ## Components are not genes
 #
 # Principal component analysis (PCA) finds the weighted sum of the probes that varies most between patients, then the next that is uncorrelated with it, and so on.
-# Each component mixes all the probes, yet the paper's Table 3 gives each the name of one gene, without saying how.
+# Each component mixes all the probes, yet the paper's Table 3 names each component after one gene, without saying how that gene was picked.
 # We assume this rule: each component is represented by the gene with the largest weight in it, leaving out genes that already represent an earlier component.
 # We apply the rule both to the twenty probes that the paper lists ("the paper's probes") and to those that its method selected in our run ("our probes").
 
@@ -139,17 +139,18 @@ for name in probes:
     page.say(
         f"For {name}, the first {len(picked[name])} components hold {by_components[name]:.1%} of "
         "the variance.",
-        f"The genes that represent them explain **{by_genes[name]:.1%}** of it in test patients.",
+        f"In test patients, the genes that represent the components explain **{by_genes[name]:.1%}** "
+        "of the probes' total variance.",
     )
 theirs, six = "the paper's probes", paper.measured(patients, paper.SIX)
 if theirs in probes and six:
     fixed = in_new_patients(probes[theirs], list(six.values()))
     same = len(set(six.values()) & set(picked[theirs]))
     page.say(
-        f"Taking the gene with the largest weight in each component gives {same or 'none'} of",
-        f"the {len(six)} genes that the paper names.",
-        f"If we use the paper's genes instead, they explain **{fixed:.1%}** of the variance of its "
-        "probes in test patients.",
+        f"The genes that our rule picks from the paper's probes include {study.some(same, len(six))}",
+        "genes that the paper names.",
+        f"In test patients, the genes that the paper names explain **{fixed:.1%}** of the total "
+        "variance of its probes.",
     )
 
 # %% tags=["hide-input"]
@@ -163,8 +164,8 @@ page.decide(**paper.if_measured(found, 20, six_explain=explained))
 # Components are uncorrelated by construction, but the genes that represent them need not be.
 # The paper calls its six genes uncorrelated, although its own Table 4 has correlations as large as 0.5.
 # We compute the correlations of the same six genes in our data.
-# The paper's result is *reproduced* if none of our correlations exceeds 0.55 in size: the paper's largest, 0.5, plus an allowance for rounding.
-# But the claim that the genes are uncorrelated *holds* only if none exceeds 0.3.
+# We count the paper's result as *reproduced* if our correlations are no larger than its own: at most 0.55 in size, which is its 0.5 plus an allowance for rounding.
+# Calling the genes uncorrelated is a stronger statement, so that claim *holds* only if no correlation exceeds 0.3.
 
 # %%
 values = expression[list(six.values())].set_axis(list(six), axis=1)
@@ -193,9 +194,9 @@ page.figure(
 # %% [markdown]
 # For the paper's genes, we sum up the correlations in this cohort by two numbers: the largest of them, and their mean absolute difference from those of Table 4.
 # Van ’t Veer's arrays give two measurements of each probe: a *log ratio*, which compares the tumour with a pool of tumours, and an *intensity*, which is the probe's brightness.
-# The paper used intensities, which we have for only 39 of her patients; we have log ratios for all.
-# Her files store the intensities as logarithms, and the paper may have used them with or without the logarithm.
-# For her patients we try the log ratios and both forms of the intensities, but the verdicts rest on the log ratios.
+# The paper used intensities, which we have for only 39 patients of that cohort; we have log ratios for all.
+# The data files store the intensities as logarithms, and we do not know whether the paper converted them back.
+# So on that cohort we try the log ratios, and the intensities with and without the logarithm, but the verdicts rest on the log ratios.
 
 # %% tags=["hide-input"]
 pairs = np.triu_indices(len(six), 1)

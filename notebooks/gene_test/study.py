@@ -54,7 +54,7 @@ def say_who_else(page: Page, patients: Cohort) -> None:
         total = f", which makes **{len(patients) + more:,}** in all" if page.shows(more) else ""
         page.say(
             f"Another {page.count(more)} patients have no recorded outcome.",
-            f"Steps that need no outcome use them too{total}.",
+            f"We include these patients in the steps that need no outcome{total}.",
         )
 
 

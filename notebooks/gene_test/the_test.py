@@ -62,9 +62,9 @@ report = clinical_report(clinical, patient)
 # %% [markdown]
 # ## One patient
 #
-# We use the {term}`LASSO` regression of {doc}`prediction` to predict the paper's six genes, and any that you name in the parameter `genes`.
+# We predict the paper's six genes, and any that you name in the parameter `genes`, with the {term}`LASSO` regression from {doc}`the previous page <prediction>`.
 # If you choose a cohort that measures none of the six, we choose genes from that cohort by the paper's method, and predict those instead.
-# {doc}`selection` describes the clinical variables.
+# The clinical variables are described on {doc}`the page about selecting probes <selection>`.
 
 # %% tags=["hide-input"]
 selection = selection_steps(
@@ -91,7 +91,7 @@ for name, value in report.iloc[0].items():
         rows.append((name, shown, "the commonest value", (clinical[name] == value).sum()))
 page.table(
     "patient_values",
-    pd.DataFrame(rows, columns=["clinical variable", "her value", "set by", "support"]),
+    pd.DataFrame(rows, columns=["clinical variable", "her value", "where the value comes from", "support"]),
     "An invented patient. Set the parameter `patient` to change any of her values.",
 )
 
@@ -122,8 +122,8 @@ page.figure(
     lambda table: plots.intervals(table, "gene", "Expression, in the array's units", hue="range"),
     ranges,
     f"This patient's predicted expression with its {1 - 2 * tail:.0%} prediction interval, beside "
-    f"the median and the middle {1 - 2 * tail:.0%} of all patients' measurements. The test tells us "
-    "something about her only if her interval is the narrower of the two.",
+    f"the median and the middle {1 - 2 * tail:.0%} of all patients' measurements. A prediction tells us "
+    "something about her only if her interval is narrower than that range for all patients.",
     alt="Predicted expression of each gene for one patient, beside the range across the cohort.",
 )
 page.table("patient_intervals", ranges, "The same predictions in numbers.", across="range")
@@ -161,7 +161,7 @@ page.decide(**paper.if_measured(six, 6, replaces_measurement=(agrees, agrees)))
 # A predicted gene is a weighted sum of the clinical variables.
 # Two patients with the same clinical variables get the same prediction, whatever their tumours' genes are doing.
 # A risk model built on predicted genes is therefore just another model of the clinical variables.
-# Whatever a gene test could add lies in the part of expression that those variables cannot predict, which is exactly the part that this test leaves out.
+# Genes can add information only through the part of their expression that those variables cannot predict, and a predicted gene contains none of that part.
 #
 # Whether *measured* genes add anything is a question for the data.
 # We predict a poor outcome with the {term}`clinical model`, a logistic regression on the clinical variables, and then fit the same kind of model to predicted genes and to measured genes, each with and without those variables.
