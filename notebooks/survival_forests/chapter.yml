@@ -66,16 +66,16 @@ claims:
     differs: the paper does not say over how many years it averages the Brier score
     changed: >-
       At first any result near 0.161 counted as reproducing the paper. Now it does not count if
-      Kaplan-Meier, which uses no predictors, is also near enough to agree with the paper. We also moved the corrected test from the end of
-      follow-up to the horizon that the rest of the book uses.
+      Kaplan-Meier, which uses no predictors, is also near enough to agree with the paper. Also, the corrected test at first ran to the end of
+      follow-up; it now stops at the horizon that the rest of the book uses.
     reproduced: {measure: The forest's integrated Brier score, within: 0.02}
-    holds: {measure: "Kaplan-Meier's integrated Brier score minus the forest's, up to the horizon", above: 0}
+    holds: {measure: "Here we test only whether the forest beats a model with no predictors. Kaplan-Meier's integrated Brier score minus the forest's, up to the horizon", above: 0}
   lowest_brier:
     claim: The survival forest has a lower prediction error than Cox regression and the conditional inference forest.
     where: Table 3, Table 4 and Figure 2
     published: lowest of three
     differs: *settings
-    changed: We moved the corrected comparison of the three models from the end of follow-up to the horizon that the rest of the book uses.
+    changed: At first the corrected comparison of the three models ran to the end of follow-up. It now stops at the horizon that the rest of the book uses.
     reproduced: {measure: The better rival's integrated Brier score minus the survival forest's, above: 0}
     holds: {measure: "The better rival's integrated Brier score minus the survival forest's, up to the horizon", above: 0}
   concordance_order:
@@ -85,7 +85,7 @@ claims:
     differs: *settings
     changed: >-
       At first we judged our run of the paper's steps by Uno's C-index. We now use Harrell's, which
-      is the one that the paper defines. We also moved the corrected test to the book's horizon.
+      is the one that the paper defines. We also changed the corrected test so that it stops at the book's horizon.
     reproduced: {measure: "In Harrell's C-index, the survival forest's lead over the conditional inference forest, or that forest's lead over Cox regression, whichever is smaller", above: 0}
     holds: {measure: "The smaller of the same two leads, in Uno's C-index on test patients up to the horizon", above: 0}
   grade_leads:
@@ -102,7 +102,7 @@ claims:
     reproduced: &diameter {measure: The smallest minimal depth of any other variable minus the minimal depth of size, above: 0}
     holds: *diameter
   treatments_below:
-    claim: Every treatment has a permutation importance below -0.0022, which the paper takes as a sign that it works.
+    claim: Every treatment has a permutation importance below -0.0022, which the paper takes as a sign that the treatment works.
     where: Section 6.2
     published: all below -0.0022
     differs: *settings
@@ -113,7 +113,7 @@ claims:
     where: Section 8
     published: first and second
     reproduced: The paper's data record only one kind of event, so there is no such analysis to repeat.
-    holds: {measure: "In another cohort, which has competing events, grade and size should both outrank every other variable. The lower of their two importances minus the highest of the others", above: 0}
+    holds: {measure: "In a cohort that does record competing events, the importance of grade or of size, whichever is lower, minus the greatest importance of any other variable", above: 0}
   about_ten:
     claim: Dropping the least important genes step by step ends with about ten.
     where: Section 7.2
@@ -128,7 +128,7 @@ claims:
     reproduced: &better {measure: Harrell's C-index with ten genes minus that with all genes, above: 0}
     holds: *better
   named_genes:
-    claim: The method selects the 18 genes that the paper names. (We measure the share selected, where 1.0 is all of them, and ask for at least half.)
+    claim: The method selects the 18 genes that the paper names. (A share of 1.0 means that all are selected; we accept the claim if at least half are.)
     where: Section 7.2
     published: 1.0
     differs: we cannot tell which gene many of the measurements belong to, and the paper may have taken some of these genes from other classifiers
@@ -138,13 +138,13 @@ claims:
     reproduced: &named {measure: "The share of these genes that pass the first stage of selection, counting only those that we can find in the cohort", at_least: 0.5}
     holds: *named
   forest_genes:
-    claim: The method selects the six genes that, in the paper, only the forest found. (We measure the share selected, where 1.0 is all of them, and ask for at least half.)
+    claim: The method selects the six genes that, in the paper, the forest found and the other classifiers missed. (A share of 1.0 means that all are selected; we accept the claim if at least half are.)
     where: Section 7.2
     published: 1.0
     changed: >-
-      We added the claim about six genes after a first run, and ask for the same share as for all 18.
-      The data do not name two of the six, NUSAP1 and CDCA7. We worked out which measurements they
-      are only after seeing those measurements rank high, which favours the claim.
+      We added the claim about six genes after a first run, and judge it like the claim about all 18:
+      at least half must be selected. No measurement in the data is labelled NUSAP1 or CDCA7, two of
+      the six. We worked out which measurements belong to them only after seeing those measurements rank high, which favours the claim.
     reproduced: *named
     holds: *named
   myb_harms:

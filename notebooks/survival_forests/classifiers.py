@@ -61,7 +61,7 @@ expression = patients.blocks.get("expression", pd.DataFrame())
 genes = "no genes" if expression.empty else counted(expression.shape[1], "gene measurement")
 notes = patients.notes[bool(patients.stands_in_for) :]
 if page.own_cohort:
-    notes = ["The paper counts one more gene measurement, which we leave out because it is a duplicate."]
+    notes = ["The paper's count of gene measurements is one higher, because it includes a duplicate that we leave out."]
 page.say(
     f"Each patient has {counted(patients.clinical.shape[1], 'clinical variable')} and {genes}.",
     "" if patients.endpoint == "event" else f"The event that we predict is {patients.endpoint}.",
@@ -161,7 +161,8 @@ if not expression.empty:
 # Beside the five stands the *trivial* model, which always predicts the commoner outcome.
 #
 # The paper does not say on which patients it measured accuracy.
-# We use test patients, as it does for its survival models, and try the training patients further down.
+# We measure it on test patients, as the paper does for its survival models.
+# Further down, we also measure it on the training patients.
 
 # %%
 tasks = {ev.AS_PUBLISHED: last_seen, ev.CORRECTED: at_horizon}
@@ -259,7 +260,7 @@ for (protocol, task), file in zip(tasks.items(), ("as_published", "corrected"), 
     )
 
 # %% [markdown]
-# Two other measures give no credit for always predicting the commoner outcome, which gets 0.5 on both.
+# Two other measures give no credit for always predicting the commoner outcome: a model that does so gets 0.5 on both.
 # The {term}`AUC` is the chance that a patient who had the event was given a higher risk than one who did not.
 # {term}`Balanced accuracy` is the mean of the accuracies in those two groups.
 
@@ -280,7 +281,8 @@ page.figure(
 # %% [markdown]
 # ## Which correction matters?
 #
-# The corrected protocol changes two things: it uses another label, and it stops test patients from influencing how the predictors are filled in and scaled, which is a form of {term}`leakage`.
+# The corrected protocol changes two things.
+# It uses another label, and it removes a form of {term}`leakage`: test patients no longer influence how the predictors are filled in and scaled.
 # We now change one at a time, for the forest and logistic regression on all the predictors.
 # We also run both protocols on {term}`shuffled outcomes`, where there is nothing to find and the AUC should be 0.5.
 
@@ -353,9 +355,9 @@ if len(credited) and (measured := patients.find_genes(paper.FOREST_GENES)):
     page.table(
         "credited_genes",
         credited,
-        f"The paper names six genes that the forest found and no other classifier did; {the_cohort} measures "
+        f"The paper names six genes that its forest found and its other classifiers missed; {the_cohort} measures "
         f"{len(measured)} of them: {', '.join(measured)}. The table shows which of these are among "
-        "each classifier's 40 most important predictors.",
+        "the 40 most important predictors of each of our classifiers.",
         across="features",
     )
 
@@ -364,7 +366,7 @@ if len(credited) and (measured := patients.find_genes(paper.FOREST_GENES)):
 #
 # The paper reports one accuracy for each model.
 # It may have been measured on the test patients of one split, or on the patients to whom the model was fitted, so we try both.
-# Accuracy on training patients mostly measures memory: a flexible model comes near 1 even when the outcomes are shuffled, as the table also shows.
+# Accuracy on training patients mostly shows how well a model has memorised them: a flexible model comes near 1 even when the outcomes are shuffled, as the table also shows.
 #
 # We judge the paper's claim on test patients, since that is the only way of testing a model that the paper describes.
 

@@ -139,12 +139,12 @@ for name, (first, _) in kinds.items():
 # We now split each cohort into training and test patients many times, and predict each test patient's risk of the event of interest.
 # We compare the two competing-risk forests with three other models:
 #
-# - an ordinary survival forest that makes the mistake above, by censoring the competing event;
+# - the *forest that censors*, an ordinary survival forest that makes the mistake above by treating the competing event as censoring;
 # - {term}`Cox regression <Cox model>` fitted to each cause separately, with the two causes' hazards then combined into a cumulative incidence;
 # - a *trivial* model, which gives everyone the same Aalen-Johansen estimate.
 #
 # We also run one forest on {term}`shuffled outcomes`, where there is nothing to find.
-# The paper reports no such comparison, so there is no result of its own to reproduce.
+# The paper reports no such comparison, so we have no published result to reproduce here.
 
 # %%
 mistaken = causes.RivalsCensored(survival_forest(trees, min_split, seed))

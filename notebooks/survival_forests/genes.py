@@ -61,7 +61,7 @@ X, the_cohort = expression.to_numpy(), f"the `{patients.name}` cohort"
 # The forest ranks the genes by {term}`permutation importance`, which is the rise in that out-of-bag error when a gene's values are shuffled.
 # The least important tenth are dropped, the forest is grown again, and so on.
 #
-# As in the paper, the genes are ranked only once, at the start; set `rerank` to rank them again at every step.
+# As in the paper, the genes are ranked only once, at the start; to rank them again at every step, set the parameter `rerank` to `True`.
 # In one place the paper keeps the set of genes with the least out-of-bag error, and in another it keeps the top 40.
 # We report how many genes give the least error, and then carry on with the top 40.
 
@@ -156,7 +156,7 @@ page.say(
 # The method chooses the set with the least out-of-bag error.
 #
 # Here the error is the share of pairs of patients whose risks the forest puts in the wrong order, which is 1 minus Harrell's {term}`C-index`.
-# One sentence of the paper suggests that it skips the first stage here and starts from all the genes.
+# One sentence of the paper suggests that its survival forest starts from all the genes, with no first stage.
 # You can let more genes through the first stage by raising the parameter `screened`.
 
 # %% tags=["method"]
@@ -193,8 +193,8 @@ page.say(
 # - In **our run of the paper's steps** (`AS_PUBLISHED` in the code), the genes are selected on all patients, with a new random seed for each split, and only the final forest is limited to the training set.
 # - In the **corrected** run, both stages see only the training set, and the first stage uses status at the horizon as its label.
 #
-# A third run selects on the training set but keeps the paper's label, to separate the effect of the leak from that of the label.
-# We also run both protocols on {term}`shuffled outcomes`, where there is nothing to find.
+# We also try selecting genes on the training set while keeping the paper's label, to separate the effect of the leak from that of the label.
+# Both protocols are run on {term}`shuffled outcomes` too, where there is nothing to find.
 # For comparison we add a forest on all the genes, the {term}`clinical model` (Cox regression on the clinical variables alone), and a trivial model that gives everyone the same risk.
 # As in the paper, the C-index covers the whole of follow-up.
 
@@ -256,8 +256,8 @@ page.figure(
     figures.genes_kept(by_size, sizes, 1 - results.estimate("all genes", "harrell_c").value),
     by_size,
     f"Error against the number of genes kept in {the_cohort}; compare the paper's Figure 3. The "
-    "two lines with 95% bands are measured on test patients. Selecting genes helps new patients "
-    "only where the corrected line runs below the dotted line, which is the forest on all genes.",
+    "two lines with 95% bands are measured on test patients. Selecting genes improves predictions for "
+    "new patients only where the corrected line runs below the dotted line, which is the forest on all genes.",
     alt="Out-of-bag, as-published and corrected error against the number of genes kept.",
 )
 
@@ -302,10 +302,10 @@ steps = pd.DataFrame([
         "value": out_of_bag_c(ev.AS_PUBLISHED),
         "shuffled": out_of_bag_c(ev.AS_PUBLISHED_SHUFFLED),
     },
-    step("Forest tested on other patients, but genes still chosen on all", ev.AS_PUBLISHED),
+    step("Test patients set aside, but only after the genes are chosen", ev.AS_PUBLISHED),
     {"step": "Genes chosen without those test patients", "protocol": ev.AS_PUBLISHED}
     | vars(same_label.estimate("10 genes", "harrell_c")),
-    step(f"Genes chosen to predict {event} within {horizon:g} years, not at any time", ev.CORRECTED),
+    step(f"Genes chosen to predict {event} by {horizon:g} years, not by last contact", ev.CORRECTED),
     step("For comparison: all the genes", ev.CORRECTED, model="all genes"),
     {"step": "For comparison: clinical model", "protocol": ev.CLINICAL_ONLY, **vars(clinical_c)},
 ])[["step", "protocol", "value", "low", "high", "shuffled"]]
@@ -321,8 +321,8 @@ page.story(
     arises=f"If the patients on whom the model is tested also help to choose its genes, {ten} reach "
     f"a C-index of **{leaky.value:.3f}**. With shuffled outcomes, where a sound method gets 0.5, "
     f"the same steps still reach {leaky.shuffled:.3f}.",
-    left=f"Chosen without the test patients, {ten} reach {corrected.value:.3f} and all the genes "
-    f"{every.value:.3f}, a difference of **{advantage}**. The clinical model reaches "
+    left=f"{ten.capitalize()} chosen without the test patients reach {corrected.value:.3f}; all the genes "
+    f"reach {every.value:.3f}, a difference of **{advantage}**. The clinical model reaches "
     f"{clinical_c.value:.3f}.",
     reference=0.5,
 )
@@ -376,8 +376,8 @@ page.figure(
     alt="Bar chart of how often each gene was chosen across training sets.",
 )
 page.say(
-    f"The {gene_repeats} training sets each chose between {min(counts)} and {max(counts)} genes, "
-    f"and {counted(len(ever), 'different gene')} in all.",
+    f"Each of the {gene_repeats} training sets gave a list of between {min(counts)} and {max(counts)} genes.",
+    f"Together, the lists hold {counted(len(ever), 'different gene')}.",
     f"Of those, **{(stability.value > 0.5).sum() or 'none'}** appeared in more than half of the lists.",
     f"Even on all the patients, changing only the random seed ({len(reruns)} runs) gave lists of "
     f"between {min(rerun_sizes.values)} and {max(rerun_sizes.values)} genes.",
@@ -424,7 +424,7 @@ if measured:
         f"The paper's genes in {the_cohort}. The ranks come from one run on all patients. The "
         f"first stage ranks {X.shape[1]:,} genes and passes the top {top_size} to the second, where "
         "rank 1 is the last gene left. A gene's chance of passing is the share of repeated runs in "
-        "which it does so; each heading says which patients and which label those runs used.",
+        "which it passes the first stage; each heading says which patients and which label those runs used.",
     )
 
 # %% tags=["hide-input"]
@@ -454,7 +454,7 @@ page.decide(
 # %% [markdown]
 # ## Does MYB raise mortality?
 #
-# The paper reasons that the gene *MYB* is active in tumours that have the oestrogen receptor ({term}`ER`), and so can raise mortality.
+# The paper notes that the gene *MYB* is active in tumours that have the oestrogen receptor ({term}`ER`), and infers from this that *MYB* can raise mortality.
 # Its own introduction, however, describes a group of tumours high in *MYB* whose patients all survived.
 # A forest's ranking does not say whether more of a gene is good or bad, so we use {term}`Kaplan-Meier` curves and {term}`Cox regression <Cox model>`.
 
@@ -548,7 +548,7 @@ page.verdicts()
 # **1. Measure the leak.**
 # `results.difference(first, second, "harrell_c").value` is the mean difference in the C-index between two runs.
 # A run is named by its model and protocol, as in `("10 genes", ev.CORRECTED_SHUFFLED)` or `("10 genes", ev.AS_PUBLISHED_SHUFFLED)`.
-# Set `from_nothing` to the C-index that ten genes gain on shuffled outcomes by being chosen before the split.
+# Set `from_nothing` to how much higher the C-index of ten genes is, on shuffled outcomes, when they are chosen before the split than when they are chosen after it.
 
 # %% tags=["solution"]
 from_nothing = results.difference(

@@ -10,7 +10,8 @@
 # # Which risk factors matter?
 #
 # A {term}`random forest` has no coefficients, so Ghosh and others (2023) rank the clinical variables by two other measures.
-# They find tumour grade first by one and tumour size (their "diameter") first by the other, and take the low importance of the treatments as a sign that the treatments work.
+# One measure ranks tumour grade first, and the other ranks tumour size (their "diameter") first.
+# The authors also take the low importance of the treatments as a sign that the treatments work.
 # Here you will compute both measures, see how far chance moves them, and learn what importance cannot tell you.
 # {doc}`classifiers` describes the variables.
 
@@ -137,9 +138,10 @@ page.figure(
     plots.intervals(importances, "variable", rise, hue="protocol", reference=cut),
     importances,
     f"Permutation importance in {the_cohort}, as a mean over {rank_repeats} forests. The 95% "
-    "intervals show how much it varies with the random seed (squares), with the choice of patients "
-    "(circles) and from shuffle to shuffle (triangles). A variable clearly matters only if its "
-    "corrected interval lies wholly to the right of its shuffled one. The dashed line is the paper's cut-off.",
+    "intervals show how much it varies with the random seed (as published, squares), with the choice "
+    "of patients (corrected, circles) and from shuffle to shuffle (shuffled outcomes, triangles). "
+    "A variable clearly matters only if its circle's interval lies wholly to the right of its "
+    "triangle's. The dashed line is the paper's cut-off.",
     alt="Permutation importance of each clinical variable as published, corrected and with "
     "shuffled outcomes.",
 )
@@ -181,7 +183,7 @@ page.say(
 # Changing either setting can reverse the order of two variables that rank close together.
 
 # %% tags=["hide-input"]
-reading = "of the two log-rank formulas that it describes, its ranking uses the usual one, not the approximate one"
+reading = "its trees divide the patients by the usual log-rank test, not by the approximate one that it also describes"
 
 
 def leads(standard, measure, sign):
@@ -205,10 +207,10 @@ page.decide(
 # We try four variants that the paper mentions.
 # The last three are meant to stop a forest from favouring variables that have many values or are correlated with others.
 #
-# - The trees choose their splits by an *approximate* formula for the {term}`log-rank test`, in place of the usual one.
-# - Each tree's patients are sampled *without replacement*.
+# - The *approximate log-rank* variant chooses its trees' splits by a simpler formula for the {term}`log-rank test`, in place of the usual one.
+# - The *without replacement* variant samples each tree's patients so that none is drawn twice.
 # - *Conditional importance* shuffles a variable only among patients who are alike in the variables that are correlated with it.
-# - The *conditional inference forest* of {doc}`survival_models` picks each split's variable by a significance test, so having many cut-points is no advantage.
+# - The *conditional inference forest* picks each split's variable by a significance test, so having many cut-points is no advantage (see {doc}`survival_models`).
 
 # %%
 subsampled = clone(forest).set_params(bootstrap=False, max_samples=0.632)
@@ -371,7 +373,7 @@ page.verdicts()
 # **1. Plant a useless variable.**
 # `complete` holds the clinical variables with their missing values filled in.
 # Add a column of noise with `complete.assign(noise=np.random.default_rng(seed).normal(size=len(y)))`, and fit `clone(forest)` to that and `y`.
-# As with `forest.minimal_depth()["depth"]`, the new forest then gives a depth for each variable.
+# Call `.minimal_depth()["depth"]` on the new forest to get each variable's depth.
 # Set `beaten` to the number of real variables whose minimal depth is greater than that of the noise.
 
 # %% tags=["solution"]
@@ -382,7 +384,7 @@ page.say(f"By minimal depth, pure noise looks more important than {beaten} of th
 
 # %% [markdown] tags=["solution"]
 # The noise has as many possible cuts as there are patients, so it often finds a lucky one.
-# A variable that lies deeper than noise is not thereby useless; it may only have few values.
+# A variable that lies deeper than noise is not thereby useless; it may simply have few different values, and so few possible cuts.
 
 # %% tags=["check"]
 planted = complete.assign(noise=np.random.default_rng(seed).normal(size=len(y)))

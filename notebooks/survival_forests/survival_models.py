@@ -75,8 +75,9 @@ page.table(
     "hazard_ratios",
     ratios.rename(columns={"p, constant over time": "p-value for proportional hazards"}),
     f"Cox regression in {the_cohort}. The estimate is the hazard ratio for one more unit of each "
-    "variable, with the others held fixed, and its 95% interval. A category in brackets is compared "
-    "with the commonest one. A small p-value is evidence that the ratio changes with time.",
+    "variable, with the others held fixed, and its 95% interval. Where a variable's name is followed "
+    "by a category in brackets, the ratio compares that category with the variable's commonest one. "
+    "A small p-value is evidence that the ratio changes with time.",
     digits=3,
 )
 clear = ratios.index[(ratios.low > 1) | (ratios.high < 1)]
@@ -145,8 +146,8 @@ significant = clinical.columns[chi2.sf(statistic, 1) < 0.05 / clinical.shape[1]]
 
 # %% tags=["remove-input"]
 page.say(
-    "Taking the variables one at a time, and allowing for their number, that test is significant "
-    f"for **{variables.listed(significant)}**."
+    "Taking the variables one at a time, and allowing for the number of tests (Bonferroni), that "
+    f"test is significant for **{variables.listed(significant)}**."
 )
 
 # %% [markdown]
@@ -164,7 +165,7 @@ page.say(
 # We also give Uno's {term}`C-index` up to the same last year: the chance that, of two patients, the one who had the event first was given the higher risk.
 # For this C-index, we rank the patients by their predicted risk of the event by that last year.
 # A forest's ranking is noisy if few patients are followed that long, because the end of each leaf's curve then rests on very few of them.
-# The forest's own risk score, which sums its cumulative hazard over the whole of follow-up, can then rank patients better.
+# In that case the forest may do better with its own risk score, which sums its cumulative hazard over the whole of follow-up, but we do not use that score here.
 #
 # We compare the paper's models with two others.
 # The *trivial* model gives everyone the same Kaplan-Meier curve.
@@ -172,7 +173,7 @@ page.say(
 # We also run the survival forest on {term}`shuffled outcomes`, where there is nothing to find.
 #
 # Like the paper, we set aside 30% of the patients as a test set, and repeat that 100 times.
-# In this section, results marked *corrected* differ from the paper's steps in only one way: missing values are filled in after the split, not before.
+# In this section, results marked *corrected* differ from the paper's steps in only one way: missing values are filled in after the test set is set aside, not before.
 # If no values are missing, the two analyses are the same, and we show only the corrected one.
 
 # %%
@@ -228,8 +229,9 @@ page.table(
     gaps,
     f"The survival forest's result minus each rival's, up to {end:.3g} years in {the_cohort}. The "
     "forest is ahead if the difference is negative for the Brier score, or positive for the "
-    "C-index. Comparing models on the same splits removes the luck that they share, so use these "
-    "intervals, and not the overlap in the figure, to say which is better.",
+    "C-index. Both models are tested on the same patients, so the luck of an easy or hard test set "
+    "largely cancels. Judge which is better by these intervals, and not by whether the two models' "
+    "intervals overlap in the figure above.",
     across="metric",
     digits=3,
 )
@@ -239,7 +241,7 @@ page.table(
 #
 # That choice can change the integrated Brier score more than the choice of model does, and late times rest on few patients.
 # So we show the result for each choice of the last year.
-# The corrected verdicts use the year nearest to the book's {term}`horizon`, which is five years unless you change it.
+# For the corrected verdicts, the last year is the one nearest to the book's {term}`horizon` (five years, unless you change it).
 
 # %% tags=["hide-input"]
 def integrated_brier(name):
@@ -370,8 +372,8 @@ if len(lowest):
 # The paper's Figure 1 shows the survival forest far ahead by this measure, but does not say on which patients it was tested.
 # So we try both possibilities: new test patients, and the training patients to whom each model was fitted.
 #
-# The figure shows Uno's C-index, which uses censoring weights.
-# The paper uses Harrell's C-index, which has no weights and covers the whole of follow-up, so we use that to judge whether its result is reproduced.
+# Our figure below shows Uno's C-index, which uses censoring weights.
+# The paper uses Harrell's C-index, which has no weights and covers the whole of follow-up, so we use Harrell's to judge whether the paper's result is reproduced.
 
 # %% tags=["hide-input"]
 own = ev.evaluate(models, X, task, None, ev.APPARENT)
@@ -490,7 +492,7 @@ page.check(explained, share, "Take one minus the ratio of the two scores.")
 # **2. Let the forest memorise.**
 # Fit `RandomSurvivalForest(trees, min_samples_split=2, min_samples_leaf=1, random_state=seed)` to `variables.filled(clinical)` and `y`.
 # Its method `score` gives Harrell's C-index, and its `oob_score_` is the C-index from only the trees that did not see each patient.
-# Set `optimism` to the C-index on those same patients minus `oob_score_`.
+# Set `optimism` to the forest's `score` on the patients to whom it was fitted, minus its `oob_score_`.
 
 # %% tags=["solution"]
 complete = variables.filled(clinical)
