@@ -76,7 +76,7 @@ page.say(
 # ## Does a method agree with itself?
 #
 # We cut each {term}`cohort` into two halves with no patient in common, and let {doc}`each paper's method <league>` choose genes in each half.
-# The training sets of cross-validation would overstate agreement, because they share most of their patients.
+# We do not use the training sets of cross-validation for this: they share most of their patients, and so would overstate agreement.
 # Halves understate it somewhat, since each has fewer patients to learn from.
 
 # %%
@@ -121,8 +121,8 @@ figures.show_forest(
     stability,
     "Share of genes chosen in both halves (0 to 1)",
     f"Each method's agreement with itself, over {halvings} random cuts into halves. The dashed "
-    "line marks half of the genes. The pooled intervals are widened, because the verdict takes "
-    "the most consistent of several methods.",
+    "line marks half of the genes. The pooled intervals are widened (Bonferroni correction) to "
+    "allow for picking the most consistent of several methods.",
     reference=0.5,
 )
 
@@ -134,7 +134,7 @@ if stability.best:
     steadiest = stability.mean(stability.best)
     page.say(
         f"The most consistent method is that of “{stability.best}”. The share of its genes chosen",
-        f"in both halves is **{steadiest:.3f}**. For random lists as long as the methods' lists,",
+        f"in both halves is **{steadiest:.3f}**. For random lists of the same lengths as the methods' lists,",
         f"the expected share is at most {max(by_luck):.3f}.",
         "No method is shown to choose mostly the same genes twice." if stability.means().low.max() <= 0.5 else "",
     )
@@ -166,8 +166,8 @@ if len(pooled):
     across, within = pooled.value.mean(), table.value[table.pooled].mean()
     digits = precision(across, within)
     page.say(
-        f"On average, two lists share {across:{digits}} of their genes if only the method differs,",
-        f"and {within:{digits}} if only the patients do.",
+        f"On average, two lists share {across:{digits}} of their genes when different methods see the same patients,",
+        f"and {within:{digits}} when the same method sees different patients.",
         "So a list depends more on the patients than on the method." if across > within + 0.05 else "",
     )
 

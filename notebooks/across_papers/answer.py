@@ -145,11 +145,11 @@ def genes(page: Page, main: Finding, with_all: Finding, strictest: Finding) -> N
         "Genes",
         "Adding three genes (AURKA, ESR1 and ERBB2) to the clinical model changes its C-index by",
         f"**{main.gain:+.3f}** in {over(main.analysis)}.",
-        "We left out women who had chemotherapy before surgery, after seeing their results; with "
+        "Having seen the results, we excluded women given chemotherapy before surgery; with "
         f"them, the change is {with_all.gain:+.3f}."
         if added
         else "",
-        "If we drop both the large METABRIC cohort and the cohorts that did not record tumour "
+        "In a check that omits the large METABRIC cohort and any cohort lacking tumour "
         f"size, it is {strictest.gain:+.3f}."
         if dropped and known(strictest.gain)
         else "",
@@ -191,20 +191,21 @@ def for_whom(
     if enough and known(down.percent, up.percent):
         share = 1000 / found.analysis.patients
         moved = (
-            f"If low risk means under {100 * threshold:g}% in {_years(found.analysis.horizon)}, "
+            f"If low risk means a {found.analysis.horizon:g}-year relapse risk under "
+            f"{100 * threshold:g}%, "
             f"the genes move {down.patients * share:.0f} women in 1,000 into the low-risk group "
             f"({down.percent.value:.1f}% of them relapsed) and {up.patients * share:.0f} out of it "
             f"({up.percent.value:.1f}% relapsed). These results show who is at risk, not who "
             "gains from treatment."
         )
+    otherwise = ""
+    if known(general.gain):
+        otherwise = f", or by {general.gain:+.3f} if we fit it to all patients instead"
     page.answer(
         "For whom",
         "Gene tests are used in ER-positive, node-negative disease. A clinical model fitted to",
         f"such women has a C-index of {found.clinical:.2f}, and the three genes change it by",
-        f"**{found.gain:+.3f}** in {over(found.analysis)}.",
-        f"With models fitted to all patients, the change in these women is {general.gain:+.3f}."
-        if known(general.gain)
-        else "",
+        f"**{found.gain:+.3f}** in {over(found.analysis)}{otherwise}.",
         moved,
     )
 
@@ -217,9 +218,9 @@ def largest_loss(page: Page, gains: ByCohort, from_genes: ByCohort) -> None:
         loss, to_genes = -gains.mean(worst).value, -from_genes.mean(worst).value
         if loss > 0.01 and to_genes < loss / 3:
             page.say(
-                f"“{worst}” trails the clinical model by {loss:.3f}, but its C-index with genes",
-                f"differs from that without them by {-to_genes:+.3f}. So it trails mostly because of",
-                "the model, as we adapted it, and not because of the genes that it chooses.",
+                f"The method of “{worst}” trails the clinical model by {loss:.3f} in C-index, but",
+                f"its genes change its C-index by {-to_genes:+.3f}. So it trails mostly because of",
+                "its prediction model, as we adapted it, and not because of the genes that it chooses.",
             )
 
 

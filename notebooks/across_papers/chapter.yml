@@ -52,7 +52,7 @@ claims:
     headline: true
     reproduced: *ours
     holds: {measure: Pooled gain in Uno's C-index of the best method, above: 0}
-    changed: &stricter After a first run, we made the clinical model harder to beat, and changed how we average over cohorts.
+    changed: &stricter After a first run, we switched to a stronger clinical model, and replaced a plain mean over cohorts by a weighted one (random effects).
   blend_gain:
     claim: Our blend usefully beats the clinical model, in cohorts not used to design it.
     where: Our aim
@@ -72,7 +72,7 @@ claims:
     where: Our aim
     published: *none
     reproduced: *ours
-    holds: {measure: The blend's smallest lead in Uno's C-index over any paper's method in any cohort that we pool, at_least: -0.01}
+    holds: {measure: Uno's C-index of the blend minus that of the best of the papers' methods (in the pooled cohort where this difference is lowest), at_least: -0.01}
   beat_random:
     claim: The published gene lists add more than random lists do to a model of clinical variables and proliferation.
     where: Our question
@@ -82,7 +82,7 @@ claims:
       measure: Share of tests in which a list beats nearly all random lists
       percent: true
     reproduced: *ours
-    holds: {measure: Share of tests (one list in one cohort) in which the list beats 95% of random lists, at_least: 0.5}
+    holds: {measure: Share of comparisons (one for each list in each cohort) in which the published list improves the model more than 95% of random lists do, at_least: 0.5}
     changed: After a first run, we stopped counting patients who had chemotherapy before surgery, as in our other tests.
   stable_lists:
     claim: At least one paper's method picks mostly the same genes from different patients.

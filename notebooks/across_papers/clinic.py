@@ -54,12 +54,13 @@ figures.announce(page, sources, analysis)
 #
 # Four rules hold throughout this part.
 #
-# 1. **One kind of event.** We predict distant {term}`metastasis`, or any relapse where that is what a cohort recorded. Death before relapse is a {term}`competing event <Competing risks>` in cohorts that record it, and {term}`censored <Censoring>` in the rest.
+# 1. **One kind of event.** We predict distant {term}`metastasis`, or any relapse where that is what a cohort recorded. Death before relapse is a {term}`competing event <Competing risks>` in cohorts that record such deaths, and {term}`censored <Censoring>` in the rest.
 # 2. **Each patient once.** Of two cohorts that share most patients we keep one.
 # 3. **One setting.** We show the results of patients who had chemotherapy before surgery, but leave these patients out of the average over cohorts and out of training.
 # 4. **One period.** We stop at the {term}`horizon` (five years by default), or earlier in a cohort where under 10% of patients are still followed.
 #
-# We drop patients who were recruited for their known outcome, as in a case-control study, and those who lack two or more clinical variables.
+# We drop patients whom a study selected because it already knew whether they had relapsed, as a case-control study does.
+# We also drop those who lack two or more clinical variables.
 # Where size or nodes are given only as a category, we take a typical value, such as 30 mm for stage T2.
 # Treatment is left out, as several cohorts do not record it.
 
@@ -68,7 +69,8 @@ figures.describe(
     page,
     "cohorts",
     analysis,
-    "The cohorts used for relapse. The manual's page “Data” describes them.",
+    "The cohorts used for relapse. Each is pooled (counted in the average over cohorts) unless the "
+    "last column gives a reason not to. The manual's page “Data” describes them.",
 )
 
 # %% [markdown]
@@ -99,7 +101,7 @@ evaluate = cached(ev.evaluate)  # Later pages need the same fits.
 def held_out(model, analysis, name, seed=seed):
     """The risks in one cohort, from a model that never saw its patients."""
     member, training = analysis.members[name], analysis.training(name)
-    # Deaths compete in the risks only if they do in this cohort's outcomes.
+    # Treat death as a competing event only if the test cohort does.
     competing = bool(member.patients.competing_event)
     X, y = analysis.table([*training, name], competing)
     if training:
@@ -107,7 +109,7 @@ def held_out(model, analysis, name, seed=seed):
     else:
         splits = ev.kfold(member.y["event"], 5, seed=seed)
     task = ev.Survival(y, [member.end])
-    # Censoring is checked where the risks are judged, and not here.
+    # We take only the risks, not the scores, so skip the censoring check.
     found = evaluate({name: model}, X, task, splits, check_censoring=False)
     return np.ravel(found.risks(name))
 
@@ -250,7 +252,7 @@ figures.show_table(
     page,
     "periods",
     periods,
-    "The pooled cohorts in each period, among the women who began it free of relapse.",
+    "Relapse in each period, in the pooled cohorts. A row counts only the women who were still free of relapse when its period began.",
 )
 answer.when(page, later, periods, by_er)
 
@@ -261,7 +263,8 @@ answer.when(page, later, periods, by_er)
 # We test version 2.2 and the newer 3.2, which we added after seeing these cohorts.
 # Both use receptor status and treatment; an unrecorded treatment counts as not given.
 # PREDICT also asks for the kind of chemotherapy, which no cohort records: we assume that it included a taxane in `scanb`, a recent Swedish cohort, and older drugs elsewhere.
-# PREDICT may have been fitted on some {term}`METABRIC` patients, and is not meant for the few in `gse4335` who already had metastases.
+# PREDICT may have been fitted on some {term}`METABRIC` patients, which would flatter it in that cohort.
+# It is not meant for patients who already have metastases, as a few in `gse4335` did.
 
 # %%
 years = float(np.clip(horizon, 1, 15))  # the years that PREDICT covers

@@ -56,7 +56,7 @@ figures.announce(page, sources, analysis)
 #
 # ```{note}
 # The women in `hatzis` had chemotherapy before surgery. We left them out of the mean after seeing that the genes made predictions worse there.
-# Later still we added the separate tests of the genes, the subgroups and most checks below, so those results need confirming in new patients.
+# Later still we added the models with only some of the three genes, the subgroups and most checks below, so those results need confirming in new patients.
 # ```
 
 # %%
@@ -91,7 +91,7 @@ page.decide(genes_add=pooling.evidence(main.gain))
 # %% tags=["remove-input"]
 if np.isfinite(spread):
     page.say(
-        "A new cohort may gain more or less than the mean: the standard deviation between cohorts",
+        "A new cohort may gain more or less than the mean: the standard deviation of the true gain between cohorts",
         f"could be as large as {spread:.2f} (upper 95% limit).",
     )
 answer.genes(page, main, with_all, strictest)
@@ -101,8 +101,8 @@ answer.which_gene(page, analysis, gains)
 # ## For whom?
 #
 # Gene tests are used in ER-positive, {term}`node-negative` disease, where the need for chemotherapy is most in doubt.
-# The table tests the same models in each subgroup.
-# In the row marked *refitted*, they are fitted to that subgroup alone, as a gene test would be.
+# The table shows how the clinical model and the three-gene model, both fitted to all kinds of patient, do in each subgroup.
+# In the row marked *refitted*, both are fitted to that subgroup alone, as a gene test would be.
 
 # %%
 USUAL = "ER-positive, node-negative"
@@ -135,14 +135,14 @@ figures.show_table(
 # %% tags=["hide-input"]
 if usual.pooled:
     moves = women.reclassified(usual, refitted, *pair, threshold)
-    who = f"{USUAL} disease, by the refitted models"
+    who = f"women with {USUAL} disease, and uses the models refitted to them"
 else:
     moves = women.reclassified(analysis, risks, *pair, threshold)
     who = f"all patients, as too few are {USUAL}"
 
 # %% tags=["remove-input"]
-caption = f"Where predicted risk goes, relative to {100 * threshold:g}%, when the genes are added "
-caption += f"to the clinical model, in {who}. "
+caption = f"Reclassification: whether a woman's predicted risk crosses {100 * threshold:g}% when the "
+caption += f"genes are added to the clinical model. The table counts {who}. "
 caption += "The percentages, with 95% intervals, allow for censoring."
 figures.show_table(page, "reclassified", moves, caption, digits=1)
 answer.for_whom(page, target, subgroups[USUAL], moves, threshold)
@@ -152,7 +152,7 @@ answer.for_whom(page, target, subgroups[USUAL], moves, threshold)
 #
 # The gain might rest on {term}`METABRIC`, which has most of the patients, or on the cohort `vdx`, where tumour size is not recorded and the genes may only be standing in for it.
 # Each row of the table measures the gain again, in other patients or for another outcome.
-# The predictions are the same as above, except that we refit the models to predict death.
+# The rows for relapse or metastasis reuse the predictions from the start of this page; for the row on death, we refit the models.
 
 # %% tags=["hide-input"]
 deaths = sources.analysis(inclusion.DEATH, horizon, inclusion.with_three_genes)
@@ -184,7 +184,8 @@ if len(firmness):
 # ## Beyond the C-index
 #
 # A {term}`likelihood-ratio test`, more sensitive than the C-index, asks whether the genes improve a Cox model's fit at all, and the {term}`Brier score` is the mean squared error of the predicted risks.
-# {term}`Net benefit` supposes that a doctor acts whenever the risk passes a threshold $p$, and weighs false alarms accordingly:
+# {term}`Net benefit` supposes that a doctor acts whenever the risk passes a threshold $p$.
+# It counts the relapses found, and subtracts the false alarms, each weighted by the odds of that threshold:
 #
 # $$
 # \frac{\text{relapses found} - \frac{p}{1 - p}\, \text{false alarms}}{\text{patients}} .
@@ -243,8 +244,8 @@ if tests:
     ]
     page.say(
         f"Over all cohorts, the likelihood-ratio test {'finds' if p < 0.05 else 'does not find'} information in",
-        f"the genes ({'p < 0.001' if p < 0.001 else f'p = {p:.3f}'}). Adding the genes clearly improves",
-        f"{figures.listed([f'the {each}' for each in better]) if better else 'none of the measures in the table'}.",
+        f"the genes ({'p < 0.001' if p < 0.001 else f'p = {p:.3f}'}). Judged by the 95% intervals, adding the genes improves",
+        f"{', and '.join(f'the {each}' for each in better) if better else 'none of the measures in the table'}.",
     )
 
 # %% [markdown]

@@ -145,7 +145,8 @@ def overtaking(table: pd.DataFrame) -> list[str]:
             never.append(str(model))
     most = table["training patients"].max()
     return [
-        f"The 95% band stays above zero from this many training patients on: {listed(needs)}."
+        "The number of training patients needed for the 95% band to rise above zero, and stay "
+        f"there, is {listed(needs)}."
         if needs
         else "",
         f"Even with {most:,} patients, no gain is shown for {listed(never, 'or')}."

@@ -7,7 +7,7 @@
 # ---
 
 # %% [markdown]
-# # One league for the papers' methods
+# # A league table of the papers' methods
 #
 # Each paper tests its method on its own patients, by its own measure, so the papers cannot tell you which method is best.
 # Here all get the same task in the same {term}`cohorts <cohort>`, and must beat the {term}`clinical model`.
@@ -61,7 +61,7 @@ figures.announce(page, sources, analysis)
 # The task is to rank patients by their risk of {term}`relapse` before the {term}`horizon`.
 # We include patients by the rules in {doc}`clinic`, and {term}`pool <Pooling>` the gains in Uno's {term}`C-index`.
 # These cohorts measured too few genes in common to train in one and test in another, so we {term}`cross-validate <Cross-validation>` within each.
-# Using only the training patients, we fill in missing values, and keep and scale the most variable genes.
+# Using only the training patients, we fill in missing values, keep the genes whose expression varies most, and put those genes on a common scale.
 # The clinical model uses every clinical variable in its cohort.
 # `tcga_expression` lacks grade and {term}`ER` status, so its clinical model is easier to beat.
 
@@ -121,7 +121,7 @@ for name, each in studies.items():
     results[name] = control(each) + compete(field, each)
 
 # %% [markdown]
-# You can enter too, with `-p model mine.py:model`, `-p signature "AURKA, BCL2"` or both.
+# You can enter your own model or gene signature in the league, with `-p model mine.py:model`, `-p signature "AURKA, BCL2"` or both.
 # A signature's genes are combined into one score, which the model gets along with the clinical variables; it is tested only in cohorts that measure at least half of those genes.
 # If you give a model but no signature, it gets all the genes, unless it is one of our clinical models (`cox`, `linear_cox`, `predict`), which use no genes.
 
@@ -178,7 +178,7 @@ figures.show_forest(
     gains,
     figures.GAIN,
     f"Each entrant against the clinical model, on the same {folds * repeats} folds. The pooled "
-    "intervals of the papers' methods are widened, because the verdict takes the best of them.",
+    "intervals of the papers' methods are widened (Bonferroni correction) to allow for picking the best method.",
 )
 parts = {"gain over the clinical model": gains, "gain over itself without genes": from_genes}
 figures.show_table(

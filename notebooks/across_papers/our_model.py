@@ -9,7 +9,7 @@
 # %% [markdown]
 # # What we would use
 #
-# Here are the best models that we could build, held to the same test as the papers'.
+# Here are the best models that we could build, tested as strictly as we test the papers' methods.
 # You will see how to design a model without spoiling that test, how to choose the simplest that will do, and whether its risks can be believed.
 
 # %% tags=["parameters"]
@@ -85,7 +85,7 @@ def blend(trees=trees, seed=seed):
 
 
 # %% [markdown]
-# We recorded both designs and our aim, a gain of 0.03 in Uno's {term}`C-index`, before running them anywhere else.
+# We recorded both designs and our aim, a gain of 0.03 in Uno's {term}`C-index`, before running them in any cohort but METABRIC.
 # Each cohort is predicted by models fitted to the others. METABRIC's result is not {term}`pooled <Pooling>`, since we chose the designs to suit it.
 
 # %%
@@ -117,8 +117,8 @@ page.decide(
 # %% tags=["remove-input"]
 if answer.known(more := extra.mean("the five-gene model")):
     page.say(
-        f"Five genes {'do' if answer.above_zero(more) else 'are not shown to do'} better than AURKA, ESR1",
-        f"and ERBB2 alone: the C-index differs by {more:+.3f} in {figures.over(fresh)}.",
+        f"The five-gene model {'does' if answer.above_zero(more) else 'is not shown to do'} better than the",
+        f"three-gene model (the clinical model with AURKA, ESR1 and ERBB2): the C-index differs by {more:+.3f} in {figures.over(fresh)}.",
     )
 
 # %% [markdown]
@@ -165,8 +165,8 @@ if groups:
         "our_calibration",
         lambda t: plots.calibration(t, "cohort", horizon),
         pd.concat(groups, ignore_index=True),
-        f"The calibration of {choice}, in groups of patients whom it had not seen. Above the dashed "
-        "line it understates the risk. Bars are 95% intervals.",
+        f"The calibration of {choice}, in groups of patients whom it had not seen. A point above the "
+        "dashed line is a group whose risk the model understates. Bars are 95% intervals.",
         "Observed against predicted risk, with a panel for each cohort.",
     )
 if ratios:
@@ -204,9 +204,9 @@ if training:
             "invented_reasons",
             plots.bars(bars, "fact", "Change in her risk (percentage points)", hue="effect"),
             bars,
-            "Each bar shows how much one variable raises or lowers her predicted risk. We replace "
-            "her value of it with other patients' values, and compare her risk with the mean of "
-            "the results. The bars describe the model, not causes.",
+            "Each bar shows how much one variable raises or lowers her predicted risk. It is her "
+            "risk minus the mean risk that she would have if that variable alone took each "
+            "training patient's value in turn. The bars describe the model, not causes.",
             "Bars showing how much each fact raises or lowers the invented patient's risk.",
         )
     page.say(

@@ -10,7 +10,7 @@
 # # Better than genes drawn from a hat?
 #
 # A paper that finds a list of genes linked to survival seems to have found something about those genes.
-# But Venet, Dumont and Detours (2011, *PLoS Computational Biology* 7:e1002240) showed that in breast cancer most long random lists are linked to survival too, because so many genes follow {term}`proliferation`.
+# But Venet, Dumont and Detours (2011, *PLoS Computational Biology* 7:e1002240) showed that in breast cancer most long random lists are linked to survival too, because the expression of so many genes rises and falls with {term}`proliferation`.
 # Here each paper's list faces random lists of its own size, and you can enter a list of your own.
 
 # %% tags=["parameters"]
@@ -57,7 +57,7 @@ if quick:
 #
 # A list becomes one number for each patient, its first {term}`principal component`: a weighted average of its genes, found without the outcomes.
 # The evidence for the list is how much that number improves a {term}`Cox model` of events up to the {term}`horizon`, measured by the statistic of a {term}`likelihood-ratio test`.
-# Links to higher and lower risk both count.
+# The test is two-sided: it does not matter whether a higher number means a higher or a lower risk.
 # We run the test unadjusted, then adjusted for the {term}`clinical model`'s predicted risk, and then also for proliferation (the mean expression of well-known cell-cycle genes).
 
 # %%
@@ -76,7 +76,7 @@ def adjustments(member):
 
 # %% [markdown]
 # A list is tested only in cohorts that played no part in choosing it, and that measure at least half of it.
-# Each cohort is tested separately, on death if it does not record relapse.
+# We run the test in each cohort separately; the event is relapse, or death in a cohort that does not record relapse.
 
 # %% tags=["hide-input"]
 def was_chosen_in(patients, listed):
@@ -152,8 +152,9 @@ else:
 # From here on, a *test* compares one list with random lists in one cohort, and the list *wins* if its likelihood-ratio statistic is larger than that of 95% of them.
 # A list that loses may still predict well, and a cohort with few events could miss a modest advantage.
 # The verdict gives the share of tests won by the lists marked “in the paper”.
-# The interval of that share treats the tests as independent.
-# A borderline test, which another draw of random lists could reverse, counts as a loss for the lower limit and as a win for the upper.
+# The 95% interval of that share assumes that the tests are independent.
+# Some tests are so close that another draw of random lists could reverse them.
+# We count those as losses when we compute the interval's lower limit, and as wins when we compute its upper limit.
 
 # %% tags=["remove-input"]
 if found:
@@ -165,7 +166,7 @@ if found:
         f"The percentage of {random_lists:,} random lists that each list beats; chance gives about "
         "50. Wins are bold, and an empty cell was not tested."
         + (f" The verdict leaves out {figures.listed(aside)}." if aside else ""),
-        "Grids of lists by cohorts, one for each adjustment, with the percentage of lists beaten.",
+        "Grids of lists by cohorts, one for each adjustment, with the percentage of random lists that each list beats.",
     )
 
 # %% tags=["hide-input"]
@@ -187,8 +188,8 @@ if found and tests.in_verdict.any():
         for known, won in wins
     ]
     page.say(
-        f"In the verdict's cohorts, the lists marked “in the paper” win {'; '.join(counts)}.",
-        "They are not shown to say more than genes drawn from a hat." if share.value < 0.5 else "",
+        f"In the cohorts that count towards the verdict, the lists marked “in the paper” win {'; '.join(counts)}.",
+        "They are not shown to tell us more about outcome than genes drawn from a hat." if share.value < 0.5 else "",
     )
 
 # %% [markdown] tags=["exercise"]

@@ -10,17 +10,17 @@
 # # The recipe behind most signature papers
 #
 # A great many papers find a gene {term}`signature <Signature>`, a short list of genes that predicts an outcome, by the same four steps.
-# They test each gene alone, fit a regression to those that pass, split the patients at the median of its score, and report how well that score did *in the same patients*.
+# They test each gene alone, combine those that pass into a risk score by regression, split the patients at the median score, and report how well that score did *in the same patients*.
 # This page runs those steps on real outcomes and on outcomes that mean nothing, then corrects them and compares the result with a model that uses no genes.
 #
-# If you are reviewing such a manuscript, give its numbers as parameters, and the page will say how often noise does as well:
+# If you are reviewing such a manuscript, give its numbers as parameters, and the page will say how often *noise* (genes with no link to the outcome) does as well:
 #
 # ```console
 # $ bclit build across_papers/recipe -p manuscript_patients 150 -p manuscript_genes 1000 -p screening_p 0.01 -p claimed_auc 0.85
 # ```
 #
-# To use other patients, name a {term}`cohort <Cohort>` with `-p cohort`.
-# The default parameters describe an invented manuscript.
+# If you give no numbers, the page uses those of an invented manuscript.
+# To run the steps on other patients, name a {term}`cohort <Cohort>` with `-p cohort`.
 
 # %% tags=["parameters"]
 cohort: str = "auto"  # A cohort name or file of your own; "auto" uses only built-in ones
