@@ -90,7 +90,7 @@ def pipelines(group, prepare, sets, model):
 # A {term}`penalty` shrinks the coefficients, to limit overfitting.
 # If all were shrunk alike, the few clinical variables would be lost among hundreds of features.
 # So we shrink the clinical coefficients only as much as when they are fitted alone.
-# The more features a block has, the harder we shrink each one, so that a large block has about as much influence as a small one.
+# The more features a block has, the harder we shrink each feature's coefficient, so that a large block has about as much influence as a small one.
 # A block's ridge penalty is its number of features times the parameter `block_penalty`, which is fixed beforehand.
 
 
@@ -134,7 +134,7 @@ results += runs.run(published, patients, design, ev.AS_PUBLISHED, event, brief=T
 # With the paper's steps, we measure the {term}`AUC` for *the paper's label*, which counts everyone with under five years of {term}`follow-up` as a short-term survivor.
 # By default our run of those steps follows the code that came with Sun's table, and trains the model to {doc}`predict the last visit in place of death </notebooks/multi_omics/twelve_models>`.
 # Like that code, we take the event to predict from the table's *status column*, which marks the women who were alive and well at that visit.
-# In the corrected run, we measure Uno's {term}`C-index` for who really had the event first.
+# In the corrected run, we measure Uno's {term}`C-index` for the real event (in TCGA, death).
 # Guessing gives 0.5 for both.
 
 # %% tags=["remove-input"]
@@ -246,8 +246,8 @@ if gaps:
         for (claim, each), gap in gaps.items()
     )
     caption = f"Mean differences in our run of the paper's steps on {first_cohort}, with 95% "
-    caption += "intervals. The brackets under “Reproduced?” below are not these intervals: they show "
-    caption += "how the difference varies from split to split, and call each split a run."
+    caption += "intervals. Under “Reproduced?” below, each split is called a run, and the brackets "
+    caption += "give the range of the central 95% of splits, not an interval for the mean."
     page.table("block_readings", readings, caption, across="event", digits=3)
 
 # %% tags=["hide-input"]

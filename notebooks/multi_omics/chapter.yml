@@ -34,7 +34,7 @@ claims:
     where: Table 3
     published: 578
     reproduced: {measure: Number of women in the cohort, within: 0}
-    holds: This is a count of patients, not a conclusion about others.
+    holds: This only counts the paper's patients, so there is no conclusion to test.
   short_survivors:
     claim: The women labelled short-term survivors (445 in the paper) died within five years.
     where: Table 3
@@ -46,7 +46,7 @@ claims:
     where: Table 3
     published: 133
     reproduced: {measure: Number of women followed up to the horizon, within: 0}
-    holds: We test the paper's label under the claim about short-term survivors, and do not repeat that test here.
+    holds: The claim about short-term survivors already tests the paper's label, so we do not test it again here.
   accuracy:
     claim: ELMBoost tells long-term from short-term survivors with 85% accuracy.
     where: Abstract and Table 5
@@ -98,7 +98,7 @@ claims:
   boost_is_best:
     claim: ELMBoost is the best of the paper's six models.
     where: Section 4.4 and Table 5
-    published: an AUC of 0.85, level with ELMCoxEN
+    published: a tie with ELMCoxEN, both at an AUC of 0.85
     <<: *inputs
     changed: We first required ELMBoost to be ahead of all five. We now allow it to trail by 0.005, because it only ties with ELMCoxEN in the paper's own table.
     reproduced: {measure: ELMBoost's AUC minus that of the best of the other five, at_least: -0.005}
@@ -115,7 +115,7 @@ claims:
     where: Section 4.4 and Table 5
     published: 0.05
     <<: *inputs
-    changed: In the corrected run, we first compared ELMBoost with the older methods by the five-year AUC, but too few women were followed that long. We now use the C-index, and still require a lead of 0.025. The paper's own lead in C-index is 0.04.
+    changed: In the corrected run, we first compared ELMBoost with the older methods by the five-year AUC, but too few women were followed that long. We now use the C-index, and require ELMBoost to lead by the same 0.025 as before. In the paper, its C-index is 0.04 above the best older method's.
     reproduced: {measure: ELMBoost's AUC minus that of the best older method, at_least: 0.025}
     holds: {measure: ELMBoost's C-index (Uno's) minus that of the best older method, at_least: 0.025}
   risk_groups:

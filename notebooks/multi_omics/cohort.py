@@ -11,7 +11,7 @@
 #
 # The paper (Dhillon and Singh, 2020) divides 578 women with breast cancer into 445 short-term and 133 long-term survivors, with five years as the dividing line, or {term}`horizon`.
 # Yet most women with breast cancer live far longer than five years, so who are the 445?
-# Here you will rebuild that label, and see that it can say more about the date of a woman's diagnosis than about her survival.
+# Here you will label the women as the paper does, and see that this label can say more about the date of a woman's diagnosis than about her survival.
 
 # %% tags=["parameters"]
 cohort: str = "auto"  # A cohort name or file; "auto" is the cohort of the paper, or its stand-in
@@ -257,7 +257,7 @@ if "year of diagnosis" not in predictors:
 # So the only recently diagnosed women left in the analysis are those who died, and anything that reveals the date of diagnosis seems to predict death.
 #
 # A simulation shows this bias.
-# We take years of diagnosis and lengths of follow-up, and add simulated deaths that depend on nothing at all.
+# Each woman has a year of diagnosis and a length of follow-up, real ones where the cohort allows, and we draw her time of death at random, unrelated to either.
 # Then we use the year of diagnosis to predict those deaths, so an unbiased measure must come out at 0.5.
 
 # %% tags=["hide-input"]
@@ -311,7 +311,8 @@ page.table(
 #
 # Our usual check, a run with {term}`shuffled outcomes`, would not reveal the bias, because shuffling also breaks the link between the features and the date.
 # So the book's function `evaluate` checks every model for this bias, on your own cohort too.
-# If the chance of being followed to the horizon varies too much with a model's predicted risk, `evaluate` leaves out the measures that need censoring weights at the horizon, and says why.
+# It groups the patients by their predicted risk, and asks whether some groups were much less likely than others to be followed to the horizon.
+# If so, it leaves out the AUC and the other measures that this would bias, and says why.
 #
 # ## Verdicts
 

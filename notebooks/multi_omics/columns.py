@@ -56,11 +56,11 @@ def introduce(page: Page) -> None:
     page.say(
         "Both cohorts come from The Cancer Genome Atlas (TCGA).",
         "The first, **Sun's table**, is from a study on which the paper builds. It holds only the",
-        "measurements, or features, that were selected there. We use it to try to reproduce",
-        "the paper's results.",
-        "The second, the **rebuilt data**, we put together ourselves, with no features yet",
-        "selected. We use it for the **corrected** run, in which test patients play no part in",
-        "selecting features or fitting a model.",
+        "measurements, or features, that this earlier study selected. We use it to try to",
+        "reproduce the paper's results.",
+        "We assembled the second, the **rebuilt data**, from public files, and kept every feature",
+        "that we could get. We use it for the **corrected** run, in which test patients play no",
+        "part in selecting features or fitting a model.",
         "A run of the paper's own steps, on either cohort, is called **as-published**.",
     )
 

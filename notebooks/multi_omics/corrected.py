@@ -65,8 +65,8 @@ recipe |= {"clusters": clusters, "max_p": max_p, "baseline_width": baseline_widt
 # The features are prepared as in {doc}`/notebooks/multi_omics/preparation`, and {doc}`/notebooks/multi_omics/twelve_models` describes the models.
 # We run each model in two ways, on the same patients and the same random splits into training and test patients.
 #
-# - In the **as-published** run, features are selected from all the patients before the split. They are selected by *the paper's label*, which counts everyone with under five years of {term}`follow-up` as a short-term survivor.
-# - In the **corrected** run, features are selected from the training patients alone, by who really had the event.
+# - In the **as-published** run, features are selected from all the patients before the split. We keep those that best predict *the paper's label*, which counts everyone with under five years of {term}`follow-up` as a short-term survivor.
+# - In the **corrected** run, features are selected from the training patients alone. We keep those that best predict who really had the event.
 #
 # We then repeat both with {term}`shuffled outcomes`: each patient's outcome is paired with another patient's features, so that there is nothing to find.
 # All four runs use the rebuilt data, so that they can be compared fairly.
@@ -114,7 +114,7 @@ page.figure(
     alt="The C-index of the twelve models, the clinical model and the trivial model.",
 )
 page.say(
-    f"Corrected, ELMBoost has a C-index (Uno's) of **{results.estimate('ELMBoost', 'uno_c'):.2f}**.",
+    f"In the corrected run, ELMBoost has a C-index (Uno's) of **{results.estimate('ELMBoost', 'uno_c'):.2f}**.",
     "That is the highest of the twelve." if best == "ELMBoost" else
     f"Of the twelve models, {best} has the highest, at {results.estimate(best, 'uno_c'):.2f}.",
 )
@@ -185,6 +185,7 @@ page.say(
 # One is that it reported only the split whose test set gave the best AUC.
 # The other is that its models, like those in Sun's code, treated a living woman's last visit, and not death, as the event to predict.
 # That code takes the event from the *status column* of Sun's table, which marks the women who were alive and well at their last visit.
+# The last step, to the corrected run, changes both the patients from whom features are selected and what those features must predict: the real event, in place of the paper's label.
 
 # %%
 def real_and_shuffled(real, shuffled, event):
@@ -246,18 +247,18 @@ if not page.own_cohort:
     arises += " These are not the paper's patients."
 elif "auc" not in missed:
     searched = len(choices) == 2
-    arises += " We tried several analyses, and show this one because it matches the paper's AUC." * searched
+    arises += " We tried several analyses and show this one because it matches the paper's AUC." * searched
     if missed:
-        arises += f" On {len(missed)} of the paper's 8 other measures, we {'still ' * searched}differ by more than {measures.NEAR}."
+        arises += f" We {'still ' * searched}miss {len(missed)} of the paper's 8 other performance measures by over {measures.NEAR}."
 
 left = "Corrected, the C-index is"
 if unselected is not patients:
     before, after = (r.estimate(("ELMBoost", ev.AS_PUBLISHED), "harrell_c") for r in (by_death, results))
     left = (
-        f"With death as the event, the C-index is {before.value:.3f}, but the test patients had helped "
+        f"With death as the event, the C-index is {before.value:.3f}, but test patients had helped "
         "to select the model's measurements. To redo that selection we rebuilt the data from public "
-        f"sources. In those data the C-index is {after.value:.3f} if the test patients help to select. "
-        "If they do not, it is"
+        f"sources. The paper's steps then give {after.value:.3f}. "
+        "Selecting predictors of death without the test patients gives"
     )
 left += f" **{corrected}**"
 left += f", against {clinical.value:.3f} for the clinical model." if has_clinical else "."
@@ -280,9 +281,9 @@ if page.own_cohort and missed:
     )
 if columns.preselected(patients):
     page.say(
-        "Our first rows in the figure use Sun's table, whose features were selected before we got it.",
-        "We cannot repeat that selection after shuffling, so the crosses in those rows do not show",
-        "any bias that it caused.",
+        "Until the change to the rebuilt data, our rows in the figure use Sun's table, whose features",
+        "were selected before we got it. We cannot repeat that selection after shuffling, so the",
+        "crosses in those rows cannot tell us whether it inflated the C-index.",
     )
 
 # %% tags=["hide-input"]
@@ -293,7 +294,7 @@ page.decide(concordance=(Runs(single.harrell_c, reading), corrected))
 # ## What leakage alone can add
 #
 # The corrected run selects features differently in two ways: it leaves out the test patients, and it uses the real outcome in place of the paper's label.
-# To isolate the first, we select features by who really had the event, but still from all the patients before the split.
+# To isolate the first, we select the features that best predict who really had the event, but still from all the patients before the split.
 # This run differs from the corrected one only in its leakage.
 # The leak can be larger here than with the paper's steps, because the selection now sees the very outcome by which the test patients are judged.
 

@@ -96,7 +96,7 @@ def block_steps(
 
 # %% [markdown]
 # Every model of this chapter takes its features from these steps, with the blocks side by side.
-# The features of Sun's table were already selected, and its genes coded as in step 3, so for that table only the scaling is left to do.
+# The features of Sun's table were already selected, and its genes coded as in step 3, so that table needs nothing but scaling.
 # A block with no missing values skips the first two steps, which would change nothing.
 
 # %% tags=["method"]
@@ -125,7 +125,7 @@ def preparation(patients, censored, features=features, **recipe):
 # - **The paper's label** calls everyone with under five years of {term}`follow-up` a short-term survivor, even if she was alive at her last visit ({term}`censored <Censoring>`).
 # - **The corrected label** says who really had the event (in TCGA, death) within five years. It leaves out those who were censored earlier, and gives the others {term}`censoring weights` to make up for them.
 #
-# In TCGA those weights are biased, as {doc}`/notebooks/multi_omics/cohort` shows.
+# In TCGA those weights make any sign of a recent diagnosis seem to predict death, as {doc}`/notebooks/multi_omics/cohort` shows.
 # That can lead to a worse selection of features, but it cannot inflate a model's C-index, as long as the test patients play no part in the selection.
 
 # %%
@@ -195,8 +195,9 @@ if ratios.value.any():
         "gain_ratios",
         plots.explorer(ratios, "rank", "block", *axes, hue="label", lines=True, start=start),
         ratios,
-        f"The highest gain ratios in {where}, under each label. Move the slider to choose a block. "
-        "Where a line is at zero, the MDL rule accepted no cut point in those features.",
+        f"The highest gain ratios in {where}, in falling order, with one line for each label. Move "
+        "the slider to choose a block. A gain ratio of zero means that the MDL rule accepted no cut "
+        "point for that feature.",
         alt="Gain ratio against rank for each block, under the paper's label and the corrected one.",
     )
 else:
@@ -238,7 +239,7 @@ if agreed:
         stability,
         f"Agreement between the features selected in two halves of {where}, averaged over {deals} "
         "random divisions. A selection that agrees no better than chance is unlikely to carry over "
-        "to other patients. Chance is high where a block keeps most of its features.",
+        "to other patients. If a block keeps most of its features, even random selections agree well.",
         alt="Agreement between the features chosen by two halves of the cohort, beside chance.",
     )
 

@@ -66,7 +66,7 @@ except DataUnavailableError:
 # Much of a slide is empty glass, fat or fibrous tissue.
 # The paper cuts it into square *tiles*, 1024 pixels wide, and keeps the ten densest.
 # It does not define density; we use the amount of nuclear stain.
-# Our picture is itself no bigger than one such tile, so we show the step with smaller ones.
+# The picture below is no bigger than one of the paper's tiles, so we cut it into smaller tiles to show the step.
 
 # %%
 rgb = histology.read_image(slide)
@@ -185,8 +185,8 @@ page.figure(
     "nucleus_measures",
     figures.histograms(nuclei, titles),
     nuclei[list(titles)].reset_index(drop=True),
-    f"Three of the {nuclei.shape[1]} measures of each of the {len(nuclei)} nuclei that the "
-    "picture's edge does not cut. A long tail of large areas means big nuclei, or merged ones.",
+    f"We take {nuclei.shape[1]} measurements of each nucleus, and show three here for {len(nuclei)} "
+    "nuclei. Nuclei cut by the picture's edge are left out. A long tail of large areas means big nuclei, or merged ones.",
     alt="Histograms of the area, roundness and staining of nuclei.",
 )
 meanings = {

@@ -72,7 +72,7 @@ recipe |= {"clusters": clusters, "max_p": max_p, "baseline_width": baseline_widt
 #
 # - **ELMBJ** fits the logarithm of survival time by ridge regression. First, Buckley and James's method replaces the time of each {term}`censored <Censoring>` patient by its expected value.
 # - **ELMCox** is a {term}`Cox model` on the hidden units, with an {term}`elastic net` penalty.
-# - **ELMBJEN** and **ELMCoxEN** are *ensembles*: the first averages many models like ELMBJ, and the second many like ELMCox. Those models are fitted to {term}`bootstrap` samples of the patients and a few of the features.
+# - **ELMBJEN** and **ELMCoxEN** are *ensembles*: the first averages many models like ELMBJ, and the second many like ELMCox. Each model in an ensemble is fitted to its own {term}`bootstrap` sample of the patients, using a few features picked at random.
 # - **ELMCoxBoost** and **ELMBoost** build a Cox model by {term}`boosting`, in small steps that change one weight at a time. ELMCoxBoost chooses each step by the model's likelihood, and ELMBoost by fitting its remaining errors (gradient boosting).
 #
 # The paper gives a setting called *alpha* without defining it, and we read it as the share of the {term}`LASSO` in the elastic net.
@@ -137,7 +137,7 @@ def make_rivals(censored, horizon=horizon, l1_ratio=l1_ratio, trees=trees, folds
 # The paper does not say how it turned a predicted risk into a predicted label, so we made three choices.
 #
 # - Long-term survivors are the positive class, so {term}`sensitivity` is the share of them that a model finds.
-# - The threshold between the two labels is the risk at which sensitivity plus {term}`specificity` is greatest in the training patients. With the parameter `threshold` set to `"share"`, a model instead predicts the same share of long-term survivors as there is among the training patients.
+# - The threshold between the two labels is the risk at which sensitivity plus {term}`specificity` is greatest in the training patients. With the parameter `threshold` set to `"share"`, it is instead placed so that, in the training patients, as many are predicted to be long-term survivors as have that label.
 # - The {term}`hazard ratio` compares the low-risk with the high-risk group, which are divided at the training patients' median risk.
 
 
@@ -150,15 +150,15 @@ def experiment(group, protocol, event="death", models=None):
 
 
 # %% [markdown]
-# ## Which reading gives the paper's table?
+# ## Which interpretation of the paper gives its table?
 #
 # The paper leaves open three things that could move its results.
-# We call each way of settling them a *reading*.
+# We call each way of settling them a *reading* of the paper.
 #
 # **What counts as the event?**
 # The natural answer is death.
 # But Sun's table has a *status column*, in which 1 marks the women who are alive and whose cancer has not progressed, and Sun's script passes that column to its survival models as the event.
-# A model fitted with the status column as the event predicts the last visit in place of death.
+# The model then takes those women's last visits as events, and treats women who died as censored, so it predicts the last visit in place of death.
 # It learns when {term}`follow-up` ends, which is mostly what the paper's label records.
 # On Sun's table we try both events; on any other cohort we use only the real one.
 #
@@ -358,7 +358,7 @@ too_high = printed.accuracy > printed[["sensitivity", "specificity"]].max(axis=1
 
 # %% tags=["remove-input"]
 page.say(
-    f"Yet in **{too_high.sum()} of the {len(too_high)} rows** for the ELM models, accuracy",
+    f"Yet in **{too_high.sum()} of the {len(too_high)} rows** that the paper gives for its ELM models, accuracy",
     "is higher than both. No single set of predicted labels gives such a row, although measures",
     "taken at different thresholds could.",
 )
@@ -418,7 +418,7 @@ page.table(
 #
 # ## Which model is best?
 #
-# The paper says that ELMBoost is the best of its models, that the ensembles beat the single models, and that its models beat the older methods.
+# The paper says that ELMBoost is the best of its models, that each ensemble beats its single-model version, and that its models beat the older methods.
 # In the corrected run we compare the models split by split.
 # Where ELMBoost must beat several rivals, we widen the intervals to allow for the number of comparisons.
 
@@ -474,7 +474,7 @@ page.decide(risk_groups=(as_published, measures.hazard_ratio(corrected, "ELMBoos
 # ## Predicted times
 #
 # The paper says that ELMBJ and ELMBJEN give correct survival times, and not merely risks, but it shows none.
-# We call a predicted time *close* if the true time is between half and twice as long.
+# We call a predicted time *close* if the true time is between half and twice the predicted time.
 # For a censored patient we know only a lower limit on the true time, so many predictions cannot be judged.
 
 # %% tags=["hide-input"]
@@ -483,7 +483,7 @@ for model in ("ELMBJ", "ELMBJEN"):
     ratio, seen = tested.time / tested.predicted_time, tested.event.astype(bool)
     wrong, right = (ratio > 2) | (seen & (ratio < 0.5)), seen & ratio.between(0.5, 2)
     page.say(
-        f"In the corrected run on {second_cohort}, {model}'s median prediction is",
+        f"In the corrected run on {second_cohort}, {model}'s median predicted survival time is",
         f"{tested.predicted_time.median():.1f} years. Of its predictions, {right.mean():.0%} are",
         f"known to be close and **{wrong.mean():.0%}** are known not to be; the rest cannot be judged.",
     )
