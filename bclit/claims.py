@@ -266,7 +266,7 @@ def _reproduces_number(margin: Margin, runs: Estimate, published: Any) -> tuple[
         return Verdict.NO, f"{missed}, and it is not."
     if runs.low <= published <= runs.high:
         return Verdict.YES, f"The paper's {published} is inside the central 95% of our runs."
-    return Verdict.NO, f"{missed}, and it is not. Nor is {published} in our runs' central 95%."
+    return Verdict.NO, f"{missed}. It is not, and the central 95% of our runs omits {published}."
 
 
 def _reproduces_words(margin: Margin, values: np.ndarray) -> tuple[Verdict, str]:
@@ -294,5 +294,5 @@ def _holds(margin: Margin, estimate: Estimate, limit: str) -> tuple[Verdict, str
     says = "confirms that" if verdict == Verdict.YES else "rules that out"
     wider = Estimate(value, low - LEEWAY * abs(value - low), high + LEEWAY * abs(high - value))
     if margin.verdict(wider) != verdict:
-        return Verdict.UNCLEAR, f"{needs}. The 95% interval only just {says}; a repeat might not."
+        return Verdict.UNCLEAR, f"{needs}. The interval only just {says}; a new seed might not."
     return verdict, f"{needs}, and the 95% interval {says}."

@@ -48,7 +48,7 @@ def load_model(path: str | os.PathLike[str]) -> Any:
     Warnings
     --------
     Opening a pickle runs whatever code it names, so open only those that you trust.
-    A model file is plain data.
+    A ``.yml`` model file holds only data, so opening it runs no code.
     """
     path = Path(path).expanduser()
     if not path.is_file():

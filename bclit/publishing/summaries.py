@@ -62,7 +62,7 @@ class Summaries:
         )
         basis = (
             "These findings come from our own analyses, averaged over cohorts of patients. We "
-            "added several analyses after seeing those cohorts, so new cohorts must confirm them."
+            "added several analyses after seeing results, so those need confirming in new cohorts."
         )
         body = f"<p><strong>{lead}</strong> {basis}</p><ul>{items}</ul>"
         return items and markup.notice("The answer: what predicts relapse?", body, "tip answer")

@@ -18,7 +18,7 @@ seed: int = 0  # Seeds every split, model and random list (0 to 1000000000)
 cohort_names: list[str] = ["metabric491", "nki319", "mainz", "vdx", "transbig", "uppsala", "gse1992", "hatzis", "nki", "tcga_expression", "nki70", "gse7390", "transbig307", "scanb", "scanb_expression", "gse4335", "rotterdam"]  # Built-in cohorts; each analysis uses those that have the data it needs; if two share patients, only the one listed first is used (one of: metabric491, nki319, mainz, vdx, transbig, uppsala, gse1992, hatzis, nki, tcga_expression, nki70, gse7390, transbig307, scanb, scanb_expression, gse4335, metabric, tcga, vantveer, rotterdam)
 horizon: float = 5.0  # Years within which events are predicted (0.1 to 50)
 trees: int = 300  # Trees in each forest (10 to 10000)
-invented_patient: dict = {}  # Clinical values or gene scores of the invented patient, such as {age: 45, grade: 3}
+invented_patient: dict = {}  # Clinical values or gene scores of an invented patient whose risk is predicted, such as {age: 45, grade: 3}
 
 # %% tags=["method", "hide-input"]
 import numpy as np

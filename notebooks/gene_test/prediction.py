@@ -458,7 +458,7 @@ openings = {scale: "Ordinary regression on clinical variables and outcomes, test
 if page.own_cohort:
     openings = {
         "intensities": "Ordinary regression on clinical variables and outcomes, fitted and tested "
-        f"on the same {len(intensity)} patients (with intensities)",
+        f"on the same {len(intensity)} patients",
         "log ratios, only in patients who also have intensities": "Measure genes against a pool of "
         "tumours (log ratio), not by probe brightness (intensity)",
         scale: f"Use all {len(clinical)} patients",
@@ -483,7 +483,7 @@ steps = pd.DataFrame(steps)[["step", "protocol", "value", "low", "high", "shuffl
 # %% tags=["remove-input"]
 ceiling, left = steps.value[steps.protocol == ev.AS_PUBLISHED].max(), mean_r2(ev.CORRECTED)
 arises = (
-    f"Our regressions explain at most **{ceiling:.0%}**, even when they are also told each patient's "
+    f"Regressions on clinical variables explain at most **{ceiling:.0%}**, even when they are also told each patient's "
     "outcome, and are tested on the patients that they learnt from."
 )
 if page.own_cohort and readings["adjusted R²"].max() < table_5["LASSO adjusted_r2"].min():

@@ -31,7 +31,7 @@ l1_ratio: float = 0.5  # The share of the lasso in the elastic net, which the pa
 members: int = 100  # Models in each ensemble (1 to 5000)
 folds: int = 3  # Folds of the cross-validation that tunes a model within its training patients (2 to 20)
 block_model: str = "ELMBoost"  # The model that is fitted with and without each block (one of: ELMBJ, ELMBJEN, ELMCox, ELMCoxEN, ELMCoxBoost, ELMBoost)
-block_penalty: float = 4.0  # Ridge penalty, for each feature, on a block that is added to the clinical model (0.001 to 1000)
+block_penalty: float = 4.0  # A block added to the clinical model gets a ridge penalty of this times its number of features (0.001 to 1000)
 
 # %% tags=["hide-input"]
 import numpy as np

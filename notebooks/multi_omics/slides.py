@@ -21,7 +21,7 @@
 # %% tags=["parameters"]
 cohort: str = "auto"  # A cohort name or file; "auto" is the cohort of the paper, or its stand-in
 seed: int = 0  # Seeds every split and shuffle (0 to 1000000000)
-tiles: int = 4  # Pictures with outlined nuclei on which the methods are compared (1 to 4)
+tiles: int = 4  # Tissue images with outlined nuclei, on which the methods of finding nuclei are compared (1 to 4)
 tile_size: int = 256  # Side in pixels of the tiles in the demonstration, where the paper has 1024 (64 to 500)
 densest: int = 10  # How many of the densest tiles are kept (1 to 100)
 

@@ -16,7 +16,7 @@
 
 # %% tags=["parameters"]
 cohort: str = "auto"  # The cohort in which the model is developed; "auto" is the worked example's, Rotterdam
-validation: list[str] = []  # The cohorts in which it is tested; the worked example's is GBSG (a cohort)
+validation: list[str] = []  # The cohorts in which the model is tested; the worked example's is GBSG (a cohort)
 endpoint: str = ""  # The outcome to study, if not the cohorts' default
 where: dict = {}  # A subgroup of every cohort, such as {age: "< 50", er: 1}
 model: str = "auto"  # "auto" is the most flexible Cox model that the number of events supports; otherwise cox, linear_cox, ridge_cox, elastic_net, forest, boosting, predict, npi, a model file, or FILE.py:NAME (or a file)
@@ -28,10 +28,10 @@ markers: list[str] = []  # Covariates whose added value you want to test, by fit
 blocks: list[str] = []  # Tables of features, such as expression, that the model gets in full beside the predictors
 signature: list[str] | dict[str, float] | str = []  # Genes, genes with weights, or a file of either, which the model gets as one score (or a file)
 risk: str = ""  # A column of risks predicted elsewhere, to be judged in place of a model
-follow_up: str = "auto"  # With "whole", models also learn from events after the last horizon, which are otherwise ignored (one of: auto, cut, whole)
+follow_up: str = "auto"  # With "whole", models also learn from events after the last horizon; "auto" and "cut" both ignore those events (one of: auto, cut, whole)
 time_unit: str = "none"  # The unit of time of a model that was fitted beforehand (one of: none, days, months, years)
 comparable: list[str] = []  # Variables or blocks to accept as measured alike in all cohorts, even if their values differ widely
-subgroups: list[str] = []  # Variables that divide the patients; with none named, age, nodes, ER and treatment
+subgroups: list[str] = []  # Variables that define the subgroups in which performance is reported; by default age, nodes, ER and treatment
 thresholds: list[float] = []  # The risks that divide the risk groups; by default they cut the development cohort into thirds (0.001 to 0.999)
 folds: int = 5  # Folds of cross-validation (2 to 20)
 repeats: int = 10  # Rounds of cross-validation (1 to 100)

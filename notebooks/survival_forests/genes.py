@@ -26,7 +26,7 @@ screened: int = 40  # Genes that pass the first stage of gene selection (2 to 50
 drop: float = 0.1  # Share of the genes dropped at each step of the first stage of gene selection (0.01 to 0.9)
 rerank: bool = False  # Measure importance again at each step of the first stage of gene selection, which is much slower
 gene_repeats: int = 40  # Random splits on which the gene selection is repeated (2 to 1000)
-seeds: int = 10  # Repeats of the gene selection on all patients, each with a new seed; gene_repeats is used if it is larger (2 to 1000)
+seeds: int = 10  # Repeats of the gene selection on all patients, each with a new seed; never fewer than gene_repeats (2 to 1000)
 bootstraps: int = 20  # Bootstrap samples behind the .632+ error (2 to 1000)
 
 # %% tags=["hide-input", "method"]
@@ -59,11 +59,11 @@ X, the_cohort = expression.to_numpy(), f"the `{patients.name}` cohort"
 # A {term}`random forest` is trained to predict the paper's *label*: whether each patient had died when last seen.
 # Each of its trees is grown on a random sample of the patients, and can be tested on the rest, who are {term}`out of bag`.
 # The forest ranks the genes by {term}`permutation importance`, which is the rise in that out-of-bag error when a gene's values are shuffled.
-# The least important tenth are dropped, the forest is grown again, and so on.
+# By default the least important tenth are dropped, the forest is grown again, and so on.
 #
 # As in the paper, the genes are ranked only once, at the start; to rank them again at every step, set the parameter `rerank` to `True`.
 # In one place the paper keeps the set of genes with the least out-of-bag error, and in another it keeps the top 40.
-# We report how many genes give the least error, and then carry on with the top 40.
+# We report how many genes give the least error, and then, by default, carry on with the top 40.
 
 # %% tags=["method"]
 def first_stage(ranking_trees=ranking_trees, screened=screened, drop=drop, seed=seed):

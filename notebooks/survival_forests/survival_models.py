@@ -172,7 +172,7 @@ page.say(
 # The book's {term}`clinical model` is Cox regression on the same variables, but it lets their effects curve ({term}`splines <Spline>`) and shrinks its coefficients (a {term}`penalty`).
 # We also run the survival forest on {term}`shuffled outcomes`, where there is nothing to find.
 #
-# Like the paper, we set aside 30% of the patients as a test set, and repeat that 100 times.
+# By default, like the paper, we set aside 30% of the patients as a test set, and repeat that 100 times.
 # In this section, results marked *corrected* differ from the paper's steps in only one way: missing values are filled in after the test set is set aside, not before.
 # If no values are missing, the two analyses are the same, and we show only the corrected one.
 
@@ -327,7 +327,7 @@ page.decide(
 # %% [markdown]
 # ## The error and the C-index over time
 #
-# The paper also plots the Brier score against time, using ten-fold {term}`cross-validation` repeated five times, and we do the same.
+# The paper also plots the Brier score against time, using ten-fold {term}`cross-validation` repeated five times, and by default we do the same.
 
 # %%
 fold_splits = ev.kfold(task.strata, folds, fold_repeats, seed)

@@ -17,7 +17,7 @@
 cohort: str = "auto"  # A cohort name or file; "auto" is the cohort of the paper, or its stand-in
 seed: int = 0  # Seeds every split and shuffle (0 to 1000000000)
 horizon: float = 5.0  # Years within which an event counts as a poor outcome (0.1 to 50)
-grouping: str = "auto"  # The clinical column that groups patients; "auto" is treatment, or else grade or receptor status
+grouping: str = "auto"  # The clinical column that groups patients; "auto" is treatment or, failing that, grade or receptor status
 folds: int = 10  # Folds of cross-validation (2 to 20)
 repeats: int = 2  # Rounds of cross-validation, each with new folds (1 to 100)
 order: list[str] = []  # The order in which the tree splits off the classes; by default the paper's, or by class size

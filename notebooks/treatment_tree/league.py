@@ -15,7 +15,7 @@ from .runs import chosen, fit_nodes
 def entrant(trees: int, seed: int) -> tuple[Pipeline, Any]:
     """One of the paper's yes-or-no classifiers uses ten genes to predict relapse by the horizon.
 
-    We give the rarer outcome more weight, where the paper adds synthetic patients.
+    We give the rarer outcome more weight, instead of adding synthetic patients as the paper does.
     """
     node = make_node(pool=50, sizes=[10], trees=trees, seed=seed)
     gene_step = make_pipeline(AtHorizon(node["filter"]), AtHorizon(node["wrapper"]))
