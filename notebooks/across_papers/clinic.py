@@ -252,7 +252,8 @@ figures.show_table(
     page,
     "periods",
     periods,
-    "Relapse in each period, in the pooled cohorts. A row counts only the women who were still free of relapse when its period began.",
+    "Relapse in each period, in the pooled cohorts. A row counts only the women who were "
+    "still free of relapse when its period began.",
 )
 answer.when(page, later, periods, by_er)
 

@@ -244,7 +244,8 @@ if tests:
     ]
     page.say(
         f"Over all cohorts, the likelihood-ratio test {'finds' if p < 0.05 else 'does not find'} information in",
-        f"the genes ({'p < 0.001' if p < 0.001 else f'p = {p:.3f}'}). Judged by the 95% intervals, adding the genes improves",
+        f"the genes ({'p < 0.001' if p < 0.001 else f'p = {p:.3f}'}).",
+        "Judged by the 95% intervals, adding the genes improves",
         f"{', and '.join(f'the {each}' for each in better) if better else 'none of the measures in the table'}.",
     )
 

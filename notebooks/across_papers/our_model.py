@@ -118,7 +118,8 @@ page.decide(
 if answer.known(more := extra.mean("the five-gene model")):
     page.say(
         f"The five-gene model {'does' if answer.above_zero(more) else 'is not shown to do'} better than the",
-        f"three-gene model (the clinical model with AURKA, ESR1 and ERBB2): the C-index differs by {more:+.3f} in {figures.over(fresh)}.",
+        "three-gene model (the clinical model with AURKA, ESR1 and ERBB2):",
+        f"the C-index differs by {more:+.3f} in {figures.over(fresh)}.",
     )
 
 # %% [markdown]

@@ -61,7 +61,8 @@ if events < 10:
     raise UnsuitableCohortError("Too few patients had the event. Take more, or a longer horizon.")
 
 page.say(
-    f"To imitate the manuscript, we pick {len(y):,} of the cohort's patients and {genes.shape[1]:,} of its genes at random.",
+    f"To imitate the manuscript, we pick {len(y):,} of the cohort's patients",
+    f"and {genes.shape[1]:,} of its genes at random.",
     f"The event is {patients.endpoint}, and {events:,} patients had it within {years:.3g} years.",
     f"The cohort has fewer than the {manuscript_patients:,} patients asked for, and noise usually "
     "does better in fewer patients." * (len(y) < manuscript_patients),

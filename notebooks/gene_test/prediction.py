@@ -328,8 +328,8 @@ page.table(
     readings,
     f"R² for every analysis that we tried, averaged over {main}; the paper's mean adjusted R² is 0.86. "
     "In the last column the data are shuffled among the patients, so there is nothing to find; with "
-    "many predictors and few patients, R² on training patients is high even then. Adjusted R² has no lower limit, and falls far "
-    "below zero when a test set has hardly more patients than there are predictors.",
+    "many predictors and few patients, R² on training patients is high even then. Adjusted R² has no "
+    "lower limit, and falls far below zero when a test set has hardly more patients than there are predictors.",
 )
 best = readings["R²"].idxmax()
 highest = readings.loc[best]

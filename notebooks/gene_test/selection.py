@@ -358,7 +358,8 @@ if page.own_cohort:
         f"**{study.some(theirs.probe.isin(reporters).sum(), 20)}** probes in the paper's list, "
         f"and {study.some(pd.Index(ours).isin(reporters).sum(), len(ours))} probes in our signature.",
         "She picked her probes because they predicted the outcome in most of these same patients. "
-        "A list of her probes, such as the paper's, is therefore likely to predict better in this cohort than in new patients.",
+        "A list of her probes, such as the paper's, is therefore likely to predict better "
+        "in this cohort than in new patients.",
     )
 
 # %% tags=["hide-input"]

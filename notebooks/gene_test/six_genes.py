@@ -232,7 +232,8 @@ if len(six) > 1:
 
 # %% tags=["remove-input"]
 if len(six) > 1:
-    caption = "Correlations between the paper's genes, with a row for each way of measuring expression. The largest correlation ignores the sign."
+    caption = "Correlations between the paper's genes, with a row for each way of measuring expression."
+    caption += " The largest correlation ignores the sign."
     page.table("correlation_readings", readings, caption)
     gaps = np.abs(ours_r - their_r)
     first, second = (symbols[values.columns[side[gaps.argmax()]]] for side in pairs)
@@ -258,8 +259,10 @@ if page.own_cohort:
     )
     gap = readings.loc["intensities", "mean absolute difference from Table 4"]
     page.say(
-        f"With intensities we have only {len(intensity)} patients, so some difference from Table 4 is expected by chance.",
-        f"If Table 4 were exactly right, simulation shows that the mean absolute difference would rarely exceed {luck:.2f}.",
+        f"With intensities we have only {len(intensity)} patients,",
+        "so some difference from Table 4 is expected by chance.",
+        "If Table 4 were exactly right, simulation shows that the mean absolute difference",
+        f"would rarely exceed {luck:.2f}.",
         f"Ours is {gap:.2f}, so chance {'does not' if gap > luck else 'could'} explain it.",
     )
     if readings.loc["intensities", "mean absolute difference from Table 4"] < luck:

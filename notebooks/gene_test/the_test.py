@@ -132,7 +132,9 @@ left = width["predicted for this patient"] / width["measured across the cohort"]
 page.say(
     f"On average, her prediction intervals are **{left:.2f} times** as wide as the middle "
     f"{1 - 2 * tail:.0%} of the cohort's measurements.",
-    "So knowing her clinical variables does little or nothing to narrow the range of likely values." if left > 0.9 else "",
+    "So knowing her clinical variables does little or nothing to narrow the range of likely values."
+    if left > 0.9
+    else "",
 )
 
 # %% [markdown]

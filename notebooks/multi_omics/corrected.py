@@ -249,7 +249,8 @@ elif "auc" not in missed:
     searched = len(choices) == 2
     arises += " We tried several analyses and show this one because it matches the paper's AUC." * searched
     if missed:
-        arises += f" We {'still ' * searched}miss {len(missed)} of the paper's 8 other performance measures by over {measures.NEAR}."
+        arises += f" We {'still ' * searched}miss {len(missed)} of the paper's 8 other"
+        arises += f" performance measures by over {measures.NEAR}."
 
 left = "Corrected, the C-index is"
 if unselected is not patients:

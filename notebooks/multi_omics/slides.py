@@ -186,7 +186,8 @@ page.figure(
     figures.histograms(nuclei, titles),
     nuclei[list(titles)].reset_index(drop=True),
     f"We take {nuclei.shape[1]} measurements of each nucleus, and show three here for {len(nuclei)} "
-    "nuclei. Nuclei cut by the picture's edge are left out. A long tail of large areas means big nuclei, or merged ones.",
+    "nuclei. Nuclei cut by the picture's edge are left out. A long tail of large areas "
+    "means big nuclei, or merged ones.",
     alt="Histograms of the area, roundness and staining of nuclei.",
 )
 meanings = {

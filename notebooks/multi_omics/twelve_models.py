@@ -375,7 +375,8 @@ def row_evidence(model):
     if gap <= measures.NEAR:
         return found
     by = f"{gap:{precision(gap, measures.NEAR)}}"
-    why = "The AUC alone is not enough: the whole row must match. Leaving out the hazard ratio, our measures differ from the"
+    why = "The AUC alone is not enough: the whole row must match."
+    why += " Leaving out the hazard ratio, our measures differ from the"
     return Unclear(found, f"{why} paper's by {by} on average, and we allow only {measures.NEAR}.")
 
 

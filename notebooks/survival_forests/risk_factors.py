@@ -373,7 +373,7 @@ page.verdicts()
 # **1. Plant a useless variable.**
 # `complete` holds the clinical variables with their missing values filled in.
 # Add a column of noise with `complete.assign(noise=np.random.default_rng(seed).normal(size=len(y)))`, and fit `clone(forest)` to that and `y`.
-# Call `.minimal_depth()["depth"]` on the new forest to get each variable's depth.
+# As with `forest.minimal_depth()["depth"]`, the new forest then gives a depth for each variable.
 # Set `beaten` to the number of real variables whose minimal depth is greater than that of the noise.
 
 # %% tags=["solution"]

@@ -461,7 +461,8 @@ page.figure(
     figures.comparison,
     by_wrapper,
     "The forest at each node, on genes selected by mRMR or by MRMD; compare the paper's Table 2. "
-    "Lines are 95% intervals. The dashed line marks 0.5, which guessing gets if the two classes are equal in size or are given equal weight.",
+    "Lines are 95% intervals. The dashed line marks 0.5, which guessing gets if the two "
+    "classes are equal in size or are given equal weight.",
     alt="Results of mRMR and MRMD at each node, as published and corrected.",
 )
 gene_counts = pd.DataFrame(
